@@ -1,0 +1,1 @@
+"""The `crawl` command: arguments, progress and exit codes."""

@@ -1,0 +1,126 @@
+"""The live view. A slow crawl must never look stuck."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from crawler import clock
+from crawler.cli.text import clip, counted, safe, tell
+from crawler.config.settings import DEFAULTS, Settings
+from crawler.config.units import show_duration
+from crawler.model import FAILURES, Outcome
+from crawler.policy.politeness import STRANGERS_GAP
+from crawler.run.supervisor import Progress
+
+_SCOPES = {
+    "prefix": "what lies under each seed's folder",
+    "host": "each seed's own host",
+    "site": "each seed's host, with or without www., and its subdomains",
+    "web": "every site that links lead to",
+}
+_REDRAW = 0.5
+_RATE_WINDOW = 60.0
+
+
+def introduction(settings: Settings) -> Iterator[str]:
+    yield f"Scope: {settings.scope.mode} ({_SCOPES[settings.scope.mode]})."
+    rules = settings.politeness
+    gap = max(rules.default_delay, rules.min_delay)
+    if rules.min_delay >= rules.default_delay:
+        strangers = (
+            f" ({show_duration(STRANGERS_GAP)} beyond the seeds' own sites)" if gap < STRANGERS_GAP else ""
+        )
+        yield f"Pace: {show_duration(gap)} between requests to a host{strangers}, unless it asks for longer."
+    else:
+        yield f"Pace: {show_duration(gap)} between pages on a host, or the Crawl-delay that it states."
+    if gap >= DEFAULTS.politeness.default_delay:
+        yield "That spares other people's servers. For sites of your own, there is --delay."
+
+
+class _Narrator:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._history: deque[tuple[float, int]] = deque()
+
+    def lines(self, progress: Progress) -> list[str]:
+        tally = progress.tally
+        self._history.append((progress.elapsed, progress.requests))
+        while len(self._history) > 2 and progress.elapsed - self._history[1][0] > _RATE_WINDOW:
+            self._history.popleft()
+        since, before = self._history[0]
+        rate = (progress.requests - before) / max(progress.elapsed - since, 1)
+        counts = [counted(tally[Outcome.FETCHED], "page"), f"{tally[Outcome.QUEUED]:,} queued"]
+        if failed := sum(tally[outcome] for outcome in FAILURES):
+            counts.append(f"{failed:,} failed")
+        if tally[Outcome.PARKED]:
+            counts.append(f"{tally[Outcome.PARKED]:,} parked")
+        counts.append(counted(progress.hosts, "active host"))
+        if rate >= 2:
+            counts.append(f"{rate:,.0f} requests/s")
+        seconds = int(progress.elapsed)
+        head = f"[{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}] {', '.join(counts)}."
+        return [head + self._estimate(progress, rate), _activity(progress)]
+
+    def _estimate(self, progress: Progress, rate: float) -> str:
+        """For what is queued now. More will be found, so it is a lower bound."""
+        limits, rules = self._settings.limits, self._settings.politeness
+        left = progress.tally[Outcome.QUEUED]
+        if limits.max_pages is not None:
+            left = min(left, limits.max_pages - progress.tally[Outcome.FETCHED])
+        if left <= 0 or not progress.tally[Outcome.FETCHED]:
+            return ""
+        gap = progress.wait.gap if progress.wait and progress.wait.gap else rules.min_delay
+        seconds = left / rate if rate >= 2 else left * gap / max(min(progress.hosts, left), 1)
+        if limits.max_time is not None:
+            seconds = min(seconds, max(limits.max_time - progress.elapsed, 0))
+        return f" About {show_duration(max(seconds, 1))} for the queue so far."
+
+
+def _activity(progress: Progress) -> str:
+    if progress.network_down:
+        return "No host answers: our own network or DNS seems down. Waiting for it; no URL loses a try."
+    doing = []
+    if progress.in_flight:
+        doing.append(f"{counted(progress.in_flight, 'request')} in flight.")
+    if progress.queuing:
+        doing.append(f"{counted(progress.queuing, 'host')} in line for a shared address or a domain's budget.")
+    if (wait := progress.wait) and (seconds := wait.due - clock.now()) > 0.5:
+        gap = f", {show_duration(wait.gap)}" if wait.gap else ""
+        when = show_duration(round(seconds))
+        doing.append(f"Next request in {when}, to {clip(wait.host, 60)} ({clip(wait.why)}{gap}).")
+    return " ".join(doing) or "Fetching."
+
+
+@contextmanager
+def view(settings: Settings) -> Iterator[tuple[Callable[[Progress], None], Callable[[str], None]]]:
+    """What to call with each progress report, and with a message."""
+    narrator = _Narrator(settings)
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+    due = 0.0
+    paged = False
+
+    def plain(progress: Progress) -> None:
+        nonlocal due, paged
+        first_page = not paged and progress.tally[Outcome.FETCHED] > 0 and not progress.in_flight
+        if progress.elapsed >= max(due, 2) or (first_page and progress.elapsed > 0.5):
+            paged = progress.tally[Outcome.FETCHED] > 0
+            due = progress.elapsed + min(max(progress.elapsed / 10, 5), 60)  # Weeks of these must stay small.
+            tell(" ".join(narrator.lines(progress)))
+
+    def redraw(progress: Progress) -> None:
+        nonlocal due
+        if progress.elapsed >= due:
+            due = progress.elapsed + _REDRAW
+            head, activity = map(safe, narrator.lines(progress))
+            with suppress(OSError):
+                live.update(Text.assemble("\n", (head, "bold"), "\n", activity), refresh=True)
+
+    if not console.is_interactive:
+        yield plain, tell
+        return
+    with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
+        yield redraw, lambda message: console.print(safe(message))

@@ -1,0 +1,76 @@
+"""`crawl` itself: run until done or told to stop, and sum up."""
+
+import asyncio
+import signal
+from collections.abc import Iterable, Sequence
+from types import FrameType
+
+from crawler.cli import live, summary
+from crawler.cli.text import tell
+from crawler.config.layers import Given
+from crawler.config.settings import DEFAULTS, Settings
+from crawler.extract.seeds import Seed
+from crawler.insight.status import status
+from crawler.model import Outcome
+from crawler.run import loop
+from crawler.run.crawl import crawl
+from crawler.run.prepare import prepared
+from crawler.run.supervisor import Ending, Progress
+from crawler.store.folder import Folder
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def _exit(number: int, frame: FrameType | None) -> None:
+    """Before and after the crawl proper, whatever is unfinished is simply rolled back."""
+    raise SystemExit(128 + number)
+
+
+def _on_signals(handler: "signal._HANDLER") -> None:
+    for number in _SIGNALS:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, handler)
+
+
+def run(folder: Folder, given: Sequence[Given], seeds: Iterable[Seed]) -> int:
+    """Returns the exit code."""
+    _on_signals(_exit)
+    with folder.errors():
+        resuming = folder.read() is not None
+    with prepared(folder, given, seeds, tell) as settings:
+        tell(f"{'Resuming the crawl in' if resuming else 'Crawling into'} {folder.path}")
+        if resuming:
+            for key, value in settings.differences(DEFAULTS).items():
+                tell(f"  {key} = {', '.join(value) if isinstance(value, list) else value}")
+        for line in live.introduction(settings):
+            tell(line)
+        ending, requests, received = loop.run(_watch(folder, settings))
+    _on_signals(_exit)
+    standing = status(folder)
+    tell("\n" + summary.headline(ending, standing, settings, worked=requests > 0 or not resuming))
+    for line in summary.details(standing, settings, folder):
+        tell(line)
+    if received and ending == Ending.STOPPED:
+        return 128 + received[0]
+    fetched = standing.outcomes[Outcome.FETCHED] + standing.outcomes[Outcome.NOINDEX]
+    return 1 if ending == Ending.FINISHED and not fetched else 0
+
+
+async def _watch(folder: Folder, settings: Settings) -> tuple[Ending, int, list[int]]:
+    stop = asyncio.Event()
+    received: list[int] = []
+    requests = 0
+
+    def on_signal(number: int, frame: FrameType | None) -> None:
+        received.append(number)
+        stop.set()  # The supervisor polls it, so the loop needs no waking.
+
+    _on_signals(on_signal)
+    with live.view(settings) as (show, say):
+
+        def watch(progress: Progress) -> None:
+            nonlocal requests
+            requests = progress.requests
+            show(progress)
+
+        return await crawl(folder, settings, stop, watch, say), requests, received

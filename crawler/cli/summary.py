@@ -1,0 +1,75 @@
+"""A crawl's standing in words. An incomplete crawl must never look complete."""
+
+from collections.abc import Iterator
+
+from crawler import clock
+from crawler.cli.text import clip, counted
+from crawler.config.settings import Settings
+from crawler.config.units import show_duration, show_size
+from crawler.insight.status import Status
+from crawler.model import FAILURES, LIMITS, Outcome
+from crawler.run.supervisor import Ending
+from crawler.store.folder import Folder
+
+_REMEDIES = {
+    Outcome.ADDRESS_REFUSED: "not public addresses; network.allow admits them",
+    Outcome.SKIPPED_TYPE: "not text; fetch.types admits them",
+    Outcome.SKIPPED_ACTION: "they log in, buy or delete; see scope.skip_actions",
+    Outcome.NOINDEX: "bodies not kept; see store.noindex",
+    Outcome.OUT_OF_SCOPE: "see scope.mode, scope.include and scope.exclude",
+    Outcome.PARKED: "kept, and tried again when due",
+} | dict.fromkeys(FAILURES, "`crawl retry` queues them again")
+
+
+def headline(ending: Ending | None, status: Status, settings: Settings, *, worked: bool = True) -> str:
+    outcomes = status.outcomes
+    if status.running and ending is None:
+        upcoming = status.next
+        wait = (
+            upcoming and f"in {show_duration(upcoming.due - clock.now())}, to {upcoming.host} ({upcoming.why})"
+        )
+        return f"Running. Next request {clip(wait, 200)}." if wait else "Running."
+    if not status.finished:
+        left = f"{counted(outcomes[Outcome.QUEUED], 'URL')} still queued"
+        if ending == Ending.MAX_PAGES:
+            return f"Stopped at --max-pages {settings.limits.max_pages}, with {left}. Raise it to go on."
+        cause = " at --max-time" if ending == Ending.MAX_TIME else ""
+        return f"Stopped{cause}, with {left}. Run `crawl` again on this folder to resume."
+    if outcomes[Outcome.PARKED]:
+        return "Ended, incomplete: only parked hosts remain. Resume when they are due, or use `crawl retry`."
+    if not outcomes[Outcome.FETCHED]:
+        return "Ended with no page fetched."
+    if any(outcomes[outcome] for outcome in LIMITS):
+        return "Ended, incomplete: limits hold some URLs back."
+    if not worked:
+        return "This crawl is finished: nothing is left to fetch. To crawl again, use a new --dir."
+    failed = sum(outcomes[outcome] for outcome in FAILURES)
+    return f"Finished, but {counted(failed, 'URL')} failed." if failed else "Finished."
+
+
+def details(status: Status, settings: Settings, folder: Folder) -> Iterator[str]:
+    values = settings.flat()
+    archive = f"{show_size(status.archive_bytes)} in {counted(status.archives, 'WARC file')}"
+    yield f"{counted(status.outcomes[Outcome.FETCHED], 'page')} fetched; {archive} under {folder.path / 'warc'}"
+    for name, urls in status.outcomes.most_common():
+        outcome = Outcome(name)
+        remedy = _REMEDIES.get(outcome)
+        if key := LIMITS.get(outcome):
+            remedy = f"held by {key} = {values[key]}; raising it frees them"
+        yield f"  {urls:>9,}  {name:<18} {remedy or ''}".rstrip()
+
+    seeds = status.seeds
+    troubles = {
+        "gave nothing": seeds.gave_nothing,
+        "moved to another domain": seeds.moved,
+        "parked": seeds.parked,
+        "in progress" if status.running else "cut short": seeds.cut_short,
+    }
+    notes = ", ".join(f"{count:,} {what}" for what, count in troubles.items() if count)
+    yield f"{counted(seeds.total, 'seed')}{': ' + notes if notes else ''}"
+    for seed, outcome_name, detail in status.barren:
+        if outcome_name != Outcome.PARKED:
+            yield f"  {clip(seed)}: {outcome_name}{f' ({clip(detail, 200)})' if detail else ''}"
+    for origin, why, due, _ in status.parked:
+        when = f"in {show_duration(due - clock.now())}" if due > clock.now() else "now"
+        yield f"  {clip(origin)} is parked, and due {when}: {clip(why, 200)}"

@@ -1,0 +1,1 @@
+"""Settings: what there are, how people spell them, and which source wins."""

@@ -1,0 +1,141 @@
+"""Where settings come from. A later layer wins: stored, YAML, environment, flags."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+from pydantic import ValidationError
+from w3lib.encoding import html_to_unicode
+
+from crawler.config.settings import DEFAULTS, Settings
+from crawler.errors import UsageError
+
+KEYS = tuple(DEFAULTS.flat())
+SECTIONS = tuple(Settings.model_fields)
+LARGEST_FILE = 1_000_000
+
+# Each of these is a flag, and a CRAWL_* variable of the same name.
+SHORTHANDS = {
+    "contact": ("agent.contact",),
+    "delay": ("politeness.default_delay", "politeness.min_delay"),
+    "scope": ("scope.mode",),
+    "max_pages": ("limits.max_pages",),
+    "max_pages_per_site": ("limits.max_pages_per_site",),
+    "max_depth": ("limits.max_depth",),
+    "max_time": ("limits.max_time",),
+    "workers": ("run.workers",),
+}
+
+
+class Given(NamedTuple):
+    key: str
+    value: object
+    source: str
+
+
+def from_stored(values: Mapping[str, object]) -> list[Given]:
+    return [Given(key, value, "the stored settings") for key, value in values.items()]
+
+
+def from_yaml(path: Path) -> list[Given]:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(LARGEST_FILE + 1)
+        if len(raw) > LARGEST_FILE:
+            raise UsageError(f"{path}: a settings file may hold {LARGEST_FILE:,} bytes at most")
+        # Nodes rather than values: every scalar stays as typed (YAML 1.1 would read 1:30 as 90, and
+        # 010 as 8), keeps its line number, and is not replaced by a repeated key.
+        root = yaml.compose(html_to_unicode(None, raw)[1].expandtabs(2), yaml.BaseLoader)
+    except OSError as error:
+        raise UsageError(f"cannot read the settings file {path}: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        hint = " (put quotes around a value that starts with *)" if "alias" in str(error) else ""
+        raise UsageError(f"{path}{line}: not valid YAML: {error.problem}{hint}") from None
+    except (yaml.YAMLError, RecursionError):
+        raise UsageError(f"{path}: not a YAML text file") from None
+    if root is None or root.value == "":
+        return []
+    if not isinstance(root, yaml.MappingNode):
+        raise UsageError(f"{path}: expected sections such as 'politeness:', each with its keys below it")
+    found: dict[str, Given] = {}
+    for given in _entries(root, path):
+        if found.setdefault(given.key, given) is not given:
+            raise UsageError(f"{given.source}: {given.key} is set twice")
+    return list(found.values())
+
+
+def _entries(mapping: yaml.MappingNode, path: Path, section: str = "") -> Iterator[Given]:
+    for name, node in mapping.value:
+        source = f"{path}, line {name.start_mark.line + 1}"
+        key = section + (name.value if isinstance(name, yaml.ScalarNode) else "?")
+        if isinstance(node, yaml.MappingNode) and not section:
+            yield from _entries(node, path, key + ".")
+        elif isinstance(node, yaml.ScalarNode):
+            if node.value or key not in SECTIONS:  # A section may have every key commented out.
+                yield Given(key, node.value, source)
+        elif all(isinstance(item, yaml.ScalarNode) for item in node.value):
+            yield Given(key, [item.value for item in node.value], source)
+        else:
+            raise UsageError(f"{source}: {key}: expected a value or a list of values")
+
+
+def from_environment(environment: Mapping[str, str]) -> list[Given]:
+    short: list[Given] = []
+    full: list[Given] = []
+    for variable, value in sorted(environment.items()):
+        if not variable.startswith("CRAWL_") or not value:
+            continue
+        name = variable.removeprefix("CRAWL_").lower().replace("__", "_")
+        section, _, key = name.partition("_")
+        if name in SHORTHANDS:
+            short += [Given(key, value, variable) for key in SHORTHANDS[name]]
+        elif section in SECTIONS or difflib.get_close_matches(name, [*KEYS, *SHORTHANDS], cutoff=0.8):
+            full.append(Given(f"{section}.{key}".rstrip("."), value, variable))
+        # Anything else is not meant for us: Kubernetes sets CRAWL_PORT for a service named crawl.
+    return short + full
+
+
+def from_flags(shorthands: Mapping[str, str | None], assignments: Iterable[str]) -> list[Given]:
+    found = [
+        Given(key, value, "--" + name.replace("_", "-"))
+        for name, value in shorthands.items()
+        if value is not None
+        for key in SHORTHANDS[name]
+    ]
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise UsageError(f"--set {assignment}: expected section.key=value")
+        found.append(Given(key.strip(), value, "--set"))
+    return found
+
+
+def combine(layers: Iterable[Given]) -> Settings:
+    sections: dict[str, dict[str, Any]] = {}
+    for key, value, source in layers:
+        if key not in KEYS:
+            raise UsageError(f"{source}: unknown setting {key}; did you mean {_nearest(key)}?")
+        section, name = key.split(".")
+        try:  # One at a time, so that the message can say where a bad value came from.
+            Settings.model_validate({section: {name: value}})
+        except ValidationError as error:
+            problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise UsageError(f"{source}: {key} cannot be {value!r}: {problem}") from None
+        sections.setdefault(section, {})[name] = value
+    return Settings.model_validate(sections)
+
+
+def _nearest(key: str) -> str:
+    key = key.lower().replace("-", "_")
+    name = key.rpartition(".")[2]
+    if name in SHORTHANDS:
+        return SHORTHANDS[name][0]
+
+    def likeness(known: str) -> float:
+        pairs = ((key, known), (name, known.partition(".")[2]))
+        return sum(difflib.SequenceMatcher(None, ours, theirs).ratio() for ours, theirs in pairs)
+
+    return max(KEYS, key=likeness)

@@ -1,0 +1,182 @@
+"""Every setting, its default and its check. `config/defaults.yaml` says what each one means."""
+
+import ipaddress
+import re
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+
+from crawler import __version__
+from crawler.config import units
+
+BOT = "AmbleBot"
+LONGEST_URL = 8000  # What RFC 9110 asks every server to accept.
+
+_EMAIL = re.compile(r"[\w.+'-]+@[\w-]+(\.[\w-]+)+", re.ASCII)
+_OTHER_AGENTS = re.compile(r"google|bingbot|msnbot|slurp|applebot|amazonbot|ccbot|yandex|baidu|mozilla", re.I)
+
+
+def _contact(value: str) -> str:
+    value = value.removeprefix("mailto:")
+    if not (_EMAIL.fullmatch(value) or re.fullmatch(r"https?://[!-'*-\[\]-~]+", value)):
+        raise ValueError("expected an e-mail address or an http(s) URL, in ASCII")
+    return value
+
+
+def _token(value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][\w-]*", value, re.ASCII):
+        raise ValueError("expected one word of letters, digits, - and _")
+    if _OTHER_AGENTS.match(value):
+        raise ValueError("that name belongs to another crawler or to a browser")
+    return value
+
+
+def _pattern(value: str) -> str:
+    if re.search(r"[\\^]|\(.*\|.*\)|(?:^|/)\.[*+]|\[.-.", value):
+        raise ValueError("patterns are not regular expressions: * matches anything, and $ the end")
+    return value
+
+
+def _media_type(value: str) -> str:
+    if not re.fullmatch(r"\*/\*|[\w.+-]+/([\w.+-]+|\*)", value):
+        raise ValueError("expected a media type such as text/html or image/*")
+    return value.lower()
+
+
+def _network(value: str) -> str:
+    return str(ipaddress.ip_network(value, strict=False))
+
+
+def _name_server(value: str) -> str:
+    with_port = re.fullmatch(r"([\d.]+):\d{1,5}|\[(.+)\](?::\d{1,5})?", value)
+    ipaddress.ip_address(with_port[1] or with_port[2] if with_port else value)
+    return value
+
+
+def _none(value: object) -> object:
+    return None if str(value).strip().lower() in ("", "~", "none", "null", "off", "unlimited") else value
+
+
+def _items(value: object) -> object:
+    """Flags and the environment spell a list as `a,b` or `[a, b]`."""
+    if not isinstance(value, str):
+        return value
+    parts = [] if _none(value) is None else value.strip().strip("[]").split(",")
+    return [item for part in parts if (item := part.strip(" \"'"))]
+
+
+T = TypeVar("T")
+Maybe = Annotated[T | None, BeforeValidator(_none)]
+Many = Annotated[tuple[T, ...], BeforeValidator(_items)]
+Duration = Annotated[float, BeforeValidator(units.parse_duration), PlainSerializer(units.spell_duration)]
+Timeout = Annotated[Duration, Field(gt=0)]
+Size = Annotated[int, Field(ge=1000), BeforeValidator(units.parse_size), PlainSerializer(units.spell_size)]
+Count = Annotated[int, BeforeValidator(units.parse_count)]
+Positive = Annotated[Count, Field(ge=1)]
+Pattern = Annotated[str, Field(min_length=1), AfterValidator(_pattern)]
+Word = BeforeValidator(lambda value: str(value).strip().lower())
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+
+class Agent(_Section):
+    contact: Maybe[Annotated[str, AfterValidator(_contact)]] = None
+    token: Maybe[Annotated[str, AfterValidator(_token)]] = None
+
+    @property
+    def tokens(self) -> tuple[str, ...]:
+        """The names that we answer to, most specific first."""
+        return (self.token.lower(), BOT.lower()) if self.token else (BOT.lower(),)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        name = f"{self.token or ''} {BOT}/{__version__}".lstrip()
+        if self.contact is None:
+            return {"User-Agent": name}
+        if _EMAIL.fullmatch(self.contact):
+            return {"User-Agent": f"{name} ({self.contact})", "From": self.contact}
+        return {"User-Agent": f"{name} (+{self.contact})"}
+
+
+class Politeness(_Section):
+    default_delay: Duration = 40.0
+    min_delay: Duration = 1.0
+    ip_delay: Maybe[Duration] = None
+    popular_delay: Maybe[Duration] = None
+
+
+class Robots(_Section):
+    matching: Annotated[Literal["longest", "first"], Word] = "longest"
+
+
+class Scope(_Section):
+    mode: Annotated[Literal["prefix", "host", "site", "web"], Word] = "site"
+    include: Many[Pattern] = ()
+    exclude: Many[Pattern] = ()
+    skip_actions: bool = True
+
+
+class Limits(_Section):
+    max_pages: Maybe[Positive] = None
+    max_time: Maybe[Timeout] = None
+    max_depth: Count = 1000
+    max_pages_per_site: Positive = 1_000_000
+    max_hosts_per_site: Positive = 1000
+    max_ports_per_host: Positive = 10
+    max_query_variants: Positive = 10_000
+    max_repeated_segments: Positive = 3
+    max_url_length: Annotated[Positive, Field(le=LONGEST_URL)] = 2048
+
+
+class Fetch(_Section):
+    types: Annotated[Many[Annotated[str, AfterValidator(_media_type)]], Field(min_length=1)] = (
+        "text/html",
+        "application/xhtml+xml",
+        "text/plain",
+    )
+    max_size: Size = 15_000_000
+    timeout: Timeout = 60.0
+    connect_timeout: Timeout = 10.0
+    concurrency: Positive = 4000
+    memory: Size = 64_000_000
+
+
+class Network(_Section):
+    allow: Many[Annotated[str, AfterValidator(_network)]] = ()
+    dns: Many[Annotated[str, AfterValidator(_name_server)]] = ()
+
+
+class Store(_Section):
+    bodies: bool = True
+    noindex: bool = False
+    warc_size: Size = 1_000_000_000
+
+
+class Run(_Section):
+    workers: Annotated[Positive, Field(le=256)] = 1
+
+
+class Settings(_Section):
+    agent: Agent = Agent()
+    politeness: Politeness = Politeness()
+    robots: Robots = Robots()
+    scope: Scope = Scope()
+    limits: Limits = Limits()
+    fetch: Fetch = Fetch()
+    network: Network = Network()
+    store: Store = Store()
+    run: Run = Run()
+
+    def flat(self) -> dict[str, Any]:
+        """By `section.key`, each value spelt as in a settings file."""
+        sections = self.model_dump(mode="json")
+        return {f"{name}.{key}": value for name, section in sections.items() for key, value in section.items()}
+
+    def differences(self, other: "Settings") -> dict[str, Any]:
+        theirs = other.flat()
+        return {key: value for key, value in self.flat().items() if value != theirs[key]}
+
+
+DEFAULTS = Settings()

@@ -1,0 +1,1 @@
+"""Bytes to meaning: seeds, pages and sitemaps."""

@@ -1,0 +1,148 @@
+"""A fetched body to all that the crawl wants from it. This is the sandbox's whole job."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from w3lib.encoding import html_to_unicode
+
+from crawler.extract import markup, sitemaps
+from crawler.extract.inflate import CodingError, inflate, stream
+from crawler.extract.pages import Page
+from crawler.extract.seen import Seen
+from crawler.model import media_type
+from crawler.policy import directives, media
+
+_BATCH = 5000
+
+
+class Options(NamedTuple):
+    """The settings that reading depends on."""
+
+    tokens: Sequence[str]
+    types: Sequence[str]
+    max_size: int
+    keep_bodies: bool
+    keep_noindex: bool
+
+    def keeps(self, noindex: bool) -> bool:
+        return self.keep_bodies and (self.keep_noindex or not noindex)
+
+
+class Job(NamedTuple):
+    url: str
+    content_type: str
+    content_encoding: str
+    robots_tag: str
+    refresh: str
+    partial: bool  # The body was cut short.
+    as_sitemap: bool  # Try it as a sitemap first.
+    as_page: bool  # If it is no sitemap, it is wanted as a page.
+    context: int = 0  # A link is reported again in each new context.
+
+
+class Document(NamedTuple):
+    form: str  # page, sitemap, index, other (not wanted) or damaged.
+    size: int = 0
+    noindex: bool = False
+    links: Sequence[str] = ()  # Batches of URLs, one to a line: a million of them must stay small.
+    lastmods: Sequence[str] = ()  # Likewise, from a sitemap.
+    title: str | None = None
+    language: str | None = None
+    canonical: str | None = None
+    moved_to: str | None = None
+    capped_at: int | None = None  # How much of the body fills the size cap, if it is more than that.
+    graph: bytes | None = None  # If the body will not be kept: its links, a JSON array to a line.
+    detail: str | None = None
+
+
+class TooLarge(Exception):
+    """The document is for a reader that has more room."""
+
+
+class Reader:
+    def __init__(self, options: Options, seen: Seen, *, largest: int | None = None) -> None:
+        self._options = options
+        self._seen = seen
+        self._largest = largest
+
+    def read(self, job: Job, body: bytes, *, streaming: bool = False) -> Document:
+        asked = directives.from_header(job.robots_tag, self._options.tokens) if job.robots_tag else set()
+        try:
+            if job.as_sitemap and (sitemap := self._sitemap(job, body, asked)):
+                return sitemap
+            return self._page(job, body, asked, streaming) if job.as_page else Document("other")
+        except CodingError as error:
+            return Document("damaged", detail=str(error))
+
+    def _sitemap(self, job: Job, body: bytes, asked: set[str]) -> Document | None:
+        pieces = stream(body, job.content_encoding)
+        if self._largest is not None:
+            pieces = _at_most(pieces, self._largest)
+        sitemap = sitemaps.parse(pieces, job.url, partial=job.partial)
+        if sitemap is None:
+            return None
+        nofollow, noindex = "nofollow" in asked, "noindex" in asked
+        starts = range(0, 0 if nofollow else len(sitemap.urls), _BATCH)
+        lastmods = [" ".join((lastmod or "").split()) for lastmod in sitemap.lastmods]
+        return Document(
+            "index" if sitemap.is_index else "sitemap",
+            sitemap.size,
+            noindex,
+            ["\n".join(sitemap.urls[start : start + _BATCH]) for start in starts],
+            ["\n".join(lastmods[start : start + _BATCH]) for start in starts],
+            graph=None if self._options.keeps(noindex) else _lines((url, "", nofollow) for url in sitemap.urls),
+            detail="only the first part of this sitemap could be read" if sitemap.cut else None,
+        )
+
+    def _page(self, job: Job, body: bytes, asked: set[str], streaming: bool) -> Document:
+        options = self._options
+        cap = min(options.max_size, self._largest or options.max_size)
+        data, capped_at = inflate(body, job.content_encoding, cap, partial=job.partial)
+        if capped_at and cap < options.max_size:
+            raise TooLarge
+        kind = media_type(job.content_type)
+        if "/" in kind and kind not in media.HTML:
+            return Document("page", len(data), "noindex" in asked, capped_at=capped_at)
+
+        encoding, text = html_to_unicode(job.content_type, data, url=job.url)
+        page, parsed = self._parse(job, encoding, text, asked, streaming, graph=not options.keep_bodies)
+        noindex = "noindex" in page.directives
+        if page.graph is None and not options.keeps(noindex):  # Only now do we know that it is needed.
+            page, parsed = self._parse(job, encoding, text, asked, streaming, graph=True)
+        return Document(
+            "page",
+            len(data),
+            noindex,
+            ["\n".join(batch) for batch in page.news(self._seen, job.context)],
+            title=parsed.title,
+            language=(parsed.language or "").strip()[:35] or None,
+            canonical=page.resolve(page.canonical),
+            moved_to=None if "nofollow" in page.directives else page.resolve(page.moved_to),
+            capped_at=capped_at,
+            graph=None if page.graph is None else _lines(page.links()),
+        )
+
+    def _parse(
+        self, job: Job, encoding: str, text: str, asked: set[str], streaming: bool, *, graph: bool
+    ) -> tuple[Page, markup.Markup]:
+        page = Page(job.url, encoding, directives=set(asked), graph=[] if graph else None)
+        parsed, anchors = markup.by_stream(text) if streaming else (markup.by_tree(text, anchors=graph), ())
+        header = [("meta", {"http-equiv": "refresh", "content": job.refresh})] if job.refresh else ()
+        page.read(chain(header, parsed.elements, anchors), self._options.tokens, self._options.types)
+        return page, parsed
+
+
+def _at_most(pieces: Iterable[bytes], size: int) -> Iterator[bytes]:
+    for piece in pieces:
+        if (size := size - len(piece)) < 0:
+            raise TooLarge
+        yield piece
+
+
+def _lines(links: Iterable[tuple[str, str, bool]]) -> bytes:
+    lines = bytearray()
+    for link in links:
+        lines += json.dumps(link, ensure_ascii=False).encode() + b"\n"
+    return bytes(lines)

@@ -1,0 +1,83 @@
+"""HTML to the few elements that matter to a crawler, by either of two parsers."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from lxml import etree
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+
+Element = tuple[str, Mapping[str, str | None]]
+TEXT = " text"  # The key of an anchor's text. No real attribute has a space in its name.
+_LONGEST_TEXT = 1000
+_FEED = 1 << 16
+
+
+class Markup(NamedTuple):
+    title: str | None
+    language: str | None
+    elements: list[Element]  # In document order: at least all that link, and every `meta`.
+
+
+def tidy(text: str) -> str:
+    return " ".join(text[: 10 * _LONGEST_TEXT].split())[:_LONGEST_TEXT]
+
+
+def by_tree(text: str, *, anchors: bool = False) -> Markup:
+    """Parse as a browser does. Hostile markup can take any time and memory: run it in the sandbox."""
+    tree = LexborHTMLParser(text, options=LexborDocumentOptions.WO_EVENTS)
+    nodes = tree.css("[href],[src],[content]")
+    if anchors:
+        elements: list[Element] = [
+            (node.tag or "", {**node.attributes, TEXT: tidy(node.text())}) for node in nodes
+        ]
+    else:
+        elements = [(node.tag or "", node.attributes) for node in nodes]
+    # An image in `noscript` ends the head early, and leaves the title in the body.
+    title = (tree.head and tree.head.css_first("title")) or tree.css_first("body > title")
+    language = tree.root.attributes.get("lang") if tree.root else None
+    return Markup(tidy(title.text()) if title else None, language, elements)
+
+
+class _Collector:
+    """Takes lxml's events. It keeps only the attributes that matter, and only a string of each anchor."""
+
+    def __init__(self) -> None:
+        self.elements: list[Element] = []
+        self.hrefs: list[str] = []
+        self.title: list[str] | None = None
+        self.language: str | None = None
+        self._in_title = False
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self._in_title = tag == "title" and self.title is None
+        if self._in_title:
+            self.title = []
+        elif tag == "a" and "rel" not in attributes:
+            if "href" in attributes:
+                self.hrefs.append(attributes["href"])
+        elif tag == "html":
+            self.language = self.language or dict(attributes).get("lang")
+        elif "href" in attributes or "src" in attributes or "content" in attributes:
+            self.elements.append((tag, dict(attributes)))
+
+    def end(self, tag: str) -> None:
+        self._in_title = False
+
+    def data(self, text: str) -> None:
+        if self._in_title and self.title is not None:
+            self.title.append(text)
+
+    def close(self) -> None:
+        pass
+
+
+def by_stream(text: str) -> tuple[Markup, Iterator[Element]]:
+    """Parse without a tree, for pages that the tree cannot hold. Plain anchors come apart, lazily."""
+    collector = _Collector()
+    parser = etree.HTMLParser(target=collector, huge_tree=True)  # type: ignore[call-overload]
+    for start in range(0, len(text) or 1, _FEED):
+        parser.feed(text[start : start + _FEED].replace("\0", "\ufffd"))
+    parser.close()
+    title = None if collector.title is None else tidy("".join(collector.title))
+    plain = (("a", {"href": href}) for href in collector.hrefs)
+    return Markup(title, collector.language, collector.elements), plain

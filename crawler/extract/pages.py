@@ -1,0 +1,131 @@
+"""What an HTML page says to a crawler: its links and its directives."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+from ada_url import join_url
+
+from crawler.extract.markup import TEXT, Element
+from crawler.extract.seen import Seen
+from crawler.model import media_type
+from crawler.policy import directives, media, urls
+
+_FOLLOWED_RELS = frozenset({"canonical", "alternate", "next", "prev", "previous"})
+_REFRESH = re.compile(
+    r"""\s*([\d.]+)(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.*))""", re.I | re.S
+)
+_PROMPT_REFRESH = re.compile(r"0*(\d|10)?(\.|$)")  # Within ten seconds: the page only says "we have moved".
+_ABSOLUTE = ("/", "https://", "http://")
+_BATCH = 5000
+
+
+class Link(NamedTuple):
+    target: str
+    anchor: str
+    nofollow: bool
+
+
+@dataclass(slots=True)
+class Page:
+    url: str
+    encoding: str
+    base: str = ""
+    directives: set[str] = field(default_factory=set)
+    canonical: str | None = None
+    moved_to: str | None = None  # By meta refresh.
+    hrefs: list[str] = field(default_factory=list)  # To follow, as written.
+    graph: list[Link] | None = None  # If wanted: every link, as written, whether followed or not.
+
+    def read(self, elements: Iterable[Element], tokens: Sequence[str], types: Collection[str]) -> None:
+        follow, graph = self.hrefs.append, self.graph
+        for tag, attributes in elements:
+            if tag == "a" or tag == "area":
+                href = attributes.get("href")
+            elif tag == "meta":
+                name, content = attributes.get("name") or "", attributes.get("content") or ""
+                self.directives |= directives.from_meta(name, content, tokens)
+                is_refresh = (attributes.get("http-equiv") or "").strip().lower() == "refresh"
+                href = self.refresh(content) if is_refresh else None
+            else:
+                href = self._other(tag, attributes.get, types)
+            if href is None:
+                continue
+            rel = attributes.get("rel")
+            nofollow = bool(rel and "nofollow" in rel.lower().replace(",", " ").split())
+            if not nofollow:
+                follow(href)
+            if graph is not None:
+                graph.append(Link(href, attributes.get(TEXT) or "", nofollow))
+
+    def refresh(self, content: str) -> str | None:
+        """The href in a meta refresh, or in a Refresh header."""
+        if not (match := _REFRESH.match(content)) or not (href := match[2] or match[3] or match[4]):
+            return None
+        if self.moved_to is None and _PROMPT_REFRESH.match(match[1]):
+            self.moved_to = href
+        return href
+
+    def _other(self, tag: str, get: Callable[[str], str | None], types: Collection[str]) -> str | None:
+        if tag == "iframe" or tag == "frame":
+            return get("src")
+        if (href := get("href")) is None:
+            return None
+        if tag == "base" and not self.base:
+            self.base = _base(href, self.url)
+        elif tag == "link":
+            rels = (get("rel") or "").lower().split()
+            if "canonical" in rels and self.canonical is None:
+                self.canonical = href
+            followed = not _FOLLOWED_RELS.isdisjoint(rels) and "stylesheet" not in rels and "icon" not in rels
+            if followed and media.wanted(media_type(get("type") or ""), types):
+                return href
+        return None
+
+    def resolve(self, href: str | None) -> str | None:
+        return None if href is None else urls.resolve(href, self.base or self.url, self.encoding)
+
+    def links(self) -> Iterator[Link]:
+        """The page's part of the link graph."""
+        barred = "nofollow" in self.directives
+        for href, anchor, nofollow in self.graph or ():
+            if target := self.resolve(href):
+                yield Link(target, anchor, nofollow or barred)
+
+    def news(self, seen: Seen, context: object) -> Iterator[list[str]]:
+        """The URLs to follow, in batches, less most of those that this origin's pages gave before."""
+        if "nofollow" in self.directives:
+            return
+        base = self.base or self.url
+        origin = urls.split(self.url)[0]
+        folder = base.partition("?")[0].rpartition("/")[0]
+        hrefs = iter(self.hrefs)
+        while batch := dict.fromkeys(islice(hrefs, _BATCH)):
+            # What an href means depends on the base's origin, on its folder, or on all of it.
+            rooted, relative, local = [], [], []
+            for href in batch:
+                head, mark, _ = href.partition("#")
+                if not head:
+                    if self.base:
+                        local.append("")
+                elif head.startswith(_ABSOLUTE):
+                    rooted.append(head + mark)
+                elif head[0] <= " " or head[0] == "?" or ":" in head:
+                    local.append(head + mark)
+                else:
+                    relative.append(head + mark)
+            shared = (context, origin, self.encoding)
+            fresh = seen.unseen((shared, *base.split("/", 3)[:3]), rooted)
+            fresh += seen.unseen((shared, folder), relative) + local
+            if found := seen.unseen((context, origin), filter(None, map(self.resolve, fresh))):
+                yield found
+
+
+def _base(href: str, url: str) -> str:
+    try:
+        base = join_url(url, href).partition("#")[0]
+    except ValueError:
+        return url
+    return url if base.startswith(("data:", "javascript:")) else base

@@ -1,0 +1,26 @@
+"""Skipping the links that were reported before. Most of a page's links are its site's navigation."""
+
+import mmap
+from collections.abc import Iterable
+
+
+class Seen:
+    """A fixed table of 64-bit hashes, in which a newcomer replaces whatever had its place.
+
+    It may forget, which costs a look-up in the real seen set. It never grows.
+    """
+
+    def __init__(self, bits: int) -> None:
+        self._mask = (1 << bits) - 1
+        self._table = memoryview(mmap.mmap(-1, 8 << bits, flags=mmap.MAP_PRIVATE)).cast("q")
+
+    def unseen(self, context: object, texts: Iterable[str]) -> list[str]:
+        """Those of `texts` that are new in this context. From now on they are not."""
+        table, mask, salt = self._table, self._mask, hash(context)
+        new = []
+        for text in texts:
+            code = hash(text) ^ salt
+            if table[code & mask] != code:
+                table[code & mask] = code
+                new.append(text)
+        return new

@@ -1,0 +1,1 @@
+"""The gate: which URLs get in, whose turn it is, and what each answer changes."""

@@ -1,0 +1,103 @@
+"""The hosts that are in memory, and the leases that they give."""
+
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
+
+from crawler.config.settings import Settings
+from crawler.frontier.intake import Intake
+from crawler.model import Errand, Visit
+from crawler.policy import domains, politeness, reputation
+from crawler.policy.politeness import Pace
+from crawler.policy.scope import Reach
+from crawler.store.origins import Origin
+from crawler.store.sites import Site
+from crawler.store.state import State
+
+
+@dataclass(slots=True, eq=False)
+class Host:
+    name: str
+    domain: str
+    slot: int
+    site: Site
+    own: bool
+    counted_in: str | None  # The site among whose hosts it has a place.
+    pace: Pace
+    origins: list[Origin] = field(default_factory=list)
+    errands: list[Errand] = field(default_factory=list)
+    busy: bool = False  # Its one lease is out.
+    ticket: int = 0  # Of its entry in the schedule. Any other entry for it is stale.
+    turns: int = 0  # Since it came into memory.
+    since_sitemap: int = 0
+    keeps_alive: bool = True
+
+    @property
+    def is_warming_up(self) -> bool:
+        """It has been contacted, but has yet to give a page."""
+        return 0 < self.pace.requests < politeness.WARM_UP
+
+    def origin(self, url: str) -> Origin | None:
+        return next((origin for origin in self.origins if origin.url == url), None)
+
+
+@dataclass(slots=True)
+class Lease:
+    """The right to make one request to a host."""
+
+    host: Host
+    origin: Origin | None  # None when the errand is another origin's.
+    task: Visit | Errand
+
+
+class Hosts:
+    def __init__(self, settings: Settings, state: State, intake: Intake, restarted: float) -> None:
+        """`restarted`: when the crawl last came back from a crash."""
+        self._rules = settings.politeness
+        self._most_hosts = settings.limits.max_hosts_per_site
+        self._state = state
+        self._intake = intake
+        self._restarted = restarted
+        self._sites: WeakValueDictionary[str, Site] = WeakValueDictionary()
+        self.active: dict[str, Host] = {}
+
+    def get(self, name: str, now: float) -> Host:
+        if host := self.active.get(name):
+            return host
+        domain = domains.registered(name)
+        slot = domains.slot_of(domain)
+        reach = self._intake.reach(name, domain, slot)
+        site = self._sites.get(reach.site) or self._sites.setdefault(
+            reach.site, self._state.sites.load(reach.site, slot)
+        )
+        counted_in, pace = self._state.sites.load_host(name)
+        if self._restarted:
+            pace = politeness.after_crash(pace, self._rules, own=reach.own, restarted=self._restarted, now=now)
+        host = self.active[name] = Host(name, domain, slot, site, reach.own, counted_in, pace)
+        return host
+
+    def save(self, host: Host) -> None:
+        self._state.sites.save_host(host.name, host.slot, host.counted_in, host.pace)
+
+    def reach(self, host: Host) -> Reach:
+        return self._intake.reach(host.name, host.domain, host.slot)
+
+    def enrol(self, host: Host) -> bool:
+        """Give a host a place in its site, if there is room. A seed's own host always has one."""
+        site = host.site
+        if host.counted_in != site.name:
+            if site.hosts >= self._most_hosts and not self.reach(host).rooted:
+                return False
+            site.hosts += 1
+            host.counted_in = site.name
+            self._state.sites.save(site)
+            self.save(host)
+        return True
+
+    def base_gap(self, host: Host) -> float:
+        popularity = 0.0
+        if self._rules.popular_delay is not None:
+            popularity = reputation.popularity(self._intake.referrers(host.domain), host.site.pages)
+        return politeness.base_gap(host.pace, self._rules, own=host.own, popularity=popularity)
+
+    def ready_at(self, host: Host) -> float:
+        return politeness.ready_at(host.pace, self.base_gap(host))

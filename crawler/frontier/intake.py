@@ -1,0 +1,160 @@
+"""The way in: every seed and link is judged against the scope, and recorded once by its own shard."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import repeat
+
+from crawler.config.settings import DEFAULTS, Settings
+from crawler.memo import Memo
+from crawler.model import Kind, Links, Outcome, Visit
+from crawler.policy import domains, reputation, scope, urls
+from crawler.policy.scope import Reach, Root
+from crawler.store.state import State
+
+
+@dataclass(slots=True)
+class _Place:
+    """What is worth remembering about an origin that links lead to."""
+
+    host: str
+    domain: str
+    slot: int
+    id: int | None = None
+
+
+class Intake:
+    def __init__(self, settings: Settings, state: State) -> None:
+        self._state = state
+        self._mode = settings.scope.mode
+        self._filter = scope.Filter(settings.scope)
+        self._most_ports = settings.limits.max_ports_per_host
+        # Finding a known URL by a shorter path costs a look at its row, and matters only near a limit.
+        self.minds_depth = settings.limits.max_depth < DEFAULTS.limits.max_depth
+        self._places: Memo[str, _Place] = Memo(50_000)
+        self._roots: Memo[str, dict[Root, None]] = Memo(20_000)
+        self._reaches: Memo[str, tuple[int, Reach]] = Memo(50_000)
+        self._referrers: Memo[str, int] = Memo(50_000)
+        self._epochs = [0] * domains.SLOTS  # A new root outdates the reaches in its slot.
+        self.arrivals = 0  # Goes up whenever a queue may have gained work.
+
+    def admit(self, links: Links, now: float) -> None:
+        groups: defaultdict[str, list[tuple[str, str | None]]] = defaultdict(list)
+        for url, lastmod in zip(links.urls, links.lastmods or repeat(None), strict=False):
+            if self._filter.empty or links.kind >= Kind.SEED or self._filter.passes(url, way_in=links.kind > 0):
+                slash = url.index("/", 8)
+                groups[url[:slash]].append((url[slash:], lastmod))
+        state = self._state
+        elsewhere: defaultdict[int, list[tuple[str, str | None]]] = defaultdict(list)
+        referrer = None
+        if self._mode == "web" and links.via and links.kind == Kind.LINK:
+            referrer = domains.registered(urls.host_of(links.via), only_icann=True)
+        for origin, found in groups.items():
+            place = self._place(origin)
+            if (shard := place.slot * state.shards // domains.SLOTS) != state.shard:
+                elsewhere[shard] += [(origin + target, lastmod) for target, lastmod in found]
+            elif links.kind >= Kind.SEED:
+                for target, _ in found:
+                    self._add_root(origin, target, place, links)
+            else:
+                self._add(origin, found, place, links, now)
+                if referrer:
+                    self._add_referrer(place, referrer)
+        for shard, found in elsewhere.items():
+            theirs, lastmods = zip(*found, strict=True)
+            state.outbox.add(shard, links._replace(urls=theirs, lastmods=lastmods if links.lastmods else ()))
+
+    def _place(self, origin: str) -> _Place:
+        if place := self._places.get(origin):
+            return place
+        host = urls.endpoint(origin)[0]
+        domain = domains.registered(host)
+        return self._places.put(origin, _Place(host, domain, domains.slot_of(domain)))
+
+    def _origin_id(self, origin: str, place: _Place, site: str, due: float, *, limited: bool = False) -> int:
+        origins = self._state.origins
+        place.id = place.id or origins.id_of(origin)
+        if place.id is None:
+            # Following links to every port of a host would be a port scan.
+            limited = limited and urls.endpoint(origin)[1] not in (80, 443)
+            over = limited and len(origins.ids_of_host(place.host, self._most_ports)) == self._most_ports
+            state = Outcome.PORT_LIMIT if over else Outcome.QUEUED
+            place.id = origins.create(origin, place.host, place.slot, site, state, due)
+        return place.id
+
+    def ensure_origin(self, origin: str, now: float) -> None:
+        place = self._place(origin)
+        self._origin_id(origin, place, self.reach(place.host, place.domain, place.slot).site, now, limited=True)
+
+    def _add(
+        self, origin: str, found: list[tuple[str, str | None]], place: _Place, links: Links, now: float
+    ) -> None:
+        reach = self.reach(place.host, place.domain, place.slot)
+        # A site may keep its sitemaps anywhere. What they list is judged like any link.
+        if links.kind == Kind.LINK and "" not in reach.prefixes:
+            found = [entry for entry in found if reach.covers(entry[0])]
+            if not found:
+                return
+        origin_id = self._origin_id(origin, place, reach.site, now, limited=True)
+        targets, lastmods = zip(*found, strict=True)
+        added = self._state.urls.add(origin_id, targets, lastmods, links)
+        if self.minds_depth and added < len(targets):
+            self._state.urls.shorten(origin_id, targets, links)
+        self.arrivals += 1
+
+    def _add_root(self, origin: str, target: str, place: _Place, links: Links) -> None:
+        state, url = self._state, origin + target
+        root = scope.root_of(url, place.domain, links.seed if links.hops else None)
+        abroad = bool(links.hops) and domains.registered(urls.host_of(links.seed)) != place.domain
+        origin_id = self._origin_id(origin, place, root.site, 0)
+        new = state.sites.add_root(root, url, links.seed, abroad=abroad, origin=origin_id, slot=place.slot)
+        if not state.urls.add(origin_id, [target], [None], links):
+            # HTTP sends us to the HTTPS that we had given up on: it deserves its full tries after all.
+            if links.hops and state.urls.outcome(origin_id, target) == Outcome.NO_HTTPS:
+                new = bool(state.sites.move_roots(root.site, url, moved=False)) or new
+            if new:
+                state.urls.promote(origin_id, target, links)
+        known = self._roots.get(root.site)
+        if known is None or root.under(self._mode) not in known:
+            self._epochs[place.slot] += 1
+        if known is not None:
+            known[root.under(self._mode)] = None
+        self.arrivals += 1
+
+    def forward(self, visit: Visit, target: str, now: float, *, hop: bool = True) -> None:
+        """Send on to `target` every seed that had ended at this visit. It joins the scope."""
+        place = self._place(visit.origin)
+        for seed in self._state.sites.move_roots(domains.site_of(place.host, place.domain), visit.url):
+            self.admit(Links([target], visit.url, seed, 0, Kind.SEED, visit.hops + hop), now)
+
+    def reach(self, host: str, domain: str, slot: int) -> Reach:
+        cached = self._reaches.get(host)
+        if cached is None or cached[0] != self._epochs[slot]:
+            roots = (root for site in domains.lineage(host, domain) for root in self._roots_of(site))
+            cached = self._reaches.put(
+                host, (self._epochs[slot], scope.reach_of(host, domain, roots, self._mode))
+            )
+        return cached[1]
+
+    def _roots_of(self, site: str) -> dict[Root, None]:
+        if (known := self._roots.get(site)) is not None:
+            return known
+        return self._roots.put(site, {root.under(self._mode): None for root in self._state.sites.roots(site)})
+
+    def in_scope(self, visit: Visit, reach: Reach, *, as_page: bool = False) -> bool:
+        """Asked again just before a fetch, since the scope may have narrowed while the URL waited."""
+        is_link = as_page or visit.kind == Kind.LINK
+        return (not is_link or reach.covers(visit.target)) and self._filter.passes(
+            visit.url, way_in=not is_link
+        )
+
+    def referrers(self, domain: str) -> int:
+        count = self._referrers.get(domain)
+        return self._referrers.put(domain, self._state.sites.referrers(domain)) if count is None else count
+
+    def _add_referrer(self, place: _Place, referrer: str) -> None:
+        if place.domain == referrer or place.domain.endswith("." + referrer):
+            return
+        if (count := self.referrers(place.domain)) < reputation.MOST_REFERRERS:
+            self._referrers.put(
+                place.domain, count + self._state.sites.add_referrer(place.domain, referrer, place.slot)
+            )

@@ -1,0 +1,132 @@
+"""An origin's queue: finding the next URL that may be fetched, and closing the account of each."""
+
+from crawler.config.settings import Settings
+from crawler.frontier.hosts import Host, Hosts
+from crawler.frontier.intake import Intake
+from crawler.frontier.robots import RobotsCache
+from crawler.model import Kind, Links, Outcome, Visit
+from crawler.policy import robots, screening, urls
+from crawler.store.origins import Origin
+from crawler.store.state import State
+
+SITEMAP_EVERY = 5
+GUESSED_SITEMAP = "/sitemap.xml"
+_EFFORT = 10_000  # One step may set aside 100 URLs, or fewer if the rules are costly to match.
+_NO_ANSWER = frozenset(
+    {
+        Outcome.CONNECTION_FAILED,
+        Outcome.TLS_FAILED,
+        Outcome.TIMED_OUT,
+        Outcome.CONNECTION_LOST,
+        Outcome.BAD_RESPONSE,
+    }
+)
+
+
+class Queues:
+    def __init__(
+        self, settings: Settings, state: State, intake: Intake, hosts: Hosts, cache: RobotsCache
+    ) -> None:
+        self._settings = settings
+        self._first_match = settings.robots.matching == "first"
+        self._state = state
+        self._intake = intake
+        self._hosts = hosts
+        self._cache = cache
+
+    def advance(self, host: Host, origin: Origin, now: float) -> bool:
+        """Look for the origin's next `head`. False if its queue is empty.
+
+        With True and no head, a long run of URLs is being set aside, and others get a turn meanwhile.
+        """
+        effort = 0
+        while origin.head is None and effort < _EFFORT:
+            visit = self._next(host, origin)
+            if visit is None:
+                return False
+            effort += 100
+            outcome, detail = self._screen(host, origin, visit), None
+            if outcome is None and origin.robots.digest and now < origin.robots.expires:
+                rules = self._cache.rules(origin.robots.digest)
+                effort += rules.cost
+                allowed, line = rules.check(visit.target, first_match=self._first_match)
+                if not allowed:
+                    outcome, detail = Outcome.ROBOTS_DISALLOWED, f"robots.txt, line {line}"
+            if outcome is None:
+                origin.head = visit
+                continue
+            self.settle(host, origin, visit, outcome, now, detail)
+            if outcome == Outcome.NO_HTTPS:
+                self._intake.forward(visit, "http" + visit.url.removeprefix("https"), now, hop=False)
+        return True
+
+    def _next(self, host: Host, origin: Origin) -> Visit | None:
+        head = self._state.urls.head
+        visit = head(origin.id, origin.url)
+        if visit and visit.kind == Kind.LINK and host.since_sitemap >= SITEMAP_EVERY - 1:
+            return head(origin.id, origin.url, sitemaps_only=True) or visit
+        return visit
+
+    def _screen(self, host: Host, origin: Origin, visit: Visit) -> Outcome | None:
+        if visit.kind == Kind.BARE_SEED and not origin.robots.digest and origin.robots.failure in _NO_ANSWER:
+            return Outcome.NO_HTTPS
+        if not self._intake.in_scope(visit, self._hosts.reach(host)):
+            return Outcome.OUT_OF_SCOPE
+        if outcome := screening.screen(visit, self._settings):
+            return outcome
+        path = _varied_path(visit)
+        if path and self._state.urls.variants(origin.id, path) >= self._settings.limits.max_query_variants:
+            return Outcome.QUERY_LIMIT
+        return None
+
+    def settle(
+        self,
+        host: Host,
+        origin: Origin,
+        visit: Visit,
+        outcome: Outcome,
+        now: float,
+        detail: str | None = None,
+        request: int | None = None,
+    ) -> None:
+        state = self._state
+        state.urls.settle(visit, outcome, detail, request)
+        if request is not None:
+            host.site.visits += 1
+            if outcome == Outcome.FETCHED:
+                host.site.pages += 1
+                state.sites.bore_fruit(visit.seed, host.slot)
+            state.sites.save(host.site)
+            if path := _varied_path(visit):
+                state.urls.count_variant(origin.id, path)
+        if outcome != Outcome.REDIRECTED:
+            self.probe(host, origin, visit, now, guess=outcome != Outcome.SITEMAP)
+
+    def probe(self, host: Host, origin: Origin, visit: Visit, now: float, *, guess: bool = True) -> None:
+        """Queue an origin's sitemaps, once we know that it does more than redirect."""
+        if origin.probed or origin.robots.digest is None or visit.kind == Kind.SITEMAP:
+            return
+        reach = self._hosts.reach(host)
+        if reach.guest:
+            return
+        origin.probed = True
+        self._state.origins.save(origin, active=True)
+        source = origin.url + robots.PATH
+        named = [
+            url
+            for href in self._cache.rules(origin.robots.digest).sitemaps
+            if (url := urls.resolve(href, source))
+        ]
+        if named:
+            self._intake.admit(Links(named, source, visit.seed, 1, Kind.SITEMAP), now)
+        elif guess:
+            self._intake.admit(
+                Links([origin.url + GUESSED_SITEMAP], visit.url, visit.seed, 1, Kind.SITEMAP), now
+            )
+
+
+def _varied_path(visit: Visit) -> str | None:
+    """The path of a link that counts as one of that path's variants."""
+    if visit.kind != Kind.LINK or ("?" not in visit.target and ";" not in visit.target):
+        return None
+    return visit.target.partition("?")[0].partition(";")[0]

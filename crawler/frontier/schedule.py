@@ -1,0 +1,287 @@
+"""Whose turn it is.
+
+A host in memory is in exactly one place: on the heap until its gap has passed, in the ready line, out
+on its one lease, or waiting for the answer to an errand. Any other origin with work lies dormant on
+disk, in order of when it is due, and is brought in only when no host in memory is ready. So hosts
+that have read their robots.txt go first, and no more are active than it takes to keep busy.
+"""
+
+from collections.abc import Callable
+from heapq import heappop, heappush
+from itertools import count
+from math import inf
+
+from crawler.clock import DAY, MINUTE
+from crawler.config.settings import DEFAULTS, Settings
+from crawler.config.units import show_duration
+from crawler.frontier.hosts import Host, Hosts, Lease
+from crawler.frontier.intake import Intake
+from crawler.frontier.line import Line
+from crawler.frontier.queues import SITEMAP_EVERY, Queues
+from crawler.frontier.robots import RobotsCache
+from crawler.model import Errand, Failure, Kind, Outcome, RobotsAnswer, Visit
+from crawler.policy import health, robots, urls
+from crawler.store.origins import Origin
+from crawler.store.state import State
+
+MOST_ACTIVE = 120_000
+LONG_WAIT = 10 * MINUTE  # A host with longer to wait does so on disk.
+_STINT = 25  # Turns, after which a host makes room for a dormant one that is due.
+_STEPS = 10  # For one call of `acquire`, so that the event loop is never held for long.
+_FRUITLESS = DEFAULTS.limits.max_pages_per_site  # Visits that give no page are bounded too.
+
+
+class Frontier:
+    def __init__(
+        self,
+        settings: Settings,
+        state: State,
+        answer: Callable[[RobotsAnswer], None],
+        *,
+        restarted: float = 0,
+    ) -> None:
+        """`answer` carries the result of an errand to the shard of the origin that it is for."""
+        self._state = state
+        self._answer = answer
+        self._site_pages = settings.limits.max_pages_per_site
+        self.intake = Intake(settings, state)
+        self.hosts = Hosts(settings, state, self.intake, restarted)
+        self._robots = RobotsCache(settings, state)
+        self.queues = Queues(settings, state, self.intake, self.hosts, self._robots)
+        self._timers: list[tuple[float, int, Host]] = []
+        self._ready: Line[tuple[int, Host]] = Line()
+        self._tickets = count(1)
+        self._dormant: tuple[int, float] | None = None  # When the first is due, as of so many arrivals.
+        self.allowance: float = inf  # Pages that may still be begun.
+        self.visiting = 0
+
+    def acquire(self, now: float) -> Lease | None:
+        """The next request that may be made. With None, `next_due` says when to ask again."""
+        timers = self._timers
+        while timers and timers[0][0] <= now:
+            _, ticket, host = heappop(timers)
+            if ticket == host.ticket:
+                self._line_up(host)
+        for _ in range(_STEPS if self.allowance > 0 else 0):
+            if self._ready:
+                ticket, host = self._ready.pop()
+                if ticket == host.ticket and (lease := self._lease(host, now)):
+                    return lease
+            elif len(self.hosts.active) >= MOST_ACTIVE or not self._activate(now):
+                break
+        return None
+
+    def release(self, lease: Lease, now: float, *, paged: bool = False) -> None:
+        """`paged`: the lease gave a page, and so has used its part of the allowance."""
+        host = lease.host
+        host.busy = False
+        if isinstance(lease.task, Visit):
+            self.visiting -= 1
+            host.site.in_flight -= 1
+            self.allowance += not paged
+        self.hosts.save(host)
+        self._plan(host, now)
+
+    def defer(self, lease: Lease, until: float) -> None:
+        """The lease's task was not done, and is to be tried again no sooner than `until`."""
+        if lease.origin is not None:
+            lease.origin.due, lease.origin.awaiting = until, False
+        elif isinstance(lease.task, Errand):
+            lease.host.errands.insert(0, lease.task)
+            lease.host.pace = lease.host.pace._replace(not_before=max(until, lease.host.pace.not_before))
+
+    def next_due(self) -> float:
+        """When `acquire` may next give a lease, leaving aside the allowance."""
+        if self._ready:
+            return 0.0
+        dormant = self._dormant_due() if len(self.hosts.active) < MOST_ACTIVE else inf
+        return min(self._timers[0][0], dormant) if self._timers else dormant
+
+    def upcoming(self) -> tuple[float, Host | Origin] | None:
+        """What the crawl waits for: a host in memory, or a dormant origin."""
+        while self._timers and self._timers[0][1] != self._timers[0][2].ticket:
+            heappop(self._timers)
+        origin = self._state.origins.first_dormant()
+        if self._timers and (origin is None or self._timers[0][0] <= origin.due):
+            return self._timers[0][0], self._timers[0][2]
+        return (origin.due, origin) if origin else None
+
+    def is_idle(self) -> bool:
+        """Nothing is left but what is parked or held."""
+        return not self.hosts.active and self._dormant_due() == inf
+
+    def unpark_due(self, now: float) -> None:
+        if self._state.origins.unpark_due(now):
+            self._dormant = None
+
+    def take_errand(self, errand: Errand, now: float) -> None:
+        host = self.hosts.get(urls.host_of(errand.url), now)
+        host.errands.append(errand)
+        self._plan(host, now)
+
+    def take_answer(self, answer: RobotsAnswer, now: float) -> None:
+        host = self.hosts.get(urls.host_of(answer.origin), now)
+        origin = host.origin(answer.origin)
+        if not (active := origin is not None):
+            self.intake.ensure_origin(answer.origin, now)
+            origin = self._state.origins.load(answer.origin)
+        assert origin is not None
+        self._robots.learn(origin, answer.result, now)
+        self._state.origins.save(origin, active=active)
+        self._dormant = None
+        host.pace = host.pace._replace(stated=self._state.origins.longest_delay(host.name))
+        self.hosts.save(host)
+        self._plan(host, now)
+
+    def finish_errand(self, errand: Errand, result: bytes | Failure) -> None:
+        if not isinstance(result, Failure):
+            for origin in errand.origins:
+                self._answer(RobotsAnswer(origin, result))
+        elif errand.hops:
+            why = f"robots.txt redirects to {errand.url}: {result.detail}"
+            self._answer(RobotsAnswer(errand.origins[0], Failure(Outcome.BAD_REDIRECT, why)))
+        else:
+            self._answer(RobotsAnswer(errand.origins[0], result))
+
+    def restart_errands(self, now: float) -> None:
+        """Another shard has restarted, and any errand that it had is lost."""
+        for host in list(self.hosts.active.values()):
+            if any(origin.awaiting for origin in host.origins):
+                for origin in host.origins:
+                    origin.awaiting = False
+                self._plan(host, now)
+
+    def _dormant_due(self) -> float:
+        if self._dormant is None or self._dormant[0] != self.intake.arrivals:
+            origin = self._state.origins.first_dormant()
+            self._dormant = (self.intake.arrivals, origin.due if origin else inf)
+        return self._dormant[1]
+
+    def _activate(self, now: float) -> bool:
+        if self._dormant_due() > now or (origin := self._state.origins.first_dormant()) is None:
+            return False
+        self._dormant = None
+        host = self.hosts.get(origin.host, now)
+        origin.site = host.site.name
+        if not self.hosts.enrol(host):
+            origin.state = Outcome.SITE_HOST_LIMIT
+        self._state.origins.save(origin, active=True)
+        host.origins.append(origin)
+        self._plan(host, now)
+        return True
+
+    def _detach(self, host: Host, origin: Origin, due: float) -> None:
+        host.origins.remove(origin)
+        origin.due = due
+        self._state.origins.save(origin, active=False)
+        self._dormant = None
+
+    def _park(self, host: Host, origin: Origin, why: str, due: float) -> None:
+        origin.state, origin.detail = Outcome.PARKED, why
+        origin.health = origin.health._replace(parks=origin.health.parks + 1)
+        self._detach(host, origin, due)
+
+    def _plan(self, host: Host, now: float) -> None:
+        """Put a free host where it belongs."""
+        if host.busy:
+            return
+        host.ticket = 0
+        ready = self.hosts.ready_at(host)
+        make_room = host.turns >= _STINT and self._dormant_due() <= now
+        due = inf
+        for origin in host.origins[:]:
+            if not origin.awaiting:
+                due = min(due, self._plan_origin(host, origin, ready, now, make_room))
+        if host.errands and self._plan_errands(host, ready, now):
+            due = ready
+        if due < inf:
+            self._schedule(host, due, now)
+        elif not host.origins:
+            self.hosts.active.pop(host.name, None)
+
+    def _plan_origin(self, host: Host, origin: Origin, ready: float, now: float, make_room: bool) -> float:
+        """When the origin next has something to do in memory, if ever."""
+        site = host.site
+        if site.pages >= self._site_pages or site.visits >= self._site_pages + _FRUITLESS:
+            origin.state = Outcome.SITE_PAGE_LIMIT if origin.state == Outcome.QUEUED else origin.state
+        due = max(ready, origin.due)
+        if origin.state != Outcome.QUEUED or not self.queues.advance(host, origin, now):
+            self._detach(host, origin, origin.due)
+        elif origin.head is None:
+            return now
+        elif ready - now > DAY:
+            self._park(host, origin, f"it asks for a wait of {show_duration(ready - now)}", ready)
+        elif origin.struck and (why := health.reason_to_park(origin.health, now)):
+            why = f"{why}: {origin.detail}" if origin.detail else why
+            self._park(host, origin, why, max(ready, now + health.parked_for(origin.health)))
+        elif due - now > LONG_WAIT or make_room:
+            self._detach(host, origin, max(due, now))
+        else:
+            return due
+        return inf
+
+    def _plan_errands(self, host: Host, ready: float, now: float) -> bool:
+        """Settle the errands that need no request, or cannot have one in time. True if any are left."""
+        errands, host.errands = host.errands, []
+        for errand in errands:
+            authority, target = urls.split(errand.url)
+            origin = self._state.origins.load(authority) if target == robots.PATH else None
+            is_own = urls.host_of(errand.origins[0]) == host.name
+            if origin and (body := self._robots.recent(origin, now)) is not None:
+                self.finish_errand(errand, body)
+            elif ready - now > (DAY if is_own else LONG_WAIT):
+                self.finish_errand(errand, Failure(Outcome.SERVER_ERROR, "that host asks for a long wait"))
+            else:
+                host.errands.append(errand)
+        return bool(host.errands)
+
+    def _schedule(self, host: Host, due: float, now: float) -> None:
+        host.ticket = next(self._tickets)
+        if due <= now:
+            self._line_up(host)
+        else:
+            heappush(self._timers, (due, host.ticket, host))
+
+    def _line_up(self, host: Host) -> None:
+        self._ready.join(host.site.name, (host.ticket, host), urgent=host.is_warming_up)
+
+    def _lease(self, host: Host, now: float) -> Lease | None:
+        task: Visit | Errand
+        origin = None
+        origins = [
+            origin for origin in host.origins if origin.head and not origin.awaiting and origin.due <= now
+        ]
+        if self.hosts.ready_at(host) > now or not (host.errands or origins):
+            self._plan(host, now)
+            return None
+        if host.errands:
+            task = host.errands.pop(0)
+        else:
+            origin = origins[0] if len(origins) == 1 else min(origins, key=lambda origin: _order(host, origin))
+            assert origin.head is not None
+            if now >= origin.robots.expires:
+                origin.awaiting = True
+                task = Errand(origin.url + robots.PATH, (origin.url,))
+            elif host.site.pages + host.site.in_flight >= self._site_pages:
+                # Either the site is full, or it will be if the fetches in flight all give pages.
+                if host.site.in_flight:
+                    self._schedule(host, now + 0.25, now)
+                else:
+                    self._plan(host, now)
+                return None
+            else:
+                task, origin.head = origin.head, None
+                host.since_sitemap = 0 if task.kind == Kind.SITEMAP else host.since_sitemap + 1
+                host.site.in_flight += 1
+                self.visiting += 1
+                self.allowance -= 1
+        host.busy, host.ticket = True, 0
+        host.turns += 1
+        return Lease(host, origin, task)
+
+
+def _order(host: Host, origin: Origin) -> float:
+    """Breadth first over all of a host's origins. A sitemap whose turn it is comes just after the seeds."""
+    assert origin.head is not None
+    its_turn = origin.head.kind == Kind.SITEMAP and host.since_sitemap >= SITEMAP_EVERY - 1
+    return 0.5 if its_turn else origin.head.rank

@@ -1,0 +1,1 @@
+"""Reading a crawl, running or not."""

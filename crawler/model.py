@@ -1,0 +1,185 @@
+"""The values that pass between the parts of a crawl."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from typing import NamedTuple
+
+
+class Outcome(StrEnum):
+    """What became of a URL: the same word in the state, the log and every export."""
+
+    QUEUED = "queued"
+    PARKED = "parked"
+
+    FETCHED = "fetched"
+    NOINDEX = "noindex"
+    REDIRECTED = "redirected"
+    SITEMAP = "sitemap"
+    NO_SITEMAP = "no_sitemap"
+    NO_HTTPS = "no_https"
+
+    HTTP_ERROR = "http_error"
+    SERVER_ERROR = "server_error"
+    TIMED_OUT = "timed_out"
+    CONNECTION_FAILED = "connection_failed"
+    CONNECTION_LOST = "connection_lost"
+    TLS_FAILED = "tls_failed"
+    DNS_FAILED = "dns_failed"
+    HOST_NOT_FOUND = "host_not_found"
+    BAD_RESPONSE = "bad_response"
+    BAD_REDIRECT = "bad_redirect"
+
+    ROBOTS_DISALLOWED = "robots_disallowed"
+    ADDRESS_REFUSED = "address_refused"
+    OUT_OF_SCOPE = "out_of_scope"
+    SKIPPED_TYPE = "skipped_type"
+    SKIPPED_ACTION = "skipped_action"
+
+    DEPTH_LIMIT = "depth_limit"
+    QUERY_LIMIT = "query_limit"
+    LENGTH_LIMIT = "length_limit"
+    SEGMENT_LIMIT = "segment_limit"
+    SITE_PAGE_LIMIT = "site_page_limit"
+    SITE_HOST_LIMIT = "site_host_limit"
+    PORT_LIMIT = "port_limit"
+
+    # These two describe a request, never a URL.
+    ROBOTS = "robots"
+    INTERRUPTED = "interrupted"
+
+
+FAILURES = frozenset(
+    {
+        Outcome.HTTP_ERROR,
+        Outcome.SERVER_ERROR,
+        Outcome.TIMED_OUT,
+        Outcome.CONNECTION_FAILED,
+        Outcome.CONNECTION_LOST,
+        Outcome.TLS_FAILED,
+        Outcome.DNS_FAILED,
+        Outcome.HOST_NOT_FOUND,
+        Outcome.BAD_RESPONSE,
+        Outcome.BAD_REDIRECT,
+    }
+)
+
+# The setting that holds a URL back under each of these outcomes. Raising it frees the URL.
+LIMITS = {
+    Outcome.DEPTH_LIMIT: "limits.max_depth",
+    Outcome.QUERY_LIMIT: "limits.max_query_variants",
+    Outcome.LENGTH_LIMIT: "limits.max_url_length",
+    Outcome.SEGMENT_LIMIT: "limits.max_repeated_segments",
+    Outcome.SITE_PAGE_LIMIT: "limits.max_pages_per_site",
+    Outcome.SITE_HOST_LIMIT: "limits.max_hosts_per_site",
+    Outcome.PORT_LIMIT: "limits.max_ports_per_host",
+}
+
+
+class Kind(IntEnum):
+    """How we came by a URL. A redirect's target inherits it."""
+
+    LINK = 0
+    SITEMAP = 1
+    SEED = 2
+    BARE_SEED = 3  # Written with no scheme: HTTP is tried if HTTPS does not answer.
+
+
+class Links(NamedTuple):
+    """Canonical URLs that were found in one place."""
+
+    urls: Sequence[str]
+    via: str | None
+    seed: str
+    depth: int
+    kind: Kind = Kind.LINK
+    hops: int = 0
+    lastmods: Sequence[str | None] = ()  # From a sitemap: one for each URL.
+
+
+class Visit(NamedTuple):
+    """A URL at the head of its queue."""
+
+    id: int
+    origin: str
+    target: str  # Path and query.
+    kind: Kind
+    depth: int
+    hops: int  # Redirects, or sitemap indexes, since the last link.
+    tries: int
+    rank: int
+    seed: str
+
+    @property
+    def url(self) -> str:
+        return self.origin + self.target
+
+
+class Errand(NamedTuple):
+    """One hop towards a robots.txt. It is run by the host that `url` names, in that host's turn."""
+
+    url: str
+    origins: tuple[str, ...]  # Those whose rules lie at the end of the hops; the first one asked.
+    hops: int = 0
+
+
+class Failure(NamedTuple):
+    """Why a request brought no answer, or only part of one."""
+
+    outcome: Outcome
+    detail: str
+    unreached: bool = False  # No connection was made, so the server saw no request.
+    silent: bool = False  # Nor did anything refuse us: the fault may be in our own network.
+
+
+class RobotsAnswer(NamedTuple):
+    """The end of an errand, for one of its origins."""
+
+    origin: str
+    result: bytes | Failure
+
+
+@dataclass(slots=True)
+class Response:
+    status: int
+    status_line: bytes
+    headers: Sequence[tuple[bytes, bytes]]  # As they came.
+    fields: dict[bytes, bytes]  # By lower-case name; repeated lines are joined by a line feed.
+    request: bytes = b""
+    truncated: str | None = None  # WARC's word for why: length, time or disconnect.
+    unwanted: bool = False  # Dropped after its headers.
+
+    @classmethod
+    def from_head(cls, status: int, status_line: bytes, headers: Sequence[tuple[bytes, bytes]]) -> "Response":
+        fields: dict[bytes, bytes] = {}
+        for name, value in headers:
+            name = name.lower()
+            fields[name] = fields[name] + b"\n" + value if name in fields else value
+        return cls(status, status_line, headers, fields)
+
+    def header(self, name: bytes) -> str:
+        return self.fields.get(name, b"").decode("latin-1")
+
+    @property
+    def content_type(self) -> str:
+        return self.header(b"content-type").rpartition("\n")[2]
+
+    @property
+    def media_type(self) -> str:
+        return media_type(self.content_type)
+
+
+def media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].partition(",")[0].strip(" \t\"'").lower()[:100]
+
+
+@dataclass(slots=True)
+class Exchange:
+    """One request and what came of it. A body that was cut short has a response and a failure."""
+
+    url: str
+    started: float
+    ended: float = 0.0
+    address: str | None = None
+    response: Response | None = None
+    failure: Failure | None = None

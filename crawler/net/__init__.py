@@ -1,0 +1,1 @@
+"""One request for one lease. Library errors become values here."""

@@ -1,0 +1,210 @@
+"""One GET, to the address that was leased. It never redirects, retries or sends a cookie."""
+
+import asyncio
+import errno
+import os
+import resource
+import ssl
+from collections import OrderedDict
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
+
+import aiohttp
+from aiohttp.connector import Connection
+from yarl import URL
+
+from crawler import clock
+from crawler.config.settings import Settings
+from crawler.model import Exchange, Failure, Outcome, Response
+from crawler.net import tls
+from crawler.net.body import Body
+from crawler.policy import urls
+
+KEEP_ALIVE = 3.0  # Under the 5 s after which common servers hang up, so that the two never race.
+_LONGEST_HEADER = 65_536
+_MOST_HEADERS = 500
+_SPARE_FILES = 100
+_REFUSALS = (errno.ECONNREFUSED, errno.ECONNRESET)
+
+_on_sent: ContextVar[Callable[[], None]] = ContextVar("on_sent")
+
+
+def socket_allowance(wanted: int) -> int:
+    """How many requests fit under the open-file limit, once that is raised as far as it goes.
+
+    Each may have a file of spilt body too, and there may be half as many idle connections again.
+    """
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    needed = 3 * wanted + _SPARE_FILES
+    if soft != resource.RLIM_INFINITY and soft < needed:
+        for limit in (needed if hard == resource.RLIM_INFINITY else min(needed, hard), 10_240):
+            try:  # macOS has a second ceiling, below the one that it reports.
+                resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
+            except (ValueError, OSError):
+                continue
+            soft = limit
+            break
+        return max(1, min(wanted, (soft - _SPARE_FILES) // 3))
+    return wanted
+
+
+class _Dropped(Exception):
+    """The server hung up. aiohttp does not know this class, so it does not send the request again."""
+
+
+async def _once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise _Dropped from error
+
+
+class _Reply(aiohttp.ClientResponse):
+    async def start(self, connection: Connection) -> aiohttp.ClientResponse:
+        _on_sent.get()()  # aiohttp starts to read as soon as it has written the request.
+        return await super().start(connection)
+
+
+class Fetcher:
+    def __init__(self, settings: Settings) -> None:
+        self.capacity = socket_allowance(settings.fetch.concurrency)
+        self._timeout = settings.fetch.timeout
+        self._connect_timeout = settings.fetch.connect_timeout
+        self._tls = tls.context()
+        headers = settings.agent.headers | {
+            "Accept": ", ".join([*(kind for kind in settings.fetch.types if kind != "*/*"), "*/*;q=0.1"]),
+            "Accept-Encoding": "gzip, deflate",
+        }
+        self._closing = self._session(headers, force_close=True)
+        self._keeping = self._session(headers, keepalive_timeout=KEEP_ALIVE)
+        self._kept: OrderedDict[str, float] = OrderedDict()  # When each idle connection is surely closed.
+
+    def _session(self, headers: dict[str, str], **reuse: Any) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=self._tls, use_dns_cache=False, **reuse),
+            headers=headers,
+            timeout=aiohttp.ClientTimeout(),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            middlewares=(_once,),
+            response_class=_Reply,
+            read_bufsize=1 << 16,
+            max_line_size=_LONGEST_HEADER,
+            max_field_size=_LONGEST_HEADER,
+            max_headers=_MOST_HEADERS,
+        )
+
+    def _may_keep(self, origin: str, now: float) -> bool:
+        """aiohttp does not bound its idle connections, so only so many origins get one."""
+        kept = self._kept
+        while kept and next(iter(kept.values())) < now:
+            kept.popitem(last=False)
+        if origin not in kept and len(kept) >= self.capacity // 2:
+            return False
+        kept[origin] = now + 3 * KEEP_ALIVE
+        kept.move_to_end(origin)
+        return True
+
+    async def fetch(
+        self,
+        exchange: Exchange,
+        body: Body,
+        cap: Callable[[Response], int],
+        *,
+        keep_alive: bool = False,
+        on_sent: Callable[[], None] = lambda: None,
+        on_answer: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Fill in `exchange` and `body`. `cap` says, from the headers, how much of the body to read."""
+        origin, target = urls.split(exchange.url)
+        scheme, _, authority = origin.partition("://")
+        host, port = urls.endpoint(origin)
+        keep_alive = keep_alive and self._may_keep(origin, exchange.started)
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + self._timeout
+        timer = asyncio.timeout(min(self._connect_timeout, self._timeout))
+        sent = False
+
+        def sending() -> None:
+            nonlocal sent
+            sent = True
+            if not timer.expired():
+                timer.reschedule(deadline)
+            on_sent()
+
+        _on_sent.set(sending)
+        literal = f"[{exchange.address}]" if ":" in (exchange.address or "") else exchange.address
+        # The URL names the address, so nothing is resolved again and no connection to another is reused.
+        # The whole target goes as the path, which yarl then leaves alone, down to a bare "?".
+        url = URL.build(scheme=scheme, authority=f"{literal}:{port}", path=target, encoded=True)
+        session = self._keeping if keep_alive else self._closing
+        writing = False
+        try:
+            async with (
+                timer,
+                session.get(
+                    url, headers={"Host": authority}, server_hostname=host, allow_redirects=False
+                ) as reply,
+            ):
+                on_answer()
+                exchange.response = response = _response(reply, target)
+                room = cap(response)
+                response.unwanted = room == 0
+                while not response.unwanted and (piece := await reply.content.readany()):
+                    writing = True
+                    body.write(piece[: room - body.size])
+                    writing = False
+                    if body.size == room < reply.content.total_bytes:
+                        response.truncated = "length"
+                        break
+                if response.unwanted or response.truncated:
+                    reply.close()
+        except Exception as error:
+            if writing:
+                raise  # Our disk, not their server.
+            exchange.failure = _failure(error, sent)
+            if exchange.response is not None:
+                exchange.response.truncated = "time" if isinstance(error, TimeoutError) else "disconnect"
+        finally:
+            exchange.ended = clock.now()
+            self._tls.finish(host, answered=exchange.response is not None)
+
+    async def close(self) -> None:
+        await self._closing.close()
+        await self._keeping.close()
+
+
+def _response(reply: aiohttp.ClientResponse, target: str) -> Response:
+    major, minor = reply.version or aiohttp.HttpVersion11
+    status_line = f"HTTP/{major}.{minor} {reply.status} {reply.reason or ''}"
+    response = Response.from_head(
+        reply.status, status_line.encode("utf-8", "surrogateescape"), reply.raw_headers
+    )
+    lines = [f"{name}: {value}\r\n" for name, value in reply.request_info.headers.items()]
+    response.request = f"GET {target} HTTP/1.1\r\n{''.join(lines)}\r\n".encode()
+    return response
+
+
+def _failure(error: Exception, sent: bool) -> Failure:
+    if isinstance(error, TimeoutError):
+        if sent:
+            return Failure(Outcome.TIMED_OUT, "the answer took too long")
+        return Failure(Outcome.TIMED_OUT, "no connection in time", unreached=True, silent=True)
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        why = getattr(error.certificate_error, "verify_message", "it could not be verified")
+        return Failure(Outcome.TLS_FAILED, f"bad certificate: {why}", unreached=True)
+    if isinstance(error, aiohttp.ClientConnectorError):
+        cause = error.os_error
+        if isinstance(cause, ssl.SSLError):
+            return Failure(Outcome.TLS_FAILED, f"TLS handshake failed: {cause.reason}", unreached=True)
+        why = os.strerror(cause.errno) if cause.errno else "closed during the handshake"
+        silent = bool(cause.errno) and cause.errno not in _REFUSALS
+        return Failure(Outcome.CONNECTION_FAILED, why.lower(), unreached=True, silent=silent)
+    if not sent:
+        return Failure(Outcome.CONNECTION_FAILED, f"no connection ({type(error).__name__})", unreached=True)
+    if isinstance(error, _Dropped | aiohttp.ClientPayloadError | aiohttp.ClientConnectionError | OSError):
+        return Failure(Outcome.CONNECTION_LOST, "the connection ended before the answer did")
+    return Failure(Outcome.BAD_RESPONSE, "not valid HTTP, or headers over the limit")

@@ -1,0 +1,89 @@
+"""What an answer, or the lack of one, means for the URL and for its host."""
+
+import re
+from email.utils import mktime_tz, parsedate_tz
+
+from crawler.model import Exchange, Failure, Outcome, Response, Visit
+from crawler.policy import urls
+
+TRIES = 3
+MAX_HOPS = 20  # As many redirects as a browser follows.
+REDIRECTS = frozenset({301, 302, 303, 307, 308})
+
+_PASSING = frozenset(
+    {
+        Outcome.SERVER_ERROR,
+        Outcome.TIMED_OUT,
+        Outcome.CONNECTION_FAILED,
+        Outcome.CONNECTION_LOST,
+        Outcome.TLS_FAILED,
+        Outcome.DNS_FAILED,
+        Outcome.HOST_NOT_FOUND,
+        Outcome.BAD_RESPONSE,
+    }
+)
+
+
+def failure_of(exchange: Exchange) -> Failure | None:
+    """What went wrong, if anything. Only a 2xx needs its whole body."""
+    response = exchange.response
+    if response is None or 200 <= response.status < 300:
+        return exchange.failure
+    if response.status in REDIRECTS:
+        return None
+    passing = response.status in (408, 429) or response.status >= 500
+    return Failure(Outcome.SERVER_ERROR if passing else Outcome.HTTP_ERROR, f"HTTP {response.status}")
+
+
+def may_pass(failure: Failure) -> bool:
+    return failure.outcome in _PASSING
+
+
+def worth_retrying(visit: Visit, failure: Failure) -> bool:
+    return may_pass(failure) and visit.tries + 1 < TRIES
+
+
+def strained(exchange: Exchange, tries: int) -> bool | None:
+    """Does this answer say that the host is under strain, or that it is well? None if neither.
+
+    One broken URL is blamed on its host only once, but 429 and 503 always speak for the host.
+    """
+    failure = failure_of(exchange)
+    if failure is None or not may_pass(failure):
+        return False
+    if exchange.response is not None and exchange.response.status in (429, 503):
+        return True
+    return True if tries == 0 else None
+
+
+def retry_after(response: Response, now: float) -> float | None:
+    """The seconds that a response asks us to wait: the longest, if it says so more than once."""
+    if b"retry-after" not in response.fields:
+        return None
+    # A date is on the server's clock, which may be far from ours.
+    sent = _date(response.header(b"date")) or now
+    waits = []
+    for value in response.header(b"retry-after").split("\n"):
+        if (date := _date(value)) is not None:
+            waits.append(max(date - sent, 0.0))
+        elif seconds := re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*(?:s|secs?|seconds?|[,;].*)?\s*", value, re.A):
+            waits.append(float(seconds[1]))
+    return max(waits, default=None)
+
+
+def _date(value: str) -> float | None:
+    try:
+        parts = parsedate_tz(value)
+        return float(mktime_tz((*parts[:9], parts[9] or 0))) if parts else None
+    except (ValueError, OverflowError, IndexError):
+        return None
+
+
+def location(response: Response, url: str) -> str | None:
+    """Where a redirect leads, if that is an http(s) URL."""
+    value = urls.from_header(response.fields.get(b"location", b"").partition(b"\n")[0])
+    if not value:
+        return None
+    target = urls.resolve(value, url)
+    # A site that insists on its session id would otherwise seem to redirect to itself.
+    return urls.absolute(value, url) if target == url else target

@@ -1,0 +1,47 @@
+"""Hosts, the sites and registered domains that they belong to, and the shard that owns each."""
+
+from functools import cache
+from typing import Any
+from zlib import crc32
+
+from publicsuffixlist import PublicSuffixList
+
+SLOTS = 65_536  # Part of the stored format.
+
+
+@cache
+def _suffixes(*, only_icann: bool) -> Any:
+    return PublicSuffixList(only_icann=only_icann)
+
+
+def is_address(host: str) -> bool:
+    # A canonical host whose last label is a number has been parsed as IPv4.
+    return ":" in host or host.rpartition(".")[2].isdigit()
+
+
+def registered(host: str, *, only_icann: bool = False) -> str:
+    """The domain that someone registered. `x.github.io` is one, unless `only_icann`."""
+    return host if is_address(host) else _suffixes(only_icann=only_icann).privatesuffix(host) or host
+
+
+def site_of(host: str, domain: str) -> str:
+    """The site that a seed on this host stands for."""
+    return host if host == domain else host.removeprefix("www.")
+
+
+def lineage(host: str, domain: str) -> list[str]:
+    """The sites that a host could be part of, from itself up to its registered domain."""
+    names = [host]
+    while len(host) > len(domain):
+        host = host.partition(".")[2]
+        names.append(host)
+    return names
+
+
+def slot_of(key: str) -> int:
+    """The slot of a registered domain or of an address."""
+    return crc32(key.encode()) % SLOTS
+
+
+def owner(key: str, shards: int) -> int:
+    return slot_of(key) * shards // SLOTS

@@ -1,0 +1,46 @@
+"""When to stop asking an origin that fails or refuses us, and when to try it again."""
+
+from typing import NamedTuple
+
+from crawler.clock import DAY, HOUR
+
+ROBOTS_TRIES = 4
+MOST_REFUSALS = 20
+
+
+class Health(NamedTuple):
+    robots_failures: int = 0  # Running, while we have no copy at all.
+    refusals: int = 0  # 401 and 403, running.
+    failing_since: float | None = None
+    parks: int = 0  # Since it last served us.
+
+
+HEALTHY = Health()
+
+
+def after_visit(health: Health, status: int | None, now: float) -> Health:
+    """`status` is None when no whole answer came."""
+    if status in (401, 403):
+        return health._replace(refusals=health.refusals + 1, failing_since=None)
+    if status is None or status == 429 or status >= 500:
+        return health if health.failing_since is not None else health._replace(failing_since=now)
+    return HEALTHY
+
+
+def reason_to_park(health: Health, now: float) -> str | None:
+    if health.robots_failures >= ROBOTS_TRIES:
+        return "its robots.txt cannot be read"
+    if health.refusals >= MOST_REFUSALS:
+        return f"it refused {health.refusals} requests running"
+    if health.failing_since is not None and now - health.failing_since >= DAY:
+        return "it has been failing for a day"
+    return None
+
+
+def parked_for(health: Health) -> float:
+    return min(HOUR * 2.0 ** min(health.parks, 5), DAY)
+
+
+def robots_pause(health: Health) -> float:
+    """The wait before a robots.txt that has never been read is asked for again: 1, 2, then 4 s."""
+    return 2.0 ** (min(health.robots_failures, ROBOTS_TRIES) - 1)

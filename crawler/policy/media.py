@@ -1,0 +1,75 @@
+"""Which kinds of document we ask for, and which we read once their headers have come."""
+
+from collections.abc import Collection
+
+from crawler.model import Kind
+
+HTML = frozenset({"text/html", "application/xhtml+xml"})
+
+_OFFICE = "application/vnd.openxmlformats-officedocument."
+_BINARY = {
+    extension: media_type
+    for media_type, extensions in {
+        "image/jpeg": "jpg jpeg",
+        "image/png": "png",
+        "image/gif": "gif",
+        "image/webp": "webp",
+        "image/avif": "avif",
+        "image/svg+xml": "svg",
+        "image/tiff": "tif tiff",
+        "image/bmp": "bmp",
+        "image/x-icon": "ico",
+        "audio/mpeg": "mp3",
+        "audio/mp4": "m4a",
+        "audio/ogg": "ogg opus",
+        "audio/wav": "wav",
+        "audio/flac": "flac",
+        "video/mp4": "mp4 m4v",
+        "video/webm": "webm",
+        "video/mpeg": "mpg mpeg",
+        "video/quicktime": "mov",
+        "video/x-msvideo": "avi",
+        "video/x-matroska": "mkv",
+        "font/woff2": "woff2",
+        "font/woff": "woff",
+        "font/ttf": "ttf",
+        "application/pdf": "pdf",
+        "application/epub+zip": "epub",
+        "application/msword": "doc",
+        "application/vnd.ms-excel": "xls",
+        "application/vnd.ms-powerpoint": "ppt",
+        _OFFICE + "wordprocessingml.document": "docx",
+        _OFFICE + "spreadsheetml.sheet": "xlsx",
+        _OFFICE + "presentationml.presentation": "pptx",
+        "application/vnd.oasis.opendocument.text": "odt",
+        "application/zip": "zip",
+        "application/gzip": "gz tgz",
+        "application/x-tar": "tar",
+        "application/octet-stream": "7z apk bin bz2 deb dmg exe iso jar msi rar rpm swf whl xz zst",
+    }.items()
+    for extension in extensions.split()
+}
+
+
+def wanted(media_type: str, types: Collection[str]) -> bool:
+    """A document of no stated type is taken for HTML, as a browser would take it."""
+    if "/" not in media_type:
+        media_type = "text/html"
+    return media_type in types or media_type.partition("/")[0] + "/*" in types or "*/*" in types
+
+
+def worth_asking(target: str, types: Collection[str]) -> bool:
+    name = target.partition("?")[0].rpartition("/")[2]
+    _, dot, extension = name.rpartition(".")
+    media_type = _BINARY.get(extension.lower()) if dot else None
+    # A wiki's File:Oak.jpg is a page about a picture.
+    return media_type is None or ":" in name or wanted(media_type, types) or name.startswith("sitemap")
+
+
+def may_be_sitemap(kind: Kind, target: str, media_type: str) -> bool:
+    """Only the body can tell a sitemap. This says when it is worth looking."""
+    if kind == Kind.SITEMAP:
+        return True
+    if media_type in HTML or (kind == Kind.LINK and "sitemap" not in target.lower()):
+        return False
+    return not media_type or media_type.endswith(("xml", "gzip", "octet-stream", "text/plain"))

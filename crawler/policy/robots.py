@@ -1,0 +1,144 @@
+"""robots.txt (RFC 9309): what a file says to us, and for how long we trust our copy."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from w3lib.encoding import read_bom
+
+from crawler.clock import DAY, HOUR
+from crawler.config.units import parse_duration
+from crawler.policy.patterns import Pattern
+from crawler.policy.urls import from_header, respell
+
+PATH = "/robots.txt"
+MAX_SIZE = 1_000_000
+MAX_REDIRECTS = 5
+SHORTEST_LIFE = DAY
+LONGEST_LIFE = 7 * DAY
+GRACE = HOUR  # How much longer the last good copy serves, each time that the file cannot be read.
+
+_BLANKS = b" \t\f\v\0"
+# The colon may be missing, and these misspellings are common. What the owner meant is plain.
+_LINE = re.compile(
+    rb"""(?: (?P<agent>use[rg][-_\ ]?agent) | (?P<allow>allow) | (?P<disallow>d[ie]s{1,2}al{1,2}[oa]w|diasllow)
+           | (?P<delay>crawl[-_\ ]?delay) | (?P<sitemap>site-?map) ) (?:[ \t]*:|[ \t]|$)""",
+    re.I | re.X,
+)
+_TOKEN = re.compile(r"(?:^|,) *([\w-]+|\*(?![^\s,]))")
+
+
+class Rule(NamedTuple):
+    allow: bool
+    pattern: Pattern
+    line: int
+
+
+class Verdict(NamedTuple):
+    allowed: bool
+    line: int | None = None  # Of the rule that decided, if one did.
+
+
+_NO_RULE = Verdict(True)
+
+
+class Rules:
+    """The part of one robots.txt that binds us."""
+
+    __slots__ = ("_heads", "_longest_first", "cost", "delay", "in_order", "sitemaps")
+
+    def __init__(self, rules: Sequence[Rule], delay: float | None, sitemaps: Sequence[str]) -> None:
+        self.in_order = tuple(rules)
+        self.delay = delay
+        self.sitemaps = tuple(sitemaps)
+        self.cost = len(sitemaps) + sum(1 + len(rule.pattern.pieces) for rule in rules)  # Time and memory.
+        self._longest_first = sorted(rules, key=lambda rule: (-rule.pattern.length, not rule.allow))
+        self._heads = tuple({rule.pattern.head for rule in rules})
+
+    def check(self, target: str, *, first_match: bool = False) -> Verdict:
+        """With `first_match`, the first rule in the file that matches must allow the target too."""
+        target = respell(target)
+        if not target.startswith(self._heads) or target == PATH:
+            return _NO_RULE
+        verdict = _decide(self._longest_first, target)
+        if first_match and verdict.allowed and not (first := _decide(self.in_order, target)).allowed:
+            return first
+        return verdict
+
+    def says_the_same(self, other: "Rules") -> bool:
+        ours, theirs = ([rule[:2] for rule in rules.in_order] for rules in (self, other))
+        return ours == theirs and self.delay == other.delay
+
+
+def _decide(rules: Sequence[Rule], target: str) -> Verdict:
+    for allow, pattern, line in rules:
+        if pattern.matches(target):
+            return Verdict(allow, line)
+    return _NO_RULE
+
+
+def parse(body: bytes, tokens: Sequence[str]) -> Rules:
+    """The rules for the first of `tokens` (lower case) that the file names, or else for `*`."""
+    ours = (*tokens, "*")
+    rules: dict[str, list[Rule]] = {}
+    delays: dict[str, float] = {}
+    sitemaps: dict[str, None] = {}
+    group: set[str] = set()  # Those of our names to which a rule now applies.
+    named: set[str] = set()  # The latest run of them. Only a rule ends a group, but a delay ends a run.
+    group_ended = run_ended = False
+    for line, key, value in _records(body):
+        if key == "agent":
+            names = {token.lower() for token in _TOKEN.findall(value)}.intersection(ours)
+            group = names if group_ended else group | names
+            named = names if run_ended else named | names
+            group_ended = run_ended = False
+            for name in names:
+                rules.setdefault(name, [])
+        elif key == "sitemap":
+            if value:
+                sitemaps[value] = None
+        elif key == "delay":
+            run_ended = True
+            if (delay := _delay(value)) is not None:
+                for name in group if group_ended and not delays.keys() & group else named:
+                    delays[name] = max(delay, delays.get(name, 0))
+        else:
+            group_ended = run_ended = True
+            if value and group:
+                rule = Rule(key == "allow", Pattern.parse(_rooted(value)), line)
+                for name in group:
+                    rules[name].append(rule)
+    chosen = next((name for name in ours if name in rules), "*")
+    return Rules(rules.get(chosen, ()), delays.get(chosen), list(sitemaps))
+
+
+def _records(body: bytes) -> Iterator[tuple[int, str | None, str]]:
+    encoding, bom = read_bom(body)
+    if encoding and bom:
+        body = body[len(bom) :]
+        if encoding != "utf-8":
+            body = body.decode(encoding, "replace").encode()
+    for number, line in enumerate(body.splitlines(), 1):
+        line = line.partition(b"#")[0].strip(_BLANKS)
+        if match := _LINE.match(line):
+            yield number, match.lastgroup, from_header(line[match.end() :].strip(_BLANKS))
+
+
+def _rooted(path: str) -> str:
+    """`Disallow: private/` and `Disallow: https://example.org/private/` both mean `/private/`."""
+    path = re.sub(r"^https?://[^/]*", "", path)
+    return path if path.startswith(("/", "*")) else "/" + path
+
+
+def _delay(value: str) -> float | None:
+    if re.fullmatch(r"\d{12,}(\.\d*)?|\d+(\.\d*)?e\+?\d{2,}", value, re.I):
+        return 1e12  # Absurd, but plainly a request for a long wait.
+    with suppress(ValueError):
+        return parse_duration(re.sub(r"^(\d+),(\d\d?)$", r"\1.\2", value.removeprefix("+").rstrip(";")))
+    return None
+
+
+def next_life(life: float, *, unchanged: bool) -> float:
+    """How long to keep a copy, given how long the one before it was kept."""
+    return min(2 * life, LONGEST_LIFE) if unchanged else SHORTEST_LIFE

@@ -1,0 +1,109 @@
+"""URLs: resolved as a browser resolves them, then cleaned of what only tracks the visitor."""
+
+import re
+from hashlib import blake2b
+from string import ascii_letters, digits
+from urllib.parse import quote
+
+from ada_url import join_url
+
+from crawler.config.settings import LONGEST_URL
+
+_LONGEST_AUTHORITY = 253 + len(".:65535")
+_ASCII = "".join(map(chr, range(128)))
+_UNRESERVED = frozenset(ascii_letters + digits + "-._~")
+_RESPELT = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9._~:/?#\[\]@!&()+,;=%-]")
+
+_PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid)=[^/?;]*", re.I)
+_TRACKING = re.compile(
+    r"""(?: utm_\w+ | [dgy]clid | gclsrc | [gw]braid | fbclid | msclkid | ttclid | twclid | igshid | srsltid
+          | mc_[ce]id | mkt_tok | _ga | _gl | _hsenc | _hsmi
+          | phpsessid | jsessionid | aspsessionid\w* | oscsid | zenid | cfid | cftoken ) (?:=|$)
+        # These names also number stories and conference talks: only a long token is a session.
+        | (?: sid | sessid | session_?id ) = [0-9a-z]{24,} $""",
+    re.I | re.X,
+)
+
+
+def absolute(href: str, base: str, encoding: str = "utf-8") -> str | None:
+    """The http(s) URL that `href` names, without fragment or credentials (WHATWG URL Standard)."""
+    if "?" in href and not href.isascii() and not encoding.startswith("utf"):
+        href = _encode_query(href, encoding)
+    try:
+        url = join_url(base, href).partition("#")[0]
+    except ValueError:
+        return None
+    if not url.startswith(("https://", "http://")):
+        return None
+    if "@" in url or len(url) > _LONGEST_AUTHORITY:
+        scheme, _, authority, rest = url.split("/", 3)
+        authority = authority.rpartition("@")[2]
+        if len(authority) > _LONGEST_AUTHORITY:
+            return None
+        # Enough of an endless URL is kept to name it, and to put it over any length limit.
+        url = f"{scheme}//{authority}/{rest}"[: LONGEST_URL + 1]
+    return url
+
+
+def resolve(href: str, base: str, encoding: str = "utf-8") -> str | None:
+    """The URL that we queue for a link: absolute, and without tracking or session parameters."""
+    url = absolute(href, base, encoding)
+    if url is None or ("?" not in url and ";" not in url):
+        return url
+    path, mark, query = url.partition("?")
+    kept = [parameter for parameter in query.split("&") if not _TRACKING.match(parameter)]
+    return _PATH_SESSION.sub("", path) + (mark + "&".join(kept) if kept else "")
+
+
+def _encode_query(href: str, encoding: str) -> str:
+    """A browser escapes the path as UTF-8, but the query in the page's own encoding."""
+    path, mark, query = href.partition("#")[0].partition("?")
+
+    def escape(run: re.Match[str]) -> str:
+        return quote(run[0].encode(encoding, "xmlcharrefreplace"), safe="")
+
+    return path + mark + re.sub(r"[^\0-\x7f]+", escape, query)
+
+
+def from_header(value: bytes) -> str:
+    """A URL that came in a header or a robots.txt, whose bytes are escaped as they are."""
+    return quote(value, safe=_ASCII)
+
+
+def split(url: str) -> tuple[str, str]:
+    """A canonical URL's origin, and its target: the path and query."""
+    slash = url.index("/", 8)
+    return url[:slash], url[slash:]
+
+
+def endpoint(origin: str) -> tuple[str, int]:
+    """An origin's host and port. `example.org.` is the host `example.org`."""
+    scheme, _, authority = origin.partition("://")
+    host, colon, port = authority.rpartition(":")
+    if not colon or authority.endswith("]"):
+        host, port = authority, "443" if scheme == "https" else "80"
+    return host.strip("[]").removesuffix("."), int(port)
+
+
+def host_of(url: str) -> str:
+    """The host of a canonical URL or of an origin."""
+    return endpoint(split(url + "/")[0])[0]
+
+
+def respell(text: str) -> str:
+    """One spelling for all that mean the same (RFC 3986, 6.2.2). For comparing, never for sending."""
+    return _RESPELT.sub(_respell, text)
+
+
+def _respell(match: re.Match[str]) -> str:
+    found = match[0]
+    if len(found) == 1:
+        return quote(found, safe="")
+    character = chr(int(found[1:], 16))
+    return character if character in _UNRESERVED else found.upper()
+
+
+def fingerprint(target: str) -> int:
+    """64 bits that stand for a target within its origin."""
+    digest = blake2b(respell(target).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)

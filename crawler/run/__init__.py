@@ -1,0 +1,1 @@
+"""Where shards live, and what starts, watches and stops them."""

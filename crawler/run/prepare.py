@@ -1,0 +1,169 @@
+"""Getting a crawl folder ready to run: its settings, its shards and its seeds."""
+
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+
+from crawler.config import layers
+from crawler.config.layers import Given
+from crawler.config.settings import DEFAULTS, Settings
+from crawler.errors import UsageError
+from crawler.extract.seeds import Seed
+from crawler.frontier.intake import Intake
+from crawler.model import FAILURES, LIMITS, Kind, Links, Outcome
+from crawler.policy import domains, urls
+from crawler.store import reshard
+from crawler.store.folder import Folder, Manifest
+from crawler.store.state import State
+
+# When a setting changes, the URLs that it had turned away are judged again.
+_JUDGED_BY = {outcome: (key,) for outcome, key in LIMITS.items() if outcome != Outcome.PORT_LIMIT} | {
+    Outcome.OUT_OF_SCOPE: ("scope.mode", "scope.include", "scope.exclude"),
+    Outcome.SKIPPED_ACTION: ("scope.skip_actions",),
+    Outcome.SKIPPED_TYPE: ("fetch.types",),
+    Outcome.NOINDEX: ("store.noindex",),
+    Outcome.ROBOTS_DISALLOWED: ("robots.matching", "agent.token"),
+    Outcome.ADDRESS_REFUSED: ("network.allow",),
+    Outcome.HOST_NOT_FOUND: ("network.dns",),
+}
+_REDISCOVER = {*_JUDGED_BY[Outcome.OUT_OF_SCOPE], "fetch.types"}
+_LONG, _SHORT = DEFAULTS.politeness.default_delay, DEFAULTS.politeness.min_delay
+_USUAL_DELAYS = {"default_delay": _LONG, "popular_delay": _LONG, "min_delay": _SHORT, "ip_delay": _SHORT}
+
+
+def settings_for(folder: Folder, given: Sequence[Given]) -> Settings:
+    with folder.errors():
+        manifest = folder.read()
+    return layers.combine([*layers.from_stored(manifest.settings if manifest else {}), *given])
+
+
+@contextmanager
+def prepared(
+    folder: Folder, given: Sequence[Given], seeds: Iterable[Seed], tell: Callable[[str], None]
+) -> Iterator[Settings]:
+    """Lock the folder, and bring it up to date with this call. If the call is refused, nothing changes."""
+    settings = settings_for(folder, given)
+    if settings.scope.mode == "web" and settings.agent.contact is None:
+        raise UsageError("scope web needs --contact: a URL or e-mail address where site owners can reach you")
+    seeds = iter(seeds)
+    first = next(seeds, None)
+    if first is None and folder.read() is None:
+        raise UsageError(f"no seeds, and no crawl to resume in {folder.path}: give URLs, or --seeds FILE")
+    with folder.locked(), folder.errors():
+        settings = settings_for(folder, given)
+        stored = folder.read()
+        if stored is None and folder.state(1).parent.exists():
+            _clear_false_start(folder)
+        manifest = _update(folder, stored, settings, given, chain([first] if first else [], seeds))
+        if manifest.shards != settings.run.workers:
+            tell(f"Moving the state from {manifest.shards} to {settings.run.workers} workers.")
+            manifest = reshard.reshard(folder, manifest, settings.run.workers)
+        reshard.discard_unused(folder, manifest)
+        yield settings
+
+
+def _clear_false_start(folder: Folder) -> None:
+    """State with no manifest is what a first call leaves if it is cut off while it loads its seeds."""
+    if (folder.path / "warc").exists():
+        raise UsageError(
+            f"{folder.path} holds a crawl whose crawl.json is missing: restore it, or use another --dir"
+        )
+    for path in folder.state(1).parent.glob("of-*"):
+        shutil.rmtree(path)
+
+
+def _update(
+    folder: Folder, stored: Manifest | None, settings: Settings, given: Sequence[Given], seeds: Iterable[Seed]
+) -> Manifest:
+    manifest = Manifest(stored.shards if stored else settings.run.workers, settings.differences(DEFAULTS))
+    inherited = _inherited_haste(settings, given)
+    if stored and inherited and settings.scope.mode == "web" != stored.settings.get("scope.mode"):
+        raise UsageError(_ask_again(inherited, "scope web adds new sites"))
+    with _states(folder, manifest, create=stored is None) as states:
+        intakes = [Intake(settings, state) for state in states]
+        for seed in seeds:
+            host = urls.host_of(seed.url)
+            domain = domains.registered(host)
+            intake = intakes[domains.owner(domain, len(intakes))]
+            if inherited and not intake.reach(host, domain, domains.slot_of(domain)).own:
+                raise UsageError(_ask_again(inherited, f"{host} is a new site"))
+            intake.admit(Links([seed.url], None, seed.url, 0, Kind.BARE_SEED if seed.bare else Kind.SEED), 0)
+        if stored:
+            folder.write(manifest)  # First: new seeds must never meet the old delay.
+        for state, intake in zip(states, intakes, strict=True):
+            _reconsider(state, settings, seeded=intake.arrivals > 0)
+            state.commit()
+    folder.write(manifest)
+    return manifest
+
+
+def _inherited_haste(settings: Settings, given: Sequence[Given]) -> list[str]:
+    """The delays below their defaults that come from an earlier call alone."""
+    stated = {entry.key for entry in given}
+    return [
+        f"politeness.{name}"
+        for name, default in _USUAL_DELAYS.items()
+        if (value := getattr(settings.politeness, name)) is not None
+        and value < default
+        and f"politeness.{name}" not in stated
+    ]
+
+
+def _ask_again(keys: list[str], why: str) -> str:
+    how = "--delay" if {*keys} <= {*layers.SHORTHANDS["delay"]} else "--set"
+    return (
+        f"{why}, and this crawl has a short delay stored ({', '.join(keys)}). "
+        f"Give it again with {how} if it suits the new sites too, or give a longer one."
+    )
+
+
+def _reconsider(state: State, settings: Settings, *, seeded: bool) -> None:
+    """Free what the settings that a shard last ran with had held back."""
+    current = settings.flat()
+    before = state.get("settings", current)
+    changed = {key for key, value in current.items() if before.get(key, value) != value}
+    state.set("settings", current)
+    for outcome, keys in _JUDGED_BY.items():
+        if changed.intersection(keys):
+            state.urls.requeue(outcome)
+            state.origins.release(outcome)
+    if seeded:  # A new seed may be on a host that was refused or left over.
+        state.origins.release(Outcome.ADDRESS_REFUSED)
+        state.origins.release(Outcome.SITE_HOST_LIMIT)
+        state.origins.release(Outcome.SITE_PAGE_LIMIT)
+    if LIMITS[Outcome.PORT_LIMIT] in changed or seeded:
+        state.origins.release_ports(settings.limits.max_ports_per_host)
+    if changed & _REDISCOVER:
+        state.set("replay", 0)
+    if "agent.token" in changed:
+        state.origins.expire_robots()
+    if any(key.startswith("politeness.") for key in changed):
+        state.origins.reconsider_waits()
+    state.origins.release(Outcome.PARKED, unreached=True)  # Trying these again costs their owners nothing.
+
+
+@contextmanager
+def _states(folder: Folder, manifest: Manifest, *, create: bool = False) -> Iterator[list[State]]:
+    with ExitStack() as stack:
+        for shard in range(0 if create else manifest.shards):
+            if not (path := folder.database(shard, manifest.shards)).exists():
+                raise UsageError(f"{path} is missing: restore it, or use another --dir")
+        yield [
+            stack.enter_context(State.open(folder, shard, manifest.shards)) for shard in range(manifest.shards)
+        ]
+
+
+def retry(folder: Folder, outcomes: Sequence[str] = (), host: str | None = None) -> int:
+    """Queue failed and parked URLs again, and count them. A wait that a host asked for still holds."""
+    folder.require()
+    requeued = 0
+    with folder.locked(), folder.errors(), _states(folder, folder.require()) as states:
+        for state in states:
+            for origin in [None] if host is None else state.origins.ids_of_host(host):
+                for outcome in outcomes or (Outcome.PARKED, *FAILURES):
+                    requeued += state.origins.release(outcome, origin=origin) + state.urls.requeue(
+                        outcome, origin
+                    )
+            state.commit()
+    return requeued

@@ -1,0 +1,117 @@
+"""Shards as worker processes. The parent starts them, carries their messages and replaces any that die."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+
+from crawler.config.settings import Settings
+from crawler.errors import CrawlError
+from crawler.sandbox.process import Child
+from crawler.shard.messages import Report
+from crawler.store.folder import Folder
+
+_MOST_FALSE_STARTS = 5
+_PATIENCE = 2.0  # For a report. A worker that is busy or stopped must not freeze the view.
+_STOP_PATIENCE = 20.0
+
+
+class Worker:
+    def __init__(
+        self,
+        folder: Folder,
+        settings: Settings,
+        shard: int,
+        peers: list["Worker"],
+        tell: Callable[[str], None],
+    ) -> None:
+        self._setup = (folder.path, settings, shard)
+        self._shard = shard
+        self._peers = peers
+        self._tell = tell
+        self._child: Child | None = None  # While it is ready for messages.
+        self._reply: asyncio.Future[Report | None] | None = None
+        self._stopping = False
+        self.living = asyncio.create_task(self._live())
+
+    async def _live(self) -> None:
+        false_starts = 0
+        while not self._stopping:
+            child = await Child.start("crawler.run.worker")
+            try:
+                child.send(self._setup)
+                false_starts += 1
+                with suppress(EOFError):
+                    await self._listen(child)
+                    return
+                false_starts *= self._child is None
+            finally:
+                self._child = None
+                child.kill()
+                if self._reply is not None and not self._reply.done():
+                    self._reply.set_result(None)
+            if false_starts >= _MOST_FALSE_STARTS:
+                raise CrawlError(f"worker {self._shard} keeps dying as it starts")
+            self._tell(f"Worker {self._shard} died, and is being restarted.")
+
+    async def _listen(self, child: Child) -> None:
+        while True:
+            match await child.receive():
+                case ("mail", parcels):
+                    for shard, messages in parcels:
+                        self._peers[shard].send("mail", messages)
+                case ("report", report) if self._reply is not None:
+                    self._reply.set_result(report)
+                case ("ready",):
+                    self._child = child
+                    for peer in self._peers:  # Whatever they sent while it was away was dropped.
+                        if peer is not self:
+                            peer.send("restarted", self._shard)
+                    if self._stopping:
+                        self.stop()
+                case ("failed", message):
+                    raise CrawlError(message)
+                case ("stopped",):
+                    return
+
+    def send(self, *message: object) -> None:
+        if self._child is not None:
+            self._child.send(message)
+
+    async def report(self, quota: float, *, share: bool) -> Report | None:
+        if self.living.done():
+            self.living.result()
+        if self._child is None:
+            return None
+        if self._reply is None:
+            self._reply = asyncio.get_running_loop().create_future()
+            self.send("report", quota, share)
+        await asyncio.wait([self._reply], timeout=_PATIENCE)
+        if not self._reply.done():
+            return None
+        report, self._reply = self._reply.result(), None
+        return report
+
+    def stop(self) -> None:
+        self._stopping = True
+        self.send("stop")
+
+
+@asynccontextmanager
+async def running(
+    folder: Folder, settings: Settings, tell: Callable[[str], None]
+) -> AsyncIterator[list[Worker]]:
+    workers: list[Worker] = []
+    workers += [Worker(folder, settings, shard, workers, tell) for shard in range(settings.run.workers)]
+    try:
+        yield workers
+    finally:
+        for worker in workers:
+            worker.stop()
+        lives = [worker.living for worker in workers]
+        _, stuck = await asyncio.wait(lives, timeout=_STOP_PATIENCE)
+        for life in stuck:
+            life.cancel()
+        endings = await asyncio.gather(*lives, return_exceptions=True)
+    for ending in endings:
+        if isinstance(ending, Exception):
+            raise ending

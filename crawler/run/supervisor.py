@@ -1,0 +1,110 @@
+"""Watching a crawl's shards: sharing out the page limit, and knowing when it is over."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from math import inf
+from typing import NamedTuple, Protocol
+
+from crawler import clock
+from crawler.config.settings import Limits
+from crawler.model import Outcome
+from crawler.shard.messages import Report, Wait
+
+_ROUND = 0.1
+
+
+class Handle(Protocol):
+    """A shard, wherever it lives."""
+
+    async def report(self, quota: float, *, share: bool) -> Report | None:
+        """None while the shard is away. Raises if it has failed for good."""
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"
+    MAX_PAGES = "max_pages"
+    MAX_TIME = "max_time"
+    STOPPED = "stopped"
+
+
+class Progress(NamedTuple):
+    elapsed: float
+    tally: Counter[str]
+    requests: int
+    in_flight: int
+    queuing: int
+    hosts: int
+    wait: Wait | None
+    network_down: bool
+
+
+class Quotas:
+    """`max_pages`, in shares whose sum never exceeds it. A share shrinks only once its shard has agreed."""
+
+    def __init__(self, limit: int | None, shards: int) -> None:
+        self._limit = limit
+        self._known = [False] * shards
+        self.quotas: list[float] = [inf if limit is None else 0] * shards
+        self.share = False
+
+    def update(self, reports: Sequence[Report | None]) -> None:
+        if self._limit is None:
+            return
+        for shard, report in enumerate(reports):
+            if report is not None:
+                self.quotas[shard], self._known[shard] = report.quota, True
+        starved = [shard for shard, report in enumerate(reports) if report and report.starved]
+        spare = int(self._limit - sum(self.quotas)) if all(self._known) else 0
+        self.share = bool(starved) and spare < len(starved)
+        for place, shard in enumerate(starved if spare > 0 else ()):
+            self.quotas[shard] += (spare + place) // len(starved)
+
+
+async def supervise(
+    shards: Sequence[Handle], limits: Limits, stop: asyncio.Event, show: Callable[[Progress], None]
+) -> Ending:
+    began = clock.now()
+    quotas = Quotas(limits.max_pages, len(shards))
+    latest: dict[int, Report] = {}
+    quiet: list[int] | None = None
+    while True:
+        asked = (
+            shard.report(quota, share=quotas.share) for shard, quota in zip(shards, quotas.quotas, strict=True)
+        )
+        reports = await asyncio.gather(*asked)
+        quotas.update(reports)
+        latest |= {shard: report for shard, report in enumerate(reports) if report}
+        progress = _progress(clock.now() - began, list(latest.values()))
+        show(progress)
+
+        # Two rounds in which all are idle and no message was taken: then none is under way either.
+        was_quiet, quiet = quiet, None
+        if all(report and report.idle for report in reports):
+            quiet = [report.mail for report in reports if report]
+            if quiet == was_quiet or len(shards) == 1:
+                return Ending.FINISHED
+        if limits.max_pages is not None and progress.tally[Outcome.FETCHED] >= limits.max_pages:
+            return Ending.MAX_PAGES
+        if limits.max_time is not None and progress.elapsed >= limits.max_time:
+            return Ending.MAX_TIME
+        if stop.is_set():
+            return Ending.STOPPED
+        await asyncio.sleep(_ROUND)
+
+
+def _progress(elapsed: float, reports: Sequence[Report]) -> Progress:
+    tally: Counter[str] = Counter()
+    for report in reports:
+        tally.update(report.tally)
+    return Progress(
+        elapsed,
+        tally,
+        sum(report.requests for report in reports),
+        sum(report.in_flight for report in reports),
+        sum(report.queuing for report in reports),
+        sum(report.hosts for report in reports),
+        min((report.wait for report in reports if report.wait), default=None),
+        any(report.network_down for report in reports),
+    )

@@ -1,0 +1,78 @@
+"""A worker process: one shard, and its end of the line to the parent."""
+
+import asyncio
+import os
+import pickle
+import signal
+import socket
+import traceback
+from collections import defaultdict
+
+from crawler.errors import CrawlError
+from crawler.run import local, loop
+from crawler.sandbox import frames
+from crawler.shard.messages import Message, Restarted
+from crawler.store.folder import Folder
+
+_GATHER = 0.004  # Messages wait this long for company: waking two other processes costs more than they do.
+
+
+class _Outgoing:
+    def __init__(self, writer: asyncio.StreamWriter) -> None:
+        self._writer = writer
+        self._waiting: defaultdict[int, list[Message]] = defaultdict(list)
+
+    def tell(self, *message: object) -> None:
+        self._writer.write(frames.pack(message))
+
+    def send(self, shard: int, message: Message) -> None:
+        if not self._waiting:
+            asyncio.get_running_loop().call_later(_GATHER, self.flush)
+        self._waiting[shard].append(message)
+
+    def flush(self) -> None:
+        if self._waiting:  # Pickled apart, so that the parent passes them on unread.
+            self.tell("mail", [(shard, pickle.dumps(messages)) for shard, messages in self._waiting.items()])
+            self._waiting.clear()
+
+
+async def _serve(reader: asyncio.StreamReader, outgoing: _Outgoing) -> None:
+    path, settings, shard = await frames.receive(reader)
+    async with local.running(Folder(path), settings, shard, outgoing.send) as handle:
+        outgoing.tell("ready")
+        while True:
+            try:
+                message = await frames.receive(reader)
+            except EOFError:
+                os._exit(1)  # The parent was killed. No orphan may go on crawling, and a crash loses nothing.
+            match message:
+                case ("mail", messages):
+                    handle.shard.deliver(pickle.loads(messages))
+                case ("restarted", peer):
+                    handle.shard.deliver([Restarted(peer)])
+                case ("report", quota, share):
+                    outgoing.flush()
+                    outgoing.tell("report", await handle.report(quota, share=share))
+                case ("stop",):
+                    return
+
+
+async def _main() -> None:
+    reader, writer = await asyncio.open_connection(sock=socket.socket(fileno=os.dup(0)), limit=1 << 22)
+    outgoing = _Outgoing(writer)
+    try:
+        await _serve(reader, outgoing)
+        outgoing.tell("stopped")
+    except EOFError:
+        return
+    except CrawlError as error:
+        outgoing.tell("failed", str(error))
+    except Exception:
+        outgoing.tell("failed", "a worker failed:\n" + traceback.format_exc())
+    writer.close()
+    await writer.wait_closed()
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Service managers signal everyone; the parent stops us.
+    loop.run(_main())

@@ -1,0 +1,1 @@
+"""Child processes that bound the time and memory which a hostile document can cost."""

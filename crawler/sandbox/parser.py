@@ -1,0 +1,57 @@
+"""The parser process. A document that takes too much time or memory ends it, and nothing else."""
+
+import gc
+import os
+import resource
+import signal
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from crawler.extract.documents import Document, Job, Reader, TooLarge
+from crawler.extract.seen import Seen
+from crawler.sandbox import frames
+
+
+def _limit_memory(room: int) -> None:
+    if sys.platform == "linux":  # Elsewhere the limit is not enforced, and only the timer binds.
+        size = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        hard = resource.getrlimit(resource.RLIMIT_AS)[1]
+        with suppress(ValueError):  # Already lower.
+            resource.setrlimit(resource.RLIMIT_AS, (size + room, hard))
+
+
+def _read(reader: Reader, job: Job, body: bytes, streaming: bool, seconds: float) -> Document | None:
+    signal.setitimer(signal.ITIMER_PROF, seconds)  # No handler: C code would never get to run one.
+    try:
+        return reader.read(job, body, streaming=streaming)
+    except TooLarge:
+        return None
+    except Exception:
+        # The seen table may hold links that will never be reported, and the heap may be huge.
+        os._exit(1)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Service managers signal everyone; we end with the parent.
+    with (
+        socket.socket(fileno=0) as parent,
+        parent.makefile("rb", buffering=1 << 16) as inbox,
+        suppress(EOFError, OSError),
+    ):
+        options, largest, memory, seen_bits = frames.read(inbox)
+        reader = Reader(options, Seen(seen_bits), largest=largest)
+        gc.freeze()
+        gc.set_threshold(100_000)
+        _limit_memory(memory)
+        parent.sendall(frames.pack("ready"))
+        while True:
+            batch = frames.read(inbox)
+            parent.sendall(frames.pack([_read(reader, *entry) for entry in batch]))
+
+
+if __name__ == "__main__":
+    main()

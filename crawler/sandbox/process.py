@@ -1,0 +1,50 @@
+"""A child process that runs one of our modules, and talks over the socket that is its standard input."""
+
+import asyncio
+import os
+import socket
+import subprocess
+import sys
+from typing import Any
+
+from crawler.sandbox import frames
+
+# Parsers and TLS free megabytes after each page. Left to itself, glibc returns them to the kernel
+# and faults them in again for the next, which doubles the cost of a parse.
+_KEEP_HEAP = {"MALLOC_TRIM_THRESHOLD_": "33554432", "MALLOC_MMAP_THRESHOLD_": "4194304"}
+
+
+class Child:
+    def __init__(
+        self, process: subprocess.Popen[bytes], reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        self._process = process
+        self._reader = reader
+        self._writer = writer
+
+    @classmethod
+    async def start(cls, module: str) -> "Child":
+        ours, theirs = socket.socketpair()
+        ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 21)
+        reader, writer = await asyncio.open_connection(sock=ours, limit=1 << 22)
+        with theirs:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", module],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                env=os.environ | _KEEP_HEAP | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                process_group=0,  # Ctrl-C is for the parent, which stops its children in order.
+            )
+        return cls(process, reader, writer)
+
+    def send(self, message: object) -> None:
+        if not self._writer.is_closing():
+            self._writer.write(frames.pack(message))
+
+    async def receive(self) -> Any:
+        return await frames.receive(self._reader)
+
+    def kill(self) -> None:
+        self._writer.transport.abort()
+        self._process.kill()
+        self._process.wait()

@@ -1,0 +1,1 @@
+"""The loop that joins frontier, network, parsers and store for one range of domains."""

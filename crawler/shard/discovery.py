@@ -1,0 +1,117 @@
+"""From an answer to the URLs that it leads to: as it comes in, or again from the archive."""
+
+import asyncio
+import json
+from collections.abc import Callable
+
+from crawler import clock
+from crawler.config.settings import Settings
+from crawler.extract.documents import Document, Job, Options
+from crawler.frontier.intake import Intake
+from crawler.model import Kind, Links, Outcome, Response, Visit
+from crawler.policy import answers
+from crawler.sandbox.pool import Parsers
+from crawler.store import archive
+from crawler.store.log import Past
+from crawler.store.state import State
+
+_INDEX_HOPS = answers.MAX_HOPS // 4  # So sitemap indexes nest four deep.
+_REPLAY_STEP = 200
+
+
+class Discovery:
+    def __init__(self, settings: Settings, state: State, intake: Intake) -> None:
+        self._state = state
+        self._intake = intake
+        fetch, store = settings.fetch, settings.store
+        self.options = Options(settings.agent.tokens, fetch.types, fetch.max_size, store.bodies, store.noindex)
+        self.parsers = Parsers(self.options)
+
+    async def read(
+        self,
+        visit: Visit,
+        response: Response,
+        size: int,
+        body: Callable[[], bytes],
+        *,
+        as_sitemap: bool,
+        as_page: bool,
+    ) -> Document | None:
+        job = Job(
+            visit.url,
+            response.content_type,
+            response.header(b"content-encoding"),
+            response.header(b"x-robots-tag"),
+            response.header(b"refresh"),
+            response.truncated is not None,
+            as_sitemap,
+            as_page,
+            visit.depth if self._intake.minds_depth else 0,
+        )
+        return await self.parsers.read(job, size, body)
+
+    async def follow(self, visit: Visit, document: Document) -> None:
+        """Links go in before their page is settled, so a commit in between loses none."""
+        if document.form == "page":
+            found = Links((), visit.url, visit.seed, visit.depth + 1)
+        elif document.form == "sitemap":
+            found = Links((), visit.url, visit.seed, max(visit.depth, 1))
+        elif visit.hops < answers.MAX_HOPS:
+            found = Links(
+                (), visit.url, visit.seed, max(visit.depth, 1), Kind.SITEMAP, visit.hops + _INDEX_HOPS
+            )
+        else:
+            return
+        if (
+            document.moved_to not in (None, visit.url)
+            and visit.kind >= Kind.SEED
+            and visit.hops < answers.MAX_HOPS
+        ):
+            self._intake.forward(visit, document.moved_to or "", clock.now())
+        for number, batch in enumerate(document.links):
+            if number:
+                await asyncio.sleep(0)
+            lastmods = (
+                [date or None for date in document.lastmods[number].split("\n")] if document.lastmods else ()
+            )
+            self._intake.admit(found._replace(urls=batch.split("\n"), lastmods=lastmods), clock.now())
+
+    def redirect(self, visit: Visit, target: str) -> None:
+        if visit.kind >= Kind.SEED:
+            self._intake.forward(visit, target, clock.now())
+        else:
+            hop = Links([target], visit.url, visit.seed, visit.depth, visit.kind, visit.hops + 1)
+            self._intake.admit(hop, clock.now())
+
+    async def replay(self) -> None:
+        """Links out of scope are not kept, so a new scope has the archive read again for them."""
+        state = self._state
+        last = state.log.last_url()
+        while (done := state.get("replay")) is not None:
+            for past in state.log.past(done, done + _REPLAY_STEP):
+                await self._replay(past)
+            state.set("replay", done + _REPLAY_STEP if done + _REPLAY_STEP < last else None)
+            await asyncio.sleep(0)
+
+    async def _replay(self, past: Past) -> None:
+        visit = past.visit
+        if past.outcome == Outcome.REDIRECTED and past.detail:
+            self.redirect(visit, past.detail)
+            return
+        folder = self._state.folder.path
+        if past.archive is None or not (folder / past.archive).exists():
+            return
+        response, body = archive.read(folder, past.archive, past.offset, past.length)
+        is_sitemap = past.outcome == Outcome.SITEMAP
+        document: Document | None
+        if response is None:
+            targets = [target for target, _, nofollow in map(json.loads, body.splitlines()) if not nofollow]
+            document = Document(
+                "sitemap" if is_sitemap else "page", links=["\n".join(targets)] if targets else ()
+            )
+        else:
+            document = await self.read(
+                visit, response, len(body), lambda: body, as_sitemap=is_sitemap, as_page=not is_sitemap
+            )
+        if document is not None:
+            await self.follow(visit, document)

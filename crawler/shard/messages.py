@@ -1,0 +1,66 @@
+"""All that shards say to each other, and to whoever runs them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from crawler.frontier.turns import Ask
+from crawler.model import Errand, RobotsAnswer
+
+
+class Parcel(NamedTuple):
+    """Links. It may safely arrive twice."""
+
+    sender: int
+    id: int
+    links: str
+
+
+class Receipt(NamedTuple):
+    """The parcel's links are durable."""
+
+    sender: int
+    id: int
+
+
+class Grant(NamedTuple):
+    key: str
+    ticket: int
+
+
+class Done(NamedTuple):
+    key: str
+    shard: int
+    ticket: int
+
+
+class Restarted(NamedTuple):
+    """Whatever that shard held only in memory is gone."""
+
+    shard: int
+
+
+Message = Parcel | Receipt | Ask | Grant | Done | Errand | RobotsAnswer | Restarted
+Send = Callable[[int, Message], None]
+
+
+class Wait(NamedTuple):
+    """The request that is next due."""
+
+    due: float
+    host: str
+    gap: float
+    why: str
+
+
+class Report(NamedTuple):
+    tally: dict[str, int]
+    requests: int  # In this run.
+    in_flight: int
+    queuing: int  # For a turn at an address, or for a domain's budget.
+    hosts: int
+    wait: Wait | None
+    network_down: bool
+    idle: bool
+    mail: int  # Messages taken so far. If no idle shard's count moves in a round, none are under way.
+    quota: float  # The most pages that this shard may ever hold.
+    starved: bool  # It has work, and no quota left.

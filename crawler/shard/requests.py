@@ -1,0 +1,196 @@
+"""A lease becomes one request: resolve, guard the address, wait for its turn, fetch, and set the pace."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from ipaddress import ip_address
+
+from crawler import clock
+from crawler.config.settings import Settings
+from crawler.frontier.hosts import Host, Lease
+from crawler.frontier.schedule import LONG_WAIT, MOST_ACTIVE, Frontier
+from crawler.model import Exchange, Failure, Kind, Outcome, Response, Visit
+from crawler.net import outage
+from crawler.net.body import Body
+from crawler.net.dns import Resolver
+from crawler.net.fetch import KEEP_ALIVE, Fetcher
+from crawler.net.outage import Blame, Outages, Witness
+from crawler.policy import addresses, answers, domains, health, politeness, reputation, urls
+from crawler.policy.addresses import Access
+from crawler.shard.messages import Done
+from crawler.shard.turns import Turns
+from crawler.store.state import State
+
+_TURN_LIMIT = 5.0  # One host that is slow to answer must not block an address that many share.
+_LONG_LINE = 100
+_DNS = (Outcome.DNS_FAILED, Outcome.HOST_NOT_FOUND)
+
+
+class Requester:
+    def __init__(self, settings: Settings, state: State, frontier: Frontier, turns: Turns) -> None:
+        self._rules = settings.politeness
+        self._budgeted = settings.scope.mode == "web"
+        self._state = state
+        self._frontier = frontier
+        self._turns = turns
+        self._guard = addresses.Guard(settings.network.allow)
+        self._resolver = Resolver(settings.network.dns)
+        self._fetcher = Fetcher(settings)
+        self.capacity = self._fetcher.capacity
+        self._sockets = asyncio.Semaphore(self.capacity)
+        self.outages = Outages(self._resolver, (Witness(*witness) for witness in state.get("witnesses", ())))
+        self.paused_until = 0.0
+        self.requests = 0
+        self.stopping = False
+        self.must_remember = False  # A host has asked for a wait that a crash must not make us forget.
+
+    async def request(self, lease: Lease, body: Body, cap: Callable[[Response], int]) -> Exchange | None:
+        """None if the attempt does not count. The lease's task has then been put back."""
+        host = lease.host
+        exchange = Exchange(lease.task.url, began := clock.now(), began)
+        port = urls.endpoint(urls.split(exchange.url)[0])[1]
+        found = await self._resolver.resolve(host.name)
+        usable = [] if isinstance(found, Failure) else self._usable(host, found, port)
+        if isinstance(found, Failure):
+            exchange.failure = found
+        elif not usable:
+            why = f"{found[0]} is not a public address: network.allow can admit it"
+            exchange.failure = Failure(Outcome.ADDRESS_REFUSED, why, unreached=True)
+            return exchange
+        elif not await self._fetch(lease, exchange, usable[0], body, cap):
+            return None
+
+        if exchange.address and exchange.response:
+            self._resolver.connected(host.name)
+            witness = Witness(host.name, exchange.address, port, exchange.url.startswith("https"))
+            self.outages.answered(witness, exchange.ended)
+        elif exchange.failure and exchange.failure.unreached:
+            host.pace = host.pace._replace(ended=exchange.ended)
+            if exchange.address and self._resolver.unreachable(host.name, exchange.address, len(usable)):
+                self._frontier.defer(lease, 0)
+                return None
+            if await self._excused(lease, exchange, exchange.failure, port):
+                return None
+        self._set_pace(lease, exchange)
+        return exchange
+
+    def _usable(self, host: Host, found: Sequence[str], port: int) -> list[str]:
+        usable = [address for address in found if self._guard.access(address) != Access.REFUSED]
+        written = domains.is_address(host.name) or host.name == "localhost"
+        if not usable and written and self._state.sites.is_seeded(host.name, port):
+            return [address for address in found if address == host.name or ip_address(address).is_loopback]
+        return usable
+
+    async def _fetch(
+        self, lease: Lease, exchange: Exchange, address: str, body: Body, cap: Callable[[Response], int]
+    ) -> bool:
+        host = lease.host
+        if (allowed := self._guard.access(address) == Access.ALLOWED) != host.pace.allowed:
+            host.pace = host.pace._replace(allowed=allowed)
+        address_gap = politeness.address_gap(host.pace, self._rules, own=host.own)
+        # A seed's first page is not kept waiting for its domain's budget.
+        budgeted = self._budgeted and not (host.pace.requests < politeness.WARM_UP and self._is_rooted(host))
+        gates = [(addresses.identity(address), address_gap)]
+        if budgeted:
+            factor = reputation.factor(self._frontier.intake.referrers(host.domain))
+            gates.insert(
+                0,
+                (
+                    f"budget of {host.domain}",
+                    politeness.domain_gap(host.pace, self._rules, own=host.own, factor=factor),
+                ),
+            )
+        turn: Done | None = None
+        timer: asyncio.TimerHandle | None = None
+
+        def end_turn() -> None:
+            nonlocal turn
+            if turn is not None:
+                self._turns.give_back(turn)
+                turn = None
+
+        def sent() -> None:
+            nonlocal timer
+            self.requests += 1
+            if turn is not None:
+                timer = asyncio.get_running_loop().call_later(_TURN_LIMIT, end_turn)
+
+        try:
+            for key, gap in gates:
+                end_turn()
+                if (
+                    self._turns.backlog[key] > _LONG_LINE
+                    and len(self._frontier.hosts.active) > MOST_ACTIVE // 2
+                ):
+                    self._frontier.defer(
+                        lease, clock.now() + LONG_WAIT + 1
+                    )  # Wait on disk: memory is for others.
+                    return False
+                if gap:
+                    turn = await self._turns.take(key, gap, host.site.name, urgent=host.is_warming_up)
+            async with self._sockets:
+                if self.stopping:
+                    return False
+                exchange.address, exchange.started = address, clock.now()
+                keep_alive = host.keeps_alive and self._frontier.hosts.base_gap(host) < KEEP_ALIVE - 0.5
+                await self._fetcher.fetch(
+                    exchange, body, cap, keep_alive=keep_alive, on_sent=sent, on_answer=end_turn
+                )
+        except asyncio.CancelledError:
+            if exchange.address is not None:
+                self._set_pace(lease, exchange)
+                self._state.log.record(exchange, host.slot, Outcome.INTERRUPTED)
+            raise
+        finally:
+            end_turn()
+            if timer is not None:
+                timer.cancel()
+        return True
+
+    def _is_rooted(self, host: Host) -> bool:
+        return self._frontier.hosts.reach(host).rooted
+
+    async def _excused(self, lease: Lease, exchange: Exchange, failure: Failure, port: int) -> bool:
+        """Is this failure to resolve or connect not the host's fault, or not surely so?"""
+        origin = lease.origin
+        known = origin is not None and origin.robots.digest is not None
+        is_bare = origin is not None and origin.head is not None and origin.head.kind == Kind.BARE_SEED
+        if is_bare and not known and failure.outcome not in _DNS:
+            return False  # HTTP is yet to be tried.
+        blame = await self.outages.blame(failure, lease.host.name, port, exchange.started, known=known)
+        now = clock.now()
+        if blame == Blame.HOST:
+            return False
+        if blame == Blame.NETWORK:
+            if now >= self.paused_until:
+                self.paused_until = now + outage.pause(now - (self.outages.down_since or now))
+                await self._resolver.reopen()
+            self._frontier.defer(lease, now)
+        elif origin is not None:
+            origin.health = health.after_visit(origin.health, None, now)
+            origin.detail, origin.struck = failure.detail, True
+            self._state.origins.save(origin, active=True)
+            self._frontier.defer(lease, now + outage.pause(now - (origin.health.failing_since or now)))
+        return True
+
+    def _set_pace(self, lease: Lease, exchange: Exchange) -> None:
+        host, task, response = lease.host, lease.task, exchange.response
+        unreached = exchange.failure is not None and exchange.failure.unreached
+        if isinstance(task, Visit):
+            strained = answers.strained(exchange, task.tries)
+        elif unreached:
+            return  # A closed port says nothing of the host's other origins, and uses none of its warm-up.
+        else:
+            strained = answers.strained(exchange, lease.origin.health.robots_failures if lease.origin else 0)
+        if exchange.failure and exchange.failure.outcome == Outcome.CONNECTION_LOST:
+            host.keeps_alive = False  # It may be one that hangs up on a connection it had offered to keep.
+        wait = answers.retry_after(response, exchange.ended) if response else None
+        base = self._frontier.hosts.base_gap(host)
+        host.pace = politeness.after_request(
+            host.pace, base, started=exchange.started, ended=exchange.ended, strained=strained, wait=wait
+        )
+        self.must_remember |= bool(strained or wait)
+
+    async def close(self) -> None:
+        self.outages.close()
+        await self._fetcher.close()
+        await self._resolver.close()

@@ -1,0 +1,283 @@
+"""One shard at work. This is the loop that joins the parts; it holds no rules."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterable
+from contextlib import closing
+from math import inf
+from typing import Any
+
+from crawler import clock
+from crawler.config.settings import Settings
+from crawler.frontier.hosts import Host, Lease
+from crawler.frontier.schedule import Frontier
+from crawler.frontier.turns import Ask, Turnstile
+from crawler.model import Errand, Outcome, RobotsAnswer, Visit
+from crawler.net.body import Body, Budget
+from crawler.policy import domains, politeness, urls
+from crawler.shard.discovery import Discovery
+from crawler.shard.errands import Errands
+from crawler.shard.messages import Done, Grant, Message, Parcel, Receipt, Report, Restarted, Send, Wait
+from crawler.shard.post import Post
+from crawler.shard.requests import Requester
+from crawler.shard.turns import Turns
+from crawler.shard.visits import Visits
+from crawler.store.state import State
+
+_COMMIT_EVERY = 1.0
+_COMMIT_SOONEST = 0.05
+_GRACE = 2.0  # For the requests in flight to end, when we are told to stop.
+_BURST = 64  # Leases begun in one pass of the event loop.
+_PARSER_BACKLOG = 128
+
+
+class Shard:
+    def __init__(self, settings: Settings, state: State, send: Send) -> None:
+        """`send` carries a message to another shard. It is fine for one to be lost if that shard restarts."""
+        self._settings = settings
+        self._state = state
+        self._send_away = send
+        self._loop = asyncio.get_running_loop()
+        now = clock.now()
+        if state.get("running"):  # The last run never got to say that it had stopped.
+            state.set("restarted", now)
+            state.set("stopped", now)
+        state.set("running", True)
+        state.rotate(settings)
+
+        self._frontier = frontier = Frontier(settings, state, self._answer, restarted=state.get("restarted", 0))
+        rules = settings.politeness
+        turnstile = Turnstile(max(politeness.STRANGERS_GAP, rules.ip_delay or 0), state.get("stopped", 0))
+        self._turns = Turns(turnstile, state.shard, state.shards, self._send, self._wake)
+        self._requester = Requester(settings, state, frontier, self._turns)
+        self._discovery = Discovery(settings, state, frontier.intake)
+        self._visits = Visits(settings, state, frontier, self._requester, self._discovery)
+        self._errands = Errands(state, frontier, self._requester, self._send)
+        self._post = Post(state, frontier.intake, self._send)
+        self._budget = Budget(settings.fetch.memory // state.shards, state.folder.path)
+
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._ended: asyncio.Future[None] = self._loop.create_future()
+        self._failure: BaseException | None = None
+        self._closed = self._woken = False
+        self._alarm: tuple[float, asyncio.TimerHandle] | None = None
+        self._mail = 0
+        self._local_mail = 0
+        self._pages = state.tally().get(Outcome.FETCHED, 0)
+        if settings.limits.max_pages is not None:
+            frontier.allowance = 0
+
+    async def run(self) -> None:
+        """Until `stop`. On any failure nothing more is committed, and the next run redoes the last second."""
+        try:
+            self._spawn(self._discovery.replay())
+            self._post.after_commit()
+            self._wake()
+            await self._commit_until_ended()
+            self._requester.stopping = True
+            deadline = self._loop.time() + _GRACE
+            while (
+                not self._failure
+                and len(self._tasks) > len(self._turns.waiting)
+                and self._loop.time() < deadline
+            ):
+                await asyncio.sleep(0.02)
+        finally:
+            self._closed = True
+            for task in self._tasks:
+                task.cancel()
+            failures = await asyncio.gather(*self._tasks, return_exceptions=True)
+            self._discovery.parsers.close()
+            await self._requester.close()
+        if failure := self._failure or next(
+            (error for error in failures if isinstance(error, Exception)), None
+        ):
+            raise failure
+        self._state.set("running", False)
+        self._state.set("stopped", clock.now())
+        self._state.archive.close()
+        self._state.commit()
+
+    def stop(self) -> None:
+        if not self._ended.done():
+            self._ended.set_result(None)
+
+    @property
+    def has_failed(self) -> bool:
+        return self._failure is not None
+
+    async def _commit_until_ended(self) -> None:
+        state, requester = self._state, self._requester
+        committed = self._loop.time()
+        while not self._ended.done():
+            await asyncio.wait([self._ended], timeout=_COMMIT_SOONEST)
+            # With nothing in flight a commit delays nobody, and other shards may be waiting for our links.
+            soon = requester.must_remember or (
+                not self._tasks and self._frontier.next_due() > clock.now() + 0.2
+            )
+            full = state.archive.length >= self._settings.store.warc_size
+            if self._ended.done() or not (soon or full or self._loop.time() - committed >= _COMMIT_EVERY):
+                continue
+            committed, requester.must_remember = self._loop.time(), False
+            self._frontier.unpark_due(clock.now())
+            if state.dirty or not self._post.is_idle():
+                await asyncio.to_thread(state.archive.sync)  # Most of the wait for the disk, off the loop.
+                if self._failure:
+                    return
+                state.set("witnesses", requester.outages.witnesses)
+                state.set("wait", self._wait())
+                if full:
+                    state.rotate(self._settings)
+                else:
+                    state.commit()
+                self._post.after_commit()
+            self._wake()
+
+    def _fail(self, error: BaseException) -> None:
+        self._failure = self._failure or error
+        self.stop()
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = self._loop.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._reap)
+
+    def _reap(self, task: "asyncio.Task[None]") -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self._fail(error)
+        self._wake()
+
+    def _wake(self) -> None:
+        if not self._woken:
+            self._woken = True
+            self._loop.call_soon(self._guarded, self._dispatch)
+
+    def _guarded(self, step: Callable[..., None], *arguments: object) -> None:
+        """The event loop would only log what a callback raises."""
+        try:
+            if self._failure is None and not self._closed:
+                step(*arguments)
+        except Exception as error:
+            self._fail(error)
+
+    def _dispatch(self) -> None:
+        self._woken = False
+        frontier, turns, requester = self._frontier, self._turns, self._requester
+        now = clock.now()
+        turns.grant_due(now)
+        due = inf if self._ended.done() else requester.paused_until
+        if now >= due:
+            room = requester.capacity - len(self._tasks) + len(turns.waiting)
+            room = min(room, _PARSER_BACKLOG - self._discovery.parsers.backlog)
+            for _ in range(min(room, _BURST)):
+                if (lease := frontier.acquire(now)) is None:
+                    break
+                self._spawn(self._serve(lease))
+            # With no room or no allowance, it is the end of a task or a new quota that wakes us.
+            due = frontier.next_due() if room > 0 and frontier.allowance > 0 else inf
+        due = min(due, turns.turnstile.next_due())
+        if due <= now:
+            self._wake()
+        elif due < inf and (self._alarm is None or not now < self._alarm[0] <= due):
+            if self._alarm is not None:
+                self._alarm[1].cancel()
+            self._alarm = (due, self._loop.call_later(max(due - now, 0.001), self._ring))
+
+    def _ring(self) -> None:
+        self._alarm = None
+        self._wake()
+
+    async def _serve(self, lease: Lease) -> None:
+        paged = False
+        try:
+            with closing(Body(self._budget)) as body:
+                if isinstance(lease.task, Visit):
+                    paged = await self._visits.run(lease, lease.task, body)
+                else:
+                    await self._errands.run(lease, lease.task, body)
+        except Exception as error:
+            self._fail(error)  # At once: no commit may see what this task has half done.
+        finally:  # A lease lost to cancellation would stall its host for good.
+            self._pages += paged
+            if self._failure is None:
+                self._frontier.release(lease, clock.now(), paged=paged)
+
+    def _answer(self, answer: RobotsAnswer) -> None:
+        self._send(domains.owner(domains.registered(urls.host_of(answer.origin)), self._state.shards), answer)
+
+    def _send(self, shard: int, message: Message) -> None:
+        if shard == self._state.shard:
+            self._local_mail += 1
+            self._loop.call_soon(self._guarded, self._take_own, message)
+        else:
+            self._send_away(shard, message)
+
+    def _take_own(self, message: Message) -> None:
+        self._local_mail -= 1
+        self._take([message])
+
+    def deliver(self, messages: Iterable[Message]) -> None:
+        self._guarded(self._take, messages)
+
+    def _take(self, messages: Iterable[Message]) -> None:
+        now = clock.now()
+        for message in messages:
+            self._mail += 1
+            match message:
+                case Ask():
+                    self._turns.on_ask(message)
+                case Grant():
+                    self._turns.on_grant(message)
+                case Done():
+                    self._turns.on_done(message)
+                case Parcel():
+                    self._post.on_parcel(message)
+                case Receipt():
+                    self._post.on_receipt(message)
+                case Errand():
+                    self._frontier.take_errand(message, now)
+                case RobotsAnswer():
+                    self._frontier.take_answer(message, now)
+                    self._requester.must_remember |= (
+                        isinstance(message.result, bytes) and b"delay" in message.result.lower()
+                    )
+                case Restarted(shard):
+                    self._turns.on_restart(shard)
+                    self._post.on_restart(shard)
+                    self._frontier.restart_errands(now)
+        self._wake()
+
+    def report(self, quota: float, *, share: bool) -> Report:
+        """Raise the quota to `quota`. Asked to `share`, give up half of what is not being used."""
+        frontier = self._frontier
+        frontier.allowance = max(frontier.allowance, quota - self._pages - frontier.visiting)
+        if share and frontier.next_due() > clock.now():
+            frontier.allowance //= 2
+        self._wake()
+        queuing = len(self._turns.waiting)
+        idle = not self._tasks and not self._local_mail and frontier.is_idle() and self._post.is_idle()
+        return Report(
+            self._state.tally(),
+            self._requester.requests,
+            len(self._tasks) - queuing,
+            queuing,
+            len(frontier.hosts.active),
+            self._wait(),
+            self._requester.outages.down_since is not None,
+            idle,
+            self._mail,
+            self._pages + frontier.visiting + frontier.allowance,
+            frontier.allowance <= 0 and frontier.next_due() <= clock.now() + 1,
+        )
+
+    def _wait(self) -> Wait | None:
+        if (upcoming := self._frontier.upcoming()) is None:
+            return None
+        due, what = upcoming
+        if not isinstance(what, Host):
+            return Wait(due, what.host, 0, what.detail or "a long wait")
+        base = self._frontier.hosts.base_gap(what)
+        trouble = next((origin.detail for origin in what.origins if origin.detail and origin.due >= due), None)
+        return Wait(
+            due, what.name, politeness.gap(what.pace, base), trouble or politeness.explain(what.pace, base)
+        )

@@ -1,0 +1,87 @@
+"""Waiting for a turn, wherever it is handed out."""
+
+import asyncio
+import secrets
+from collections import Counter
+from collections.abc import Callable
+from itertools import count
+
+from crawler import clock
+from crawler.frontier.turns import Ask, Turnstile
+from crawler.policy import domains
+from crawler.shard.messages import Done, Grant, Send
+
+
+class Turns:
+    """Each key has one shard that hands out its turns, by that shard's clock alone."""
+
+    def __init__(
+        self, turnstile: Turnstile, shard: int, shards: int, send: Send, wake: Callable[[], None]
+    ) -> None:
+        self.turnstile = turnstile
+        self._shard = shard
+        self._shards = shards
+        self._send = send
+        self._wake = wake
+        self._tickets = count(secrets.randbits(60))  # A grant to our last life must not fit this one.
+        self.waiting: dict[int, tuple[Ask, asyncio.Future[None]]] = {}
+        self.backlog: Counter[str] = Counter()
+
+    async def take(self, key: str, gap: float, site: str, *, urgent: bool) -> Done:
+        """Returns what `give_back` takes."""
+        ask = Ask(key, self._shard, next(self._tickets), gap, site, urgent)
+        done = Done(key, self._shard, ask.ticket)
+        owner = domains.owner(key, self._shards)
+        if owner != self._shard:
+            self._send(owner, ask)
+        elif self.turnstile.ask(ask, clock.now()):
+            return done
+        granted = asyncio.get_running_loop().create_future()
+        self.waiting[ask.ticket] = (ask, granted)
+        self.backlog[key] += 1
+        self._wake()
+        try:
+            await granted
+        finally:
+            self.waiting.pop(ask.ticket, None)
+            self.backlog[key] -= 1
+            if not self.backlog[key]:
+                del self.backlog[key]
+        return done
+
+    def give_back(self, done: Done) -> None:
+        if (owner := domains.owner(done.key, self._shards)) == self._shard:
+            self.on_done(done)
+        else:
+            self._send(owner, done)
+
+    def on_ask(self, ask: Ask) -> None:
+        if self.turnstile.ask(ask, clock.now()):
+            self._grant(ask)
+
+    def on_done(self, done: Done) -> None:
+        self.turnstile.done(*done, clock.now())
+        self._wake()
+
+    def on_grant(self, grant: Grant) -> None:
+        _, granted = self.waiting.pop(grant.ticket, (None, None))
+        if granted is None or granted.done():
+            self.give_back(Done(grant.key, self._shard, grant.ticket))
+        else:
+            granted.set_result(None)
+
+    def on_restart(self, shard: int) -> None:
+        self.turnstile.revoke(shard, clock.now())
+        for ask, _ in self.waiting.values():
+            if domains.owner(ask.key, self._shards) == shard:
+                self._send(shard, ask)
+
+    def grant_due(self, now: float) -> None:
+        for ask in self.turnstile.due(now):
+            self._grant(ask)
+
+    def _grant(self, ask: Ask) -> None:
+        if ask.shard == self._shard:
+            self.on_grant(Grant(ask.key, ask.ticket))
+        else:
+            self._send(ask.shard, Grant(ask.key, ask.ticket))

@@ -1,0 +1,162 @@
+"""One visit, from its lease to its outcome."""
+
+from typing import NamedTuple
+
+from crawler import clock
+from crawler.config.settings import Settings
+from crawler.extract.documents import Document
+from crawler.frontier.hosts import Lease
+from crawler.frontier.queues import GUESSED_SITEMAP
+from crawler.frontier.schedule import Frontier
+from crawler.model import Exchange, Failure, Kind, Outcome, Response, Visit
+from crawler.net.body import Body
+from crawler.policy import answers, directives, health, media, politeness
+from crawler.shard.discovery import Discovery
+from crawler.shard.requests import Requester
+from crawler.store.origins import Origin
+from crawler.store.state import State
+
+_LARGEST_NON_PAGE = 1_000_000  # The body of an error or a redirect.
+
+
+class _Result(NamedTuple):
+    outcome: Outcome
+    detail: str | None = None
+    keep: bool = False
+    document: Document | None = None
+
+
+class Visits:
+    def __init__(
+        self, settings: Settings, state: State, frontier: Frontier, requester: Requester, discovery: Discovery
+    ) -> None:
+        self._fetch = settings.fetch
+        self._state = state
+        self._frontier = frontier
+        self._requester = requester
+        self._discovery = discovery
+        self._options = discovery.options
+
+    async def run(self, lease: Lease, visit: Visit, body: Body) -> bool:
+        """True if it gave a page."""
+        host, origin = lease.host, lease.origin
+        assert origin is not None
+        exchange = await self._requester.request(lease, body, lambda response: self._cap(visit, response))
+        if exchange is None:
+            return False
+        failure = answers.failure_of(exchange)
+        if failure and failure.outcome == Outcome.ADDRESS_REFUSED:
+            origin.state, origin.detail = failure[:2]
+            return False
+        self._note_health(origin, exchange, failure)
+        result = await self._judge(lease, visit, exchange, failure, body)
+
+        # Nothing is awaited from here on: the archive, the log and the outcome fall within one commit.
+        retry = isinstance(result, Failure) and answers.worth_retrying(visit, result)
+        if isinstance(result, Failure):
+            result = self._failed(visit, result, retry)
+        outcome, detail, keep, document = result
+        data = body.read()[: document.capped_at] if document and document.capped_at else body.read()
+        request = self._state.log.record(
+            exchange, host.slot, outcome, detail, body=data, keep=keep, document=document
+        )
+        if retry:
+            self._state.urls.send_back(origin.id, visit, detail or "", request)
+        else:
+            self._frontier.queues.settle(host, origin, visit, outcome, clock.now(), detail, request)
+        if outcome in (Outcome.FETCHED, Outcome.NOINDEX):
+            host.pace = host.pace._replace(requests=politeness.WARM_UP)
+        return outcome == Outcome.FETCHED
+
+    def _cap(self, visit: Visit, response: Response) -> int:
+        if not 200 <= response.status < 300:
+            return min(self._fetch.max_size, _LARGEST_NON_PAGE)
+        kind = response.media_type
+        wanted = media.wanted(kind, self._fetch.types) or media.may_be_sitemap(visit.kind, visit.target, kind)
+        return self._fetch.max_size if wanted else 0
+
+    def _note_health(self, origin: Origin, exchange: Exchange, failure: Failure | None) -> None:
+        status = exchange.response.status if exchange.response and not exchange.failure else None
+        after = health.after_visit(origin.health, status, exchange.ended)
+        origin.struck = after is not health.HEALTHY
+        if after != origin.health:
+            origin.health, origin.detail = after, failure.detail if failure and origin.struck else None
+            self._state.origins.save(origin, active=True)
+
+    async def _judge(
+        self, lease: Lease, visit: Visit, exchange: Exchange, failure: Failure | None, body: Body
+    ) -> _Result | Failure:
+        response = exchange.response
+        last_try = visit.tries + 1 >= answers.TRIES
+        # A server that always promises more than it sends has still sent its page, and browsers show it.
+        salvage = last_try and failure is not None and failure.outcome == Outcome.CONNECTION_LOST and body.size
+        if failure and not salvage:
+            return failure
+        assert response is not None
+        if response.status in answers.REDIRECTS:
+            return self._redirected(visit, response)
+        if response.unwanted:
+            return _Result(Outcome.SKIPPED_TYPE, response.media_type)
+
+        kind = response.media_type
+        as_page = media.wanted(kind, self._fetch.types)
+        if visit.kind == Kind.SITEMAP:  # Some are HTML pages. Ours to keep, unless we made the URL up.
+            reach = self._frontier.hosts.reach(lease.host)
+            as_page &= not _is_guess(visit) and self._frontier.intake.in_scope(visit, reach, as_page=True)
+        as_sitemap = media.may_be_sitemap(visit.kind, visit.target, kind)
+        read = self._discovery.read
+        document = await read(visit, response, body.size, body.read, as_sitemap=as_sitemap, as_page=as_page)
+        if document and document.form == "damaged" and last_try and not response.truncated:
+            response.truncated = "unspecified"
+            document = await read(visit, response, body.size, body.read, as_sitemap=as_sitemap, as_page=as_page)
+        if document is None:
+            return self._unreadable(response, as_page)
+        if document.form == "damaged":
+            return Failure(Outcome.BAD_RESPONSE, document.detail or "")
+        if document.form == "other":
+            return _Result(Outcome.NO_SITEMAP if visit.kind == Kind.SITEMAP else Outcome.SKIPPED_TYPE, kind)
+
+        if document.capped_at:
+            response.truncated = "length"
+        assert lease.origin is not None
+        self._frontier.queues.probe(lease.host, lease.origin, visit, clock.now(), guess=document.form == "page")
+        await self._discovery.follow(visit, document)
+        keep = self._options.keeps(document.noindex)
+        if document.form != "page":
+            return _Result(Outcome.SITEMAP, document.detail, keep, document)
+        if document.noindex and not self._options.keep_noindex:
+            return _Result(Outcome.NOINDEX, None, False, document._replace(title=None))
+        return _Result(Outcome.FETCHED, None, keep, document)
+
+    def _redirected(self, visit: Visit, response: Response) -> _Result:
+        keep = self._options.keep_bodies
+        target = answers.location(response, visit.url)
+        if target is None:
+            return _Result(Outcome.BAD_REDIRECT, "it names no http(s) URL", keep)
+        if target == visit.url:
+            return _Result(Outcome.BAD_REDIRECT, "it leads to itself, as it may for want of a cookie", keep)
+        if visit.hops >= answers.MAX_HOPS:
+            return _Result(Outcome.BAD_REDIRECT, "too many redirects", keep)
+        self._discovery.redirect(visit, target)
+        return _Result(Outcome.REDIRECTED, target, keep)
+
+    def _unreadable(self, response: Response, as_page: bool) -> _Result:
+        """It may say noindex where we cannot see it, but its header can be read."""
+        why = "it took too much time or memory to parse: its links were not read"
+        noindex = "noindex" in directives.from_header(response.header(b"x-robots-tag"), self._options.tokens)
+        if not as_page:
+            return _Result(Outcome.BAD_RESPONSE, why)
+        if noindex and not self._options.keep_noindex:
+            return _Result(Outcome.NOINDEX, why)
+        return _Result(Outcome.FETCHED, why, self._options.keep_bodies)
+
+    def _failed(self, visit: Visit, failure: Failure, retry: bool) -> _Result:
+        # An error page is evidence. Part of a good page is not kept, so that no page is there twice.
+        keep = self._options.keep_bodies and failure.outcome in (Outcome.HTTP_ERROR, Outcome.SERVER_ERROR)
+        return _Result(
+            Outcome.NO_SITEMAP if _is_guess(visit) and not retry else failure.outcome, failure.detail, keep
+        )
+
+
+def _is_guess(visit: Visit) -> bool:
+    return visit.kind == Kind.SITEMAP and visit.target == GUESSED_SITEMAP

@@ -1,0 +1,1 @@
+"""The crawl folder: state, archive, and the commit that binds them. All SQL lives here."""

@@ -1,0 +1,45 @@
+"""Opening a shard's SQLite file."""
+
+import json
+import sqlite3
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from crawler.model import Outcome
+
+_CACHE_BYTES = 100_000_000  # For the whole crawl, over all its shards.
+
+
+def open_for_writing(path: Path, *, shards: int = 1) -> sqlite3.Connection:
+    """Transactions are explicit. The caller holds the shard's lock."""
+    db = sqlite3.connect(path, isolation_level=None, cached_statements=256)
+    db.execute("PRAGMA journal_mode = WAL")
+    db.execute("PRAGMA synchronous = FULL")
+    db.execute("PRAGMA fullfsync = ON")
+    db.execute("PRAGMA wal_autocheckpoint = 16384")  # A hot page is then copied once, not at each commit.
+    db.execute("PRAGMA journal_size_limit = 134217728")
+    db.execute(f"PRAGMA cache_size = {-max(_CACHE_BYTES // shards, 32_000_000) // 1024}")
+    if not db.execute("SELECT 1 FROM sqlite_schema").fetchone():
+        db.executescript("BEGIN;" + files("crawler.store").joinpath("schema.sql").read_text())
+        db.executemany("INSERT INTO tally (outcome) VALUES (?)", [(outcome,) for outcome in Outcome])
+        db.execute("COMMIT")
+    return db
+
+
+def open_for_reading(path: Path) -> sqlite3.Connection:
+    """Each statement is its own transaction, so a reader that fetches all its rows holds up nobody."""
+    return sqlite3.connect(path.resolve().as_uri() + "?mode=ro", uri=True, isolation_level=None)
+
+
+def get_meta(db: sqlite3.Connection, key: str, default: Any = None) -> Any:
+    row = db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+    return json.loads(row[0]) if row else default
+
+
+def set_meta(db: sqlite3.Connection, key: str, value: object) -> None:
+    db.execute("REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
+
+
+def tally(db: sqlite3.Connection) -> dict[str, int]:
+    return dict(db.execute("SELECT outcome, urls FROM tally WHERE urls > 0").fetchall())

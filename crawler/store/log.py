@@ -1,0 +1,90 @@
+"""The request log: a row for every request, and its records in the archive."""
+
+import sqlite3
+from typing import NamedTuple
+
+from crawler.extract.documents import Document
+from crawler.model import Exchange, Kind, Outcome, Visit
+from crawler.store import warc
+from crawler.store.archive import Archive
+
+_LONGEST_HEADER = 500
+_NO_DOCUMENT = Document("other")
+_INSERT = f"INSERT INTO requests VALUES (NULL{', ?' * 21})"
+
+
+class Past(NamedTuple):
+    """A settled URL that may have links."""
+
+    visit: Visit
+    outcome: str
+    detail: str | None
+    archive: str | None
+    offset: int
+    length: int
+
+
+class Log:
+    def __init__(self, db: sqlite3.Connection, archive: Archive) -> None:
+        self._db = db
+        self._archive = archive
+
+    def record(
+        self,
+        exchange: Exchange,
+        slot: int,
+        outcome: Outcome,
+        detail: str | None = None,
+        *,
+        body: bytes = b"",
+        keep: bool = False,
+        document: Document | None = None,
+    ) -> int:
+        """Archive the answer if told to `keep` it, or else the document's links. Returns the row's id."""
+        response = exchange.response
+        answer: tuple[object, ...] = (None, None, 0, None, None, None, None, None)
+        place: tuple[int | None, ...] = (None, None, None)
+        if response is not None:
+            digest = None if response.unwanted else warc.digest(body)
+            if keep and digest:
+                place = self._archive.append(*warc.pair(exchange, response, body, digest))
+            elif document and document.graph is not None:
+                place = self._archive.append(warc.links(exchange, document.graph))
+            answer = (
+                response.status,
+                response.media_type or None,
+                len(body),
+                document and document.size,
+                response.truncated,
+                digest,
+                response.header(b"etag")[:_LONGEST_HEADER] or None,
+                response.header(b"last-modified")[:_LONGEST_HEADER] or None,
+            )
+        page = document or _NO_DOCUMENT
+        request = (
+            slot,
+            exchange.url,
+            exchange.started,
+            exchange.ended,
+            exchange.address,
+            outcome.value,
+            detail,
+        )
+        row = (*request, *answer, page.title, page.language, page.canonical, *place)
+        return self._db.execute(_INSERT, row).lastrowid or 0
+
+    def last_url(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(id), 0) FROM urls").fetchone()[0])
+
+    def past(self, after: int, through: int) -> list[Past]:
+        """Among a range of URL ids, those whose answers may have held links."""
+        rows = self._db.execute(
+            """SELECT urls.id, origins.url, target, kind, depth, hops, tries, rank, seed,
+                      urls.outcome, urls.detail, archives.name, offset, requests.length
+               FROM urls NOT INDEXED JOIN origins ON origins.id = origin JOIN sources ON sources.id = source
+               JOIN requests ON requests.id = request LEFT JOIN archives ON archives.id = archive
+               WHERE urls.id > ? AND urls.id <= ?
+                 AND urls.outcome IN ('fetched', 'noindex', 'sitemap', 'redirected')""",
+            (after, through),
+        )
+        return [Past(Visit(*row[:9])._replace(kind=Kind(row[3])), *row[9:]) for row in rows]

@@ -1,0 +1,140 @@
+"""Origins: the state of each queue, and its copy of robots.txt."""
+
+import sqlite3
+import zlib
+from dataclasses import dataclass
+from hashlib import sha1
+from typing import NamedTuple
+
+from crawler.model import Outcome, Visit
+from crawler.policy.health import Health
+
+
+class Copy(NamedTuple):
+    """What we hold of a robots.txt."""
+
+    digest: bytes | None
+    read: float
+    life: float
+    expires: float
+    delay: float | None
+    failure: str | None  # The outcome of the latest attempt, if that failed.
+
+
+@dataclass(slots=True, eq=False)
+class Origin:
+    id: int
+    url: str
+    host: str
+    site: str
+    state: str
+    detail: str | None
+    due: float
+    probed: bool
+    robots: Copy
+    health: Health
+    # In memory only:
+    head: Visit | None = None  # The next URL, once it has passed every check.
+    awaiting: bool = False  # An errand for its robots.txt is out.
+    struck: bool = False  # It has failed since it came into memory: a parked origin first gets its try.
+
+
+_SELECT = """SELECT id, url, host, site, state, detail, due, probed,
+                    robots, robots_read, robots_life, robots_expires, robots_delay, robots_failure,
+                    robots_failures, refusals, failing_since, parks FROM origins """
+_DORMANT = "WHERE state = 'queued' AND waiting > 0 AND NOT active ORDER BY due LIMIT 1"
+
+
+class Origins:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def id_of(self, url: str) -> int | None:
+        row = self._db.execute("SELECT id FROM origins WHERE url = ?", (url,)).fetchone()
+        return row[0] if row else None
+
+    def ids_of_host(self, host: str, most: int = -1) -> list[int]:
+        return [
+            row[0] for row in self._db.execute("SELECT id FROM origins WHERE host = ? LIMIT ?", (host, most))
+        ]
+
+    def create(self, url: str, host: str, slot: int, site: str, state: Outcome, due: float) -> int:
+        insert = "INSERT INTO origins (url, host, slot, site, state, due) VALUES (?, ?, ?, ?, ?, ?)"
+        return self._db.execute(insert, (url, host, slot, site, state.value, due)).lastrowid or 0
+
+    def _one(self, where: str, *values: object) -> Origin | None:
+        if (row := self._db.execute(_SELECT + where, values).fetchone()) is None:
+            return None
+        return Origin(*row[:8], Copy(*row[8:14]), Health(*row[14:]))  # type: ignore[call-arg]
+
+    def load(self, url: str) -> Origin | None:
+        return self._one("WHERE url = ?", url)
+
+    def first_dormant(self) -> Origin | None:
+        """Of the origins that have work and are not in memory, the one that has been due the longest."""
+        return self._one(_DORMANT)
+
+    def save(self, origin: Origin, *, active: bool) -> None:
+        self._db.execute(
+            """UPDATE origins SET active = ?, site = ?, state = ?, detail = ?, due = ?, probed = ?, robots = ?,
+                   robots_read = ?, robots_life = ?, robots_expires = ?, robots_delay = ?, robots_failure = ?,
+                   robots_failures = ?, refusals = ?, failing_since = ?, parks = ? WHERE id = ?""",
+            (
+                *(active, origin.site, origin.state, origin.detail, origin.due, origin.probed),
+                *(*origin.robots, *origin.health, origin.id),
+            ),
+        )
+
+    def longest_delay(self, host: str) -> float | None:
+        """A host has one gap, so the longest Crawl-delay of its origins binds them all."""
+        query = "SELECT max(robots_delay) FROM origins WHERE host = ?"
+        return self._db.execute(query, (host,)).fetchone()[0]  # type: ignore[no-any-return]
+
+    def deactivate_all(self) -> None:
+        self._db.execute("UPDATE origins SET active = 0 WHERE active")
+
+    def unpark_due(self, now: float) -> int:
+        update = "UPDATE origins SET state = 'queued' WHERE state != 'queued' AND state = 'parked' AND due <= ?"
+        return self._db.execute(update, (now,)).rowcount
+
+    def release(self, state: str, *, origin: int | None = None, unreached: bool = False) -> int:
+        """End a hold or a parking with a clean record, and count the URLs that this frees.
+
+        `unreached` limits it to origins that have never had a request from us.
+        """
+        rows = self._db.execute(
+            """UPDATE origins SET state = 'queued', detail = NULL, due = 0,
+                   robots_failures = 0, refusals = 0, failing_since = NULL
+               WHERE state != 'queued' AND state = ?1 AND (?2 IS NULL OR id = ?2) AND (NOT ?3 OR
+                   robots IS NULL AND robots_failure IN ('connection_failed', 'tls_failed', 'dns_failed'))
+               RETURNING waiting""",
+            (state, origin, unreached),
+        )
+        return sum(waiting for (waiting,) in rows)
+
+    def release_ports(self, most: int) -> None:
+        self._db.execute(
+            """UPDATE origins SET state = 'queued' WHERE state != 'queued' AND state = 'port_limit'
+               AND (id IN (SELECT id FROM origins AS sibling WHERE sibling.host = origins.host LIMIT ?)
+                    OR id IN (SELECT origin FROM roots WHERE own))""",
+            (most,),
+        )
+
+    def reconsider_waits(self) -> None:
+        """The gaps have changed. Each origin's wait is worked out again when it is next activated."""
+        self._db.execute(
+            "UPDATE origins SET due = 0 WHERE state = 'queued' AND waiting > 0 AND NOT active AND due"
+        )
+
+    def expire_robots(self) -> None:
+        self._db.execute("UPDATE origins SET robots_read = 0, robots_expires = 0 WHERE robots IS NOT NULL")
+
+    def keep_robots(self, body: bytes) -> bytes:
+        digest = sha1(body, usedforsecurity=False).digest()
+        self._db.execute("INSERT OR IGNORE INTO robots VALUES (?, ?)", (digest, zlib.compress(body)))
+        return digest
+
+    def robots(self, digest: bytes) -> bytes:
+        return zlib.decompress(
+            self._db.execute("SELECT body FROM robots WHERE digest = ?", (digest,)).fetchone()[0]
+        )

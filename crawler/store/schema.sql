@@ -1,0 +1,171 @@
+-- One shard's state. A change here needs a new FORMAT in folder.py, and a migration.
+-- `slot` is that of the row's registered domain: it says which shard the row belongs to.
+
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;  -- Values are JSON.
+
+-- A seed (url = seed), and each URL that it was redirected to. The scope grows from these.
+CREATE TABLE roots (
+    site TEXT NOT NULL,
+    url TEXT NOT NULL,
+    seed TEXT NOT NULL,
+    host TEXT NOT NULL,
+    prefix TEXT NOT NULL,
+    confined INTEGER NOT NULL,
+    own INTEGER NOT NULL,
+    port INTEGER NOT NULL,
+    abroad INTEGER NOT NULL,            -- On another registered domain than its seed.
+    origin INTEGER NOT NULL,            -- With `key`, finds its row in `urls`.
+    key INTEGER NOT NULL,
+    slot INTEGER NOT NULL,
+    moved INTEGER NOT NULL DEFAULT 0,   -- It redirected in its turn.
+    PRIMARY KEY (site, url, seed)
+) WITHOUT ROWID;
+
+-- The seeds that have led to at least one page.
+CREATE TABLE fruitful (seed TEXT NOT NULL, slot INTEGER NOT NULL, PRIMARY KEY (seed, slot)) WITHOUT ROWID;
+
+CREATE TABLE sites (
+    name TEXT PRIMARY KEY,
+    slot INTEGER NOT NULL,
+    pages INTEGER NOT NULL,
+    visits INTEGER NOT NULL,
+    hosts INTEGER NOT NULL
+) WITHOUT ROWID;
+
+-- Scope `web`: which other domains link to each one.
+CREATE TABLE referrers (
+    domain TEXT NOT NULL,
+    referrer TEXT NOT NULL,
+    slot INTEGER NOT NULL,
+    PRIMARY KEY (domain, referrer)
+) WITHOUT ROWID;
+
+-- A host's pace, and the site whose hosts it was counted among.
+CREATE TABLE hosts (
+    name TEXT PRIMARY KEY,
+    slot INTEGER NOT NULL,
+    site TEXT,
+    ended REAL NOT NULL,
+    took REAL NOT NULL,
+    stated REAL,
+    backoff REAL NOT NULL,
+    not_before REAL NOT NULL,
+    requests INTEGER NOT NULL,
+    allowed INTEGER NOT NULL
+) WITHOUT ROWID;
+
+-- Scheme, host and port: one queue, and one robots.txt.
+CREATE TABLE origins (
+    id INTEGER PRIMARY KEY,
+    url TEXT NOT NULL UNIQUE,
+    host TEXT NOT NULL,
+    slot INTEGER NOT NULL,
+    site TEXT NOT NULL,
+    state TEXT NOT NULL,                -- The outcome of all its waiting URLs: queued, parked, or a hold.
+    detail TEXT,
+    due REAL NOT NULL,
+    waiting INTEGER NOT NULL DEFAULT 0,
+    active INTEGER NOT NULL DEFAULT 0,  -- It is in the frontier's memory.
+    probed INTEGER NOT NULL DEFAULT 0,  -- Its sitemaps have been queued.
+    robots BLOB,                        -- Digest of the copy in force.
+    robots_read REAL NOT NULL DEFAULT 0,
+    robots_life REAL NOT NULL DEFAULT 0,
+    robots_expires REAL NOT NULL DEFAULT 0,
+    robots_delay REAL,
+    robots_failure TEXT,
+    robots_failures INTEGER NOT NULL DEFAULT 0,
+    refusals INTEGER NOT NULL DEFAULT 0,
+    failing_since REAL,
+    parks INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX origins_of_host ON origins (host);
+CREATE INDEX origins_dormant ON origins (due) WHERE state = 'queued' AND waiting > 0 AND NOT active;
+CREATE INDEX origins_active ON origins (active) WHERE active;
+CREATE INDEX origins_held ON origins (state, due) WHERE state != 'queued';
+
+CREATE TABLE robots (digest BLOB PRIMARY KEY, body BLOB NOT NULL);  -- SHA-1, and the file deflated.
+
+-- The page that led to some URLs. It is text because that page may live in another shard.
+CREATE TABLE sources (id INTEGER PRIMARY KEY, via TEXT, seed TEXT NOT NULL);
+
+-- The seen set and the queues. Rows are appended, and both indexes begin with the origin, so that one
+-- page's links land on few disk pages.
+CREATE TABLE urls (
+    id INTEGER PRIMARY KEY,
+    origin INTEGER NOT NULL,
+    key INTEGER NOT NULL,               -- Fingerprint of the target.
+    target TEXT NOT NULL,
+    kind INTEGER NOT NULL,
+    depth INTEGER NOT NULL,
+    hops INTEGER NOT NULL,
+    rank INTEGER NOT NULL,              -- The order of the queue: the depth, until a retry.
+    source INTEGER NOT NULL,
+    lastmod TEXT,
+    tries INTEGER NOT NULL DEFAULT 0,
+    outcome TEXT,                       -- NULL while it waits.
+    detail TEXT,
+    request INTEGER                     -- The latest.
+);
+CREATE UNIQUE INDEX urls_seen ON urls (origin, key);
+CREATE INDEX urls_queue ON urls (origin, rank) WHERE outcome IS NULL;
+CREATE INDEX urls_unfetched ON urls (outcome, origin) WHERE outcome != 'fetched';
+
+-- How many URLs with a query have been fetched, for each path.
+CREATE TABLE variants (
+    origin INTEGER NOT NULL,
+    path INTEGER NOT NULL,
+    count INTEGER NOT NULL,
+    PRIMARY KEY (origin, path)
+) WITHOUT ROWID;
+
+CREATE TABLE archives (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,          -- Relative to the crawl folder.
+    length INTEGER NOT NULL DEFAULT 0,  -- As committed. Anything past it is cut off after a crash.
+    closed INTEGER NOT NULL DEFAULT 0
+);
+
+-- The request log. `offset` and `length` are those of the response record or, where the body is not
+-- kept, of the metadata record with its links.
+CREATE TABLE requests (
+    id INTEGER PRIMARY KEY,
+    slot INTEGER NOT NULL,
+    url TEXT NOT NULL,
+    started REAL NOT NULL,
+    ended REAL NOT NULL,
+    address TEXT,
+    outcome TEXT NOT NULL,
+    detail TEXT,
+    status INTEGER,
+    content_type TEXT,
+    received INTEGER NOT NULL,          -- Bytes of body, as they came.
+    size INTEGER,                       -- After inflating.
+    truncated TEXT,
+    digest BLOB,
+    etag TEXT,
+    last_modified TEXT,
+    title TEXT,
+    language TEXT,
+    canonical TEXT,
+    archive INTEGER,
+    offset INTEGER,
+    length INTEGER
+);
+
+-- Links for other shards, kept until they are acknowledged. An id is never used twice.
+CREATE TABLE outbox (id INTEGER PRIMARY KEY AUTOINCREMENT, shard INTEGER NOT NULL, links TEXT NOT NULL);
+CREATE INDEX outbox_by_shard ON outbox (shard);
+
+-- URLs by outcome, kept right by the triggers, so that nothing ever has to count them.
+CREATE TABLE tally (outcome TEXT PRIMARY KEY, urls INTEGER NOT NULL DEFAULT 0) WITHOUT ROWID;
+
+CREATE TRIGGER url_settled AFTER UPDATE OF outcome ON urls WHEN old.outcome IS NOT new.outcome BEGIN
+    UPDATE origins SET waiting = waiting + (new.outcome IS NULL) - (old.outcome IS NULL) WHERE id = new.origin;
+    UPDATE tally SET urls = urls - 1 WHERE outcome = old.outcome;
+    UPDATE tally SET urls = urls + 1 WHERE outcome = new.outcome;
+END;
+
+CREATE TRIGGER origin_changed AFTER UPDATE OF waiting, state ON origins BEGIN
+    UPDATE tally SET urls = urls - old.waiting WHERE outcome = old.state;
+    UPDATE tally SET urls = urls + new.waiting WHERE outcome = new.state;
+END;

@@ -1,0 +1,109 @@
+"""WARC 1.1 records, each a gzip member of its own."""
+
+import os
+import time
+import zlib
+from base64 import b32encode
+from hashlib import sha1
+from typing import NamedTuple
+
+from isal import isal_zlib
+
+from crawler.model import Exchange, Response
+
+LINKS_TYPE = "application/x-ndjson"  # Each line is [target, anchor, nofollow].
+_GZIP = 31
+
+
+def digest(data: bytes) -> bytes:
+    return sha1(data, usedforsecurity=False).digest()
+
+
+def label(digest: bytes) -> str:
+    return "sha1:" + b32encode(digest).decode()
+
+
+def timestamp(at: float) -> str:
+    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(at))}.{int(at % 1 * 1000):03}Z"
+
+
+def _new_id() -> str:
+    bits = os.urandom(16).hex()
+    return f"<urn:uuid:{bits[:8]}-{bits[8:12]}-4{bits[13:16]}-8{bits[17:20]}-{bits[20:]}>"
+
+
+def _record(
+    kind: str, record_id: str, fields: str, content_type: str, block: bytes, *, packed: bool = False
+) -> bytes:
+    head = (
+        f"WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: {record_id}\r\n{fields}"
+        f"WARC-Block-Digest: {label(digest(block))}\r\n"
+        f"Content-Type: {content_type}\r\nContent-Length: {len(block)}\r\n\r\n"
+    )
+    record = b"".join((head.encode(), block, b"\r\n\r\n"))
+    # A body that came compressed would not shrink again, and zlib alone has a level that only stores.
+    return zlib.compress(record, 0, _GZIP) if packed else isal_zlib.compress(record, 1, _GZIP)
+
+
+def warcinfo(filename: str, at: float, about: dict[str, str]) -> bytes:
+    block = "".join(f"{name}: {value}\r\n" for name, value in about.items()).encode()
+    fields = f"WARC-Date: {timestamp(at)}\r\nWARC-Filename: {filename}\r\n"
+    return _record("warcinfo", _new_id(), fields, "application/warc-fields", block)
+
+
+def _about(exchange: Exchange) -> str:
+    return (
+        f"WARC-Date: {timestamp(exchange.started)}\r\nWARC-Target-URI: {exchange.url}\r\n"
+        f"WARC-IP-Address: {exchange.address}\r\n"
+    )
+
+
+def pair(exchange: Exchange, response: Response, body: bytes, payload_digest: bytes) -> tuple[bytes, bytes]:
+    """The request record and the response record."""
+    about, response_id = _about(exchange), _new_id()
+    lines = [response.status_line, *map(b": ".join, response.headers), b"", body]
+    if b"transfer-encoding" in response.fields:
+        # The chunks are already joined, and a reader that believed this header would look for them.
+        lines[1:-2] = [
+            b"X-Crawler-" * line.lower().startswith(b"transfer-encoding:") + line for line in lines[1:-2]
+        ]
+    fields = f"{about}WARC-Payload-Digest: {label(payload_digest)}\r\n"
+    if response.truncated:
+        fields += f"WARC-Truncated: {response.truncated}\r\n"
+    concurrent = f"{about}WARC-Concurrent-To: {response_id}\r\n"
+    packed = len(body) > 4096 and body.startswith(b"\x1f\x8b")
+    return (
+        _record("request", _new_id(), concurrent, "application/http; msgtype=request", response.request),
+        _record(
+            "response",
+            response_id,
+            fields,
+            "application/http; msgtype=response",
+            b"\r\n".join(lines),
+            packed=packed,
+        ),
+    )
+
+
+def links(exchange: Exchange, graph: bytes) -> bytes:
+    """A metadata record, for a page whose body is not kept."""
+    return _record("metadata", _new_id(), _about(exchange), LINKS_TYPE, graph)
+
+
+class Stored(NamedTuple):
+    response: Response | None  # None for a metadata record, whose `body` holds the links.
+    body: bytes
+
+
+def parse(member: bytes) -> Stored:
+    """Read back one of our own response or metadata records."""
+    head, _, block = isal_zlib.decompress(member, _GZIP)[:-4].partition(b"\r\n\r\n")
+    fields = dict(line.split(b": ", 1) for line in head.split(b"\r\n")[1:])
+    if fields[b"WARC-Type"] == b"metadata":
+        return Stored(None, block)
+    http, _, body = block.partition(b"\r\n\r\n")
+    status_line, *lines = http.split(b"\r\n")
+    headers = [(name, value) for name, _, value in (line.partition(b": ") for line in lines)]
+    response = Response.from_head(int(status_line.split()[1]), status_line, headers)
+    response.truncated = fields.get(b"WARC-Truncated", b"").decode() or None
+    return Stored(response, body)
