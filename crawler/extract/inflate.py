@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from isal import igzip_lib, isal_zlib
+from isal import isal_zlib
 
 GZIP_MAGIC = b"\x1f\x8b"
 _PIECE = 1 << 19
@@ -29,7 +29,7 @@ def _pieces(data: bytes, wbits: int) -> Iterator[tuple[bytes, int]]:
         feed = view[used : used + _FEED]
         try:
             piece = inflater.decompress(feed, _PIECE)
-        except igzip_lib.IsalError as error:
+        except isal_zlib.error as error:  # type: ignore[misc]
             raise CodingError(f"damaged compression: {error}") from None
         used += len(feed) - len(inflater.unused_data if inflater.eof else inflater.unconsumed_tail)
         yield piece, used

@@ -34,7 +34,7 @@ class Witness(NamedTuple):
 class Blame(Enum):
     HOST = auto()
     NETWORK = auto()
-    UNKNOWN = auto()  # The only server that we know has stopped answering.
+    UNKNOWN = auto()  # There is no witness to ask.
 
 
 def pause(down_for: float) -> float:
@@ -79,7 +79,7 @@ class Outages:
             if now - self._first_silence > _PATIENCE:
                 return Blame.HOST
         self.down_since = self.down_since or now
-        return Blame.NETWORK
+        return Blame.NETWORK if others else Blame.UNKNOWN
 
     def _probe(self, witness: Witness, by_name: bool) -> "asyncio.Task[bool]":
         """Failures come in floods, so they share a probe."""

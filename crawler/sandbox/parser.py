@@ -39,7 +39,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Service managers signal everyone; we end with the parent.
     with (
         socket.socket(fileno=0) as parent,
-        parent.makefile("rb", buffering=1 << 16) as inbox,
+        parent.makefile("rb") as inbox,
         suppress(EOFError, OSError),
     ):
         options, largest, memory, seen_bits = frames.read(inbox)

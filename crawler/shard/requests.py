@@ -165,7 +165,9 @@ class Requester:
                 self.paused_until = now + outage.pause(now - (self.outages.down_since or now))
                 await self._resolver.reopen()
             self._frontier.defer(lease, now)
-        elif origin is not None:
+        elif origin is None:
+            self._frontier.defer(lease, now + outage.pause(0))
+        else:
             origin.health = health.after_visit(origin.health, None, now)
             origin.detail, origin.struck = failure.detail, True
             self._state.origins.save(origin, active=True)

@@ -77,7 +77,7 @@ class Shard:
             SELECT origins.url || target AS url, seed, host, coalesce(urls.outcome, state) AS outcome,
                    iif(urls.outcome IS NULL AND state != 'queued', origins.detail, urls.detail) AS detail,
                    status, started, content_type, coalesce(size, received) AS size, truncated, depth, via,
-                   title, language, canonical, digest, lastmod, archives.name AS warc_file, offset, requests.length
+                   title, language, canonical, digest, lastmod, archives.name, offset, requests.length
             FROM urls JOIN origins ON origins.id = origin JOIN sources ON sources.id = source
             LEFT JOIN requests ON requests.id = request LEFT JOIN archives ON archives.id = archive
             WHERE urls.id > ? AND urls.id <= ? ORDER BY urls.id"""

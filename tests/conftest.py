@@ -1,0 +1,18 @@
+from contextlib import closing
+
+import pytest
+
+from tests.support.crawls import Crawl
+from tests.support.web import Web
+
+
+@pytest.fixture
+def web(tmp_path):
+    with closing(Web(tmp_path)) as web:
+        yield web
+
+
+@pytest.fixture
+def crawl(tmp_path, web):
+    with closing(Crawl(tmp_path, web)) as crawl:
+        yield crawl
