@@ -1,9 +1,13 @@
 """The values that pass between the parts of a crawl."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
+
+LONGEST_URL = 8000  # What RFC 9110 asks every server to accept.
+_STATUS = re.compile(rb"HTTP/[\d.]+ +([1-9]\d\d)\b", re.I)
 
 
 class Outcome(StrEnum):
@@ -142,20 +146,28 @@ class RobotsAnswer(NamedTuple):
 @dataclass(slots=True)
 class Response:
     status: int
-    status_line: bytes
-    headers: Sequence[tuple[bytes, bytes]]  # As they came.
+    lines: Sequence[bytes]  # The status line and the headers, as they came.
     fields: dict[bytes, bytes]  # By lower-case name; repeated lines are joined by a line feed.
     request: bytes = b""
     truncated: str | None = None  # WARC's word for why: length, time or disconnect.
     unwanted: bool = False  # Dropped after its headers.
 
     @classmethod
-    def from_head(cls, status: int, status_line: bytes, headers: Sequence[tuple[bytes, bytes]]) -> "Response":
+    def parse(cls, head: bytes) -> "Response":
+        """Raises ValueError unless it starts with a status line. Any other bad line is passed over."""
+        lines = [line for line in head.splitlines() if not line.isspace() and line]
+        if not lines or not (status := _STATUS.match(lines[0])):
+            raise ValueError("not an HTTP response")
         fields: dict[bytes, bytes] = {}
-        for name, value in headers:
-            name = name.lower()
-            fields[name] = fields[name] + b"\n" + value if name in fields else value
-        return cls(status, status_line, headers, fields)
+        name = None
+        for line in lines[1:]:
+            if name and line[0] in b" \t":  # Folded.
+                value, joint = line, b" "
+            else:
+                name, _, value = line.partition(b":")
+                name, joint = name.strip().lower(), b"\n"
+            fields[name] = fields[name] + joint + value.strip() if name in fields else value.strip()
+        return cls(int(status[1]), lines, fields)
 
     def header(self, name: bytes) -> str:
         return self.fields.get(name, b"").decode("latin-1")

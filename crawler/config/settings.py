@@ -8,9 +8,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from crawler import __version__
 from crawler.config import units
+from crawler.model import LONGEST_URL
 
 BOT = "AmbleBot"
-LONGEST_URL = 8000  # What RFC 9110 asks every server to accept.
 
 _EMAIL = re.compile(r"[\w.+'-]+@[\w-]+(\.[\w-]+)+", re.ASCII)
 _OTHER_AGENTS = re.compile(r"google|bingbot|msnbot|slurp|applebot|amazonbot|ccbot|yandex|baidu|mozilla", re.I)

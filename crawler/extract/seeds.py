@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from w3lib.encoding import read_bom
 
-from crawler.config.settings import LONGEST_URL
 from crawler.errors import UsageError
 from crawler.extract.inflate import GZIP_MAGIC
+from crawler.model import LONGEST_URL
 from crawler.policy import domains, urls
 
 _LONGEST_LINE = 100_000

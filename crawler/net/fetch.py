@@ -19,15 +19,15 @@ from crawler.config.settings import Settings
 from crawler.model import Exchange, Failure, Outcome, Response
 from crawler.net import tls
 from crawler.net.body import Body
+from crawler.net.head import HeadReader
 from crawler.policy import urls
 
 KEEP_ALIVE = 3.0  # Under the 5 s after which common servers hang up, so that the two never race.
-_LONGEST_HEADER = 65_536
-_MOST_HEADERS = 500
 _SPARE_FILES = 100
 _REFUSALS = (errno.ECONNREFUSED, errno.ECONNRESET)
 
-_on_sent: ContextVar[Callable[[], None]] = ContextVar("on_sent")
+# For the request in this task: what to call once it is sent, and with the head of its answer.
+_hooks: ContextVar[tuple[Callable[[], None], Callable[[Response], None]]] = ContextVar("hooks")
 
 
 def socket_allowance(wanted: int) -> int:
@@ -64,8 +64,15 @@ async def _once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType)
 
 class _Reply(aiohttp.ClientResponse):
     async def start(self, connection: Connection) -> aiohttp.ClientResponse:
-        _on_sent.get()()  # aiohttp starts to read as soon as it has written the request.
+        on_sent, on_head = _hooks.get()
+        on_sent()  # aiohttp starts to read as soon as it has written the request.
+        if connection.transport is not None and connection.protocol is not None:
+            HeadReader(connection.transport, connection.protocol, on_head, self._garbled)
         return await super().start(connection)
+
+    def _garbled(self) -> None:
+        if self.content is not None and not self.content.is_eof():
+            self.content.set_exception(aiohttp.ClientPayloadError("malformed chunk"))
 
 
 class Fetcher:
@@ -92,9 +99,6 @@ class Fetcher:
             middlewares=(_once,),
             response_class=_Reply,
             read_bufsize=1 << 16,
-            max_line_size=_LONGEST_HEADER,
-            max_field_size=_LONGEST_HEADER,
-            max_headers=_MOST_HEADERS,
         )
 
     def _may_keep(self, origin: str, now: float) -> bool:
@@ -128,6 +132,10 @@ class Fetcher:
         timer = asyncio.timeout(min(self._connect_timeout, self._timeout))
         sent = False
 
+        def answered(response: Response) -> None:
+            exchange.response = response
+            on_answer()
+
         def sending() -> None:
             nonlocal sent
             sent = True
@@ -135,7 +143,7 @@ class Fetcher:
                 timer.reschedule(deadline)
             on_sent()
 
-        _on_sent.set(sending)
+        _hooks.set((sending, answered))
         literal = f"[{exchange.address}]" if ":" in (exchange.address or "") else exchange.address
         # The URL names the address, so nothing is resolved again and no connection to another is reused.
         # The whole target goes as the path, which yarl then leaves alone, down to a bare "?".
@@ -149,8 +157,9 @@ class Fetcher:
                     url, headers={"Host": authority}, server_hostname=host, allow_redirects=False
                 ) as reply,
             ):
-                on_answer()
-                exchange.response = response = _response(reply, target)
+                if (response := exchange.response) is None:
+                    raise aiohttp.ServerDisconnectedError  # It spoke before it was asked.
+                response.request = _request_head(reply, target)
                 room = cap(response)
                 response.unwanted = room == 0
                 while not response.unwanted and (piece := await reply.content.readany()):
@@ -172,20 +181,14 @@ class Fetcher:
             exchange.ended = clock.now()
             self._tls.finish(host, answered=exchange.response is not None)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._closing.close()
         await self._keeping.close()
 
 
-def _response(reply: aiohttp.ClientResponse, target: str) -> Response:
-    major, minor = reply.version or aiohttp.HttpVersion11
-    status_line = f"HTTP/{major}.{minor} {reply.status} {reply.reason or ''}"
-    response = Response.from_head(
-        reply.status, status_line.encode("utf-8", "surrogateescape"), reply.raw_headers
-    )
+def _request_head(reply: aiohttp.ClientResponse, target: str) -> bytes:
     lines = [f"{name}: {value}\r\n" for name, value in reply.request_info.headers.items()]
-    response.request = f"GET {target} HTTP/1.1\r\n{''.join(lines)}\r\n".encode()
-    return response
+    return f"GET {target} HTTP/1.1\r\n{''.join(lines)}\r\n".encode()
 
 
 def _failure(error: Exception, sent: bool) -> Failure:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from ada_url import join_url
 
-from crawler.config.settings import LONGEST_URL
+from crawler.model import LONGEST_URL
 
 _LONGEST_AUTHORITY = 253 + len(".:65535")
 _ASCII = "".join(map(chr, range(128)))

@@ -28,30 +28,36 @@ class Worker:
         self._shard = shard
         self._peers = peers
         self._tell = tell
-        self._child: Child | None = None  # While it is ready for messages.
+        self._child: Child | None = None
         self._reply: asyncio.Future[Report | None] | None = None
+        self._false_starts = 0
         self._stopping = False
         self.living = asyncio.create_task(self._live())
 
     async def _live(self) -> None:
-        false_starts = 0
+        restarting = False
         while not self._stopping:
-            child = await Child.start("crawler.run.worker")
+            child = self._child = await Child.start("crawler.run.worker")
+            self._false_starts += 1
             try:
-                child.send(self._setup)
-                false_starts += 1
+                child.send(self._setup)  # Whatever follows waits in the socket until the worker is up.
+                if self._stopping:
+                    self.stop()
+                for peer in self._peers if restarting else ():
+                    if peer is not self:
+                        peer.send("restarted", self._shard)
                 with suppress(EOFError):
                     await self._listen(child)
                     return
-                false_starts *= self._child is None
             finally:
                 self._child = None
                 child.kill()
                 if self._reply is not None and not self._reply.done():
                     self._reply.set_result(None)
-            if false_starts >= _MOST_FALSE_STARTS:
+            if self._false_starts >= _MOST_FALSE_STARTS:
                 raise CrawlError(f"worker {self._shard} keeps dying as it starts")
             self._tell(f"Worker {self._shard} died, and is being restarted.")
+            restarting = True
 
     async def _listen(self, child: Child) -> None:
         while True:
@@ -61,13 +67,7 @@ class Worker:
                         self._peers[shard].send("mail", messages)
                 case ("report", report) if self._reply is not None:
                     self._reply.set_result(report)
-                case ("ready",):
-                    self._child = child
-                    for peer in self._peers:  # Whatever they sent while it was away was dropped.
-                        if peer is not self:
-                            peer.send("restarted", self._shard)
-                    if self._stopping:
-                        self.stop()
+                    self._false_starts = 0
                 case ("failed", message):
                     raise CrawlError(message)
                 case ("stopped",):

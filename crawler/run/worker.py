@@ -39,7 +39,6 @@ class _Outgoing:
 async def _serve(reader: asyncio.StreamReader, outgoing: _Outgoing) -> None:
     path, settings, shard = await frames.receive(reader)
     async with local.running(Folder(path), settings, shard, outgoing.send) as handle:
-        outgoing.tell("ready")
         while True:
             try:
                 message = await frames.receive(reader)

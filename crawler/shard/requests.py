@@ -65,7 +65,8 @@ class Requester:
             self.outages.answered(witness, exchange.ended)
         elif exchange.failure and exchange.failure.unreached:
             host.pace = host.pace._replace(ended=exchange.ended)
-            if exchange.address and self._resolver.unreachable(host.name, exchange.address, len(usable)):
+            dead = exchange.failure.outcome != Outcome.TLS_FAILED and exchange.address
+            if dead and self._resolver.unreachable(host.name, dead, len(usable)):
                 self._frontier.defer(lease, 0)
                 return None
             if await self._excused(lease, exchange, exchange.failure, port):
@@ -194,5 +195,5 @@ class Requester:
 
     async def close(self) -> None:
         self.outages.close()
-        await self._fetcher.close()
+        await self._fetcher.aclose()
         await self._resolver.close()

@@ -61,11 +61,11 @@ def _about(exchange: Exchange) -> str:
 def pair(exchange: Exchange, response: Response, body: bytes, payload_digest: bytes) -> tuple[bytes, bytes]:
     """The request record and the response record."""
     about, response_id = _about(exchange), _new_id()
-    lines = [response.status_line, *map(b": ".join, response.headers), b"", body]
+    lines = [*response.lines, b"", body]
     if b"transfer-encoding" in response.fields:
         # The chunks are already joined, and a reader that believed this header would look for them.
         lines[1:-2] = [
-            b"X-Crawler-" * line.lower().startswith(b"transfer-encoding:") + line for line in lines[1:-2]
+            b"X-Crawler-" * line.lower().startswith(b"transfer-encoding") + line for line in lines[1:-2]
         ]
     fields = f"{about}WARC-Payload-Digest: {label(payload_digest)}\r\n"
     if response.truncated:
@@ -102,8 +102,6 @@ def parse(member: bytes) -> Stored:
     if fields[b"WARC-Type"] == b"metadata":
         return Stored(None, block)
     http, _, body = block.partition(b"\r\n\r\n")
-    status_line, *lines = http.split(b"\r\n")
-    headers = [(name, value) for name, _, value in (line.partition(b": ") for line in lines)]
-    response = Response.from_head(int(status_line.split()[1]), status_line, headers)
+    response = Response.parse(http)
     response.truncated = fields.get(b"WARC-Truncated", b"").decode() or None
     return Stored(response, body)

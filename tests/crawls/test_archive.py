@@ -58,7 +58,7 @@ def test_the_export_tells_each_urls_story(web, crawl):
     row = rows[seed + "next"]
     assert (row["seed"], row["via"], row["host"], row["depth"]) == (seed, seed, "a.test", 1)
     assert (row["outcome"], row["status"], row["content_type"]) == ("fetched", 200, "text/html")
-    assert (row["title"], row["language"], row["size"], row["truncated"]) == ("Två ord", "sv", 41, False)
+    assert (row["title"], row["language"], row["size"], row["truncated"]) == ("Två ord", "sv", 40, False)
     member = (crawl.folder / row["warc_file"]).read_bytes()[row["warc_offset"] :][: row["warc_length"]]
     assert f"WARC-Date: {row['fetched_at']}\r\n".encode() in gzip.decompress(member)
     assert f"WARC-Payload-Digest: {row['digest']}\r\n".encode() in gzip.decompress(member)

@@ -50,6 +50,18 @@ BROKEN = {
     "no-length": (b"HTTP/1.0 200 OK\r\n\r\n" + LINK, "fetched", 1, False),
     "two-lengths": (HEAD + b"Content-Length: 19\r\nContent-Length: 19\r\n\r\n" + LINK, "fetched", 1, False),
     "bare-newlines": (b"HTTP/1.1 200\nContent-Type: text/html\n\n" + LINK, "fetched", 1, False),
+    "both-framings": (
+        HEAD + b"Content-Length: 2\r\nTransfer-Encoding: chunked\r\n\r\n13\r\n" + LINK + b"\r\n0\r\n\r\n",
+        "fetched",
+        1,
+        False,
+    ),
+    "junk-headers": (
+        HEAD + b"junk\r\nA B: \0\r\n: c\r\nContent-Length: -1\r\n\r\n" + LINK,
+        "fetched",
+        1,
+        False,
+    ),
     "hints": (b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + HEAD + b"\r\n" + LINK, "fetched", 1, False),
     "reset": (cut_off, "fetched", 3, True),
     "bad-chunks": (HEAD + b"Transfer-Encoding: chunked\r\n\r\nzz\r\n", None, 3, None),

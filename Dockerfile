@@ -1,0 +1,16 @@
+# Debian 13 has OpenSSL 3.5, whose handshakes cost far less than those of 3.0.
+FROM python:3.14-slim-trixie
+
+WORKDIR /src
+COPY pyproject.toml requirements.lock README.md LICENSE ./
+COPY crawler crawler
+RUN python -m pip install --no-cache-dir --constraint requirements.lock . \
+    && useradd --uid 10001 --user-group amble \
+    && install --directory --owner amble --group amble /data
+
+# A named volume takes its owner from this folder.
+USER amble
+WORKDIR /data
+VOLUME /data
+ENV CRAWL_DIR=/data
+ENTRYPOINT ["crawl"]

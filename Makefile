@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
+
+.PHONY: install demo test lint format typecheck check bench lock up down
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml requirements.lock
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --editable .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.installed
+	$(INSTALL) --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/python demo/demo.py
+
+# The tests mostly wait out gaps, so more of them run at once than there may be cores.
+test: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses 5 --dist worksteal --quiet
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+format: $(VENV)/.dev
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+typecheck: $(VENV)/.dev
+	$(BIN)/mypy
+
+check: test lint typecheck
+
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \
+		--custom-compile-command 'make lock' pyproject.toml --output-file requirements.lock
+
+up:
+	docker compose up --build --detach
+
+down:
+	docker compose down

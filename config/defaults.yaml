@@ -1,0 +1,52 @@
+# Every setting, at its default. Copy only the lines that you change, and pass the file with --config.
+# Durations: 40, 0.5s, 10m, 8h, 7d. Sizes: 500kB, 15MB, 1GB. Counts: 500, 10,000, 2M.
+
+agent:
+  contact: none             # A URL or e-mail address for site owners, sent in the User-Agent. Scope web needs it.
+  token: none               # Your own name, put before AmbleBot, so that robots.txt can address you alone.
+
+politeness:
+  default_delay: 40s        # Between requests to a host that states no Crawl-delay.
+  min_delay: 1s             # No gap is shorter. Gaps under 1s apply only to the seeds' sites and network.allow.
+  ip_delay: none            # Between requests to one address. With none: 1s, or min_delay if that is less.
+  popular_delay: none       # Scope web: large, much-linked sites slide from default_delay down to this.
+
+robots:
+  matching: longest         # With "first", the first rule that matches a URL must allow it too.
+
+scope:
+  mode: site                # prefix, host, site or web.
+  include: []               # If there are any, a link must match one. Patterns match anywhere in the URL;
+  exclude: []               # * is anything and $ the end: ["/tag/", "*.php?print=*", "/feed$"].
+  skip_actions: true        # Skip links that log in or out, register, reply, delete, unsubscribe or buy.
+
+limits:                     # A URL over a limit is held. Raising the limit frees it.
+  max_pages: none           # Over the crawl's whole life.
+  max_time: none            # For each run.
+  max_depth: 1000           # Links from a seed.
+  max_pages_per_site: 1M
+  max_hosts_per_site: 1000
+  max_ports_per_host: 10
+  max_query_variants: 10,000  # For one path.
+  max_repeated_segments: 3  # Times that one name may occur in a path.
+  max_url_length: 2048      # 8000 at most.
+
+fetch:
+  types: [text/html, application/xhtml+xml, text/plain]   # image/* and */* work too.
+  max_size: 15MB            # On the wire and after inflating. What came is kept, and marked truncated.
+  timeout: 60s              # For a whole request.
+  connect_timeout: 10s
+  concurrency: 4000         # Requests in flight in each worker, as far as the open-file limit allows.
+  memory: 64MB              # For bodies in flight. Past it they spill to the crawl folder.
+
+network:
+  allow: []                 # Non-public addresses that may be crawled: [10.2.0.0/16].
+  dns: []                   # Name servers, instead of the system's: [10.2.0.53, "127.0.0.1:5353"].
+
+store:
+  bodies: true              # With false, only links, metadata and robots.txt are kept.
+  noindex: false            # Keep the bodies of noindex pages too.
+  warc_size: 1GB            # A new archive file is begun past this size.
+
+run:
+  workers: 1                # Processes. One for each core, once a single one is busy.

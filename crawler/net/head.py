@@ -1,0 +1,89 @@
+"""Reading a response's head as leniently as a browser does.
+
+aiohttp refuses a whole response for one malformed header, a repeated Content-Length, or bytes past the
+end of the body. So we take the head off the connection ourselves, keep it as it came, and hand aiohttp a
+clean one that says only how the body is framed.
+"""
+
+import asyncio
+import re
+from collections.abc import Callable
+
+from aiohttp.client_proto import ResponseHandler
+from aiohttp.http import HttpProcessingError
+
+from crawler.model import Response
+
+LARGEST = 256 * 1024  # Chromium's limit.
+_END = re.compile(rb"\n\r?\n")
+_NOT_HTTP = b"not HTTP\r\n\r\n"  # aiohttp then fails the request as it would any other garbage.
+
+
+def framing(response: Response) -> bytes:
+    """The head that aiohttp is given. Where the length is in doubt, the body runs to the connection's end."""
+    fields = response.fields
+    close = b"close" in fields.get(b"connection", b"").lower() or not response.lines[0].startswith(b"HTTP/1.1")
+    length = fields.get(b"content-length", b"")
+    if not length.isdigit() and len(lengths := set(length.replace(b",", b" ").split())) == 1:
+        length = lengths.pop()
+    if b"chunked" in fields.get(b"transfer-encoding", b"").lower():
+        body = b"Transfer-Encoding: chunked\r\n"
+    elif length.isdigit() and len(length) < 19:
+        body = b"Content-Length: %s\r\n" % length
+    else:
+        body = b""
+    status = response.status if response.status in (204, 304) else 200  # These two never have a body.
+    return b"HTTP/1.1 %d OK\r\n%s%s\r\n" % (status, body, b"Connection: close\r\n" * close)
+
+
+class HeadReader(asyncio.Protocol):
+    """Stands between a connection and aiohttp's protocol, for one response."""
+
+    def __init__(
+        self,
+        transport: asyncio.Transport,
+        theirs: ResponseHandler,
+        on_head: Callable[[Response], None],
+        on_garbage: Callable[[], None],
+    ) -> None:
+        """`on_garbage`: at a malformed chunk aiohttp hangs up, but leaves the body's reader waiting."""
+        self._theirs = theirs
+        self._on_head = on_head
+        self._on_garbage = on_garbage
+        self._pending: bytearray | None = bytearray()  # None once the head has been passed on.
+        self._room = LARGEST
+        transport.set_protocol(self)
+
+    def data_received(self, data: bytes) -> None:
+        if self._pending is not None:
+            data = self._take_head(self._pending, data)
+        if data:  # Apart from the head, so that whatever follows the body costs only the connection.
+            self._theirs.data_received(data)
+
+    def _take_head(self, pending: bytearray, data: bytes) -> bytes:
+        """Returns whatever follows the head."""
+        searched = max(len(pending) - 2, 0)
+        pending += data if pending else data.lstrip(b"\r\n")
+        while end := _END.search(pending, searched, self._room):
+            try:
+                response = Response.parse(bytes(pending[: end.start()]))
+            except ValueError:
+                break
+            if response.status >= 200:
+                self._pending = None
+                self._on_head(response)
+                self._theirs.data_received(framing(response))
+                return bytes(pending[end.end() :])
+            del pending[: end.end()]  # An interim response, such as Early Hints.
+            self._room -= end.end()
+            searched = 0
+        if end or len(pending) > self._room or not b"HTTP/".startswith(pending[:5].upper()):
+            self._pending = None
+            return _NOT_HTTP
+        return b""
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        garbled = isinstance(self._theirs.exception(), HttpProcessingError)
+        self._theirs.connection_lost(exc)
+        if garbled:
+            self._on_garbage()

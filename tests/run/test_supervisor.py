@@ -1,0 +1,24 @@
+import random
+
+from crawler.run.supervisor import Quotas
+from crawler.shard.messages import Report
+
+
+def test_quotas_never_exceed_the_limit_and_reach_it_whoever_has_the_work():
+    chance = random.Random(11)
+    for _ in range(200):
+        limit, shards = chance.randrange(1, 300), chance.randrange(1, 6)
+        work = [chance.choice([0, 3, 1000]) for _ in range(shards)]
+        quotas, pages = Quotas(limit, shards), [0] * shards
+        for _ in range(200):
+            reports = []
+            for shard, quota in enumerate(quotas.quotas):
+                pages[shard] = min(pages[shard] + chance.randrange(30), work[shard], quota)
+                busy = pages[shard] < work[shard]
+                if quotas.share and not busy:
+                    quota = pages[shard] + (quota - pages[shard]) // 2
+                report = Report({}, 0, 0, 0, 0, None, False, False, 0, quota, busy and pages[shard] == quota)
+                reports.append(report if chance.random() < 0.9 else None)
+            quotas.update(reports)
+            assert sum(quotas.quotas) <= limit
+        assert sum(pages) == min(limit, sum(work))
