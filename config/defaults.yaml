@@ -37,7 +37,7 @@ fetch:
   timeout: 60s              # For a whole request.
   connect_timeout: 10s
   concurrency: 4000         # Requests in flight in each worker, as far as the open-file limit allows.
-  memory: 64MB              # For bodies in flight. Past it they spill to the crawl folder.
+  memory: 32MB              # For bodies in flight. Past it they spill to the crawl folder.
 
 network:
   allow: []                 # Non-public addresses that may be crawled: [10.2.0.0/16].

@@ -45,6 +45,7 @@ class _Narrator:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._history: deque[tuple[float, int]] = deque()
+        self._slowest = (0.0, "")  # When the longest queue that we have seen will end, and its host.
 
     def lines(self, progress: Progress) -> list[str]:
         tally = progress.tally
@@ -67,16 +68,17 @@ class _Narrator:
 
     def _estimate(self, progress: Progress, rate: float) -> str:
         """For what is queued now. More will be found, so it is a lower bound."""
-        limits, rules = self._settings.limits, self._settings.politeness
-        left = progress.tally[Outcome.QUEUED]
-        if limits.max_pages is not None:
-            left = min(left, limits.max_pages - progress.tally[Outcome.FETCHED])
+        left = queued = progress.tally[Outcome.QUEUED]
+        if (most := self._settings.limits.max_pages) is not None:
+            left = min(left, most - progress.tally[Outcome.FETCHED])
         if left <= 0 or not progress.tally[Outcome.FETCHED]:
             return ""
-        gap = progress.wait.gap if progress.wait and progress.wait.gap else rules.min_delay
-        seconds = left / rate if rate >= 2 else left * gap / max(min(progress.hosts, left), 1)
-        if limits.max_time is not None:
-            seconds = min(seconds, max(limits.max_time - progress.elapsed, 0))
+        # Hosts are crawled side by side, so a crawl lasts as long as its slowest queue, if the CPU keeps up.
+        if wait := progress.wait:
+            ends = wait.due + wait.gap * max(wait.queued - 1, 0)
+            if wait.host == self._slowest[1] or ends > self._slowest[0]:
+                self._slowest = (ends, wait.host)
+        seconds = max((self._slowest[0] - clock.now()) * left / queued, left / rate if rate >= 0.5 else 0)
         return f" About {show_duration(max(seconds, 1))} for the queue so far."
 
 

@@ -5,6 +5,9 @@ import signal
 from collections.abc import Iterable, Sequence
 from types import FrameType
 
+import uvloop
+
+from crawler import memory
 from crawler.cli import live, summary
 from crawler.cli.text import tell
 from crawler.config.layers import Given
@@ -12,7 +15,6 @@ from crawler.config.settings import DEFAULTS, Settings
 from crawler.extract.seeds import Seed
 from crawler.insight.status import status
 from crawler.model import Outcome
-from crawler.run import loop
 from crawler.run.crawl import crawl
 from crawler.run.prepare import prepared
 from crawler.run.supervisor import Ending, Progress
@@ -44,7 +46,8 @@ def run(folder: Folder, given: Sequence[Given], seeds: Iterable[Seed]) -> int:
                 tell(f"  {key} = {', '.join(value) if isinstance(value, list) else value}")
         for line in live.introduction(settings):
             tell(line)
-        ending, requests, received = loop.run(_watch(folder, settings))
+        memory.tune()
+        ending, requests, received = uvloop.run(_watch(folder, settings))
     _on_signals(_exit)
     standing = status(folder)
     tell("\n" + summary.headline(ending, standing, settings, worked=requests > 0 or not resuming))

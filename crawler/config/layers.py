@@ -47,7 +47,7 @@ def from_yaml(path: Path) -> list[Given]:
             raise UsageError(f"{path}: a settings file may hold {LARGEST_FILE:,} bytes at most")
         # Nodes rather than values: every scalar stays as typed (YAML 1.1 would read 1:30 as 90, and
         # 010 as 8), keeps its line number, and is not replaced by a repeated key.
-        root = yaml.compose(html_to_unicode(None, raw)[1].expandtabs(2), yaml.BaseLoader)
+        root = yaml.compose(html_to_unicode(None, raw)[1].expandtabs(2).replace("\xa0", " "), yaml.BaseLoader)
     except OSError as error:
         raise UsageError(f"cannot read the settings file {path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:

@@ -140,7 +140,7 @@ class Fetch(_Section):
     timeout: Timeout = 60.0
     connect_timeout: Timeout = 10.0
     concurrency: Positive = 4000
-    memory: Size = 64_000_000
+    memory: Size = 32_000_000
 
 
 class Network(_Section):

@@ -14,7 +14,7 @@ from crawler.extract.seen import Seen
 from crawler.model import media_type
 from crawler.policy import directives, media
 
-_BATCH = 5000
+_BATCH = 1000
 
 
 class Options(NamedTuple):
@@ -115,22 +115,22 @@ class Reader:
             "page",
             len(data),
             noindex,
-            ["\n".join(batch) for batch in page.news(self._seen, job.context)],
+            ["\n".join(batch) for batch in page.news(self._seen, job.context, parsed.plain)],
             title=parsed.title,
             language=(parsed.language or "").strip()[:35] or None,
             canonical=page.resolve(page.canonical),
             moved_to=None if "nofollow" in page.directives else page.resolve(page.moved_to),
             capped_at=capped_at,
-            graph=None if page.graph is None else _lines(page.links()),
+            graph=None if page.graph is None else _lines(page.links(parsed.plain)),
         )
 
     def _parse(
         self, job: Job, encoding: str, text: str, asked: set[str], streaming: bool, *, graph: bool
     ) -> tuple[Page, markup.Markup]:
         page = Page(job.url, encoding, directives=set(asked), graph=[] if graph else None)
-        parsed, anchors = markup.by_stream(text) if streaming else (markup.by_tree(text, anchors=graph), ())
+        parsed = markup.by_stream(text) if streaming else markup.by_tree(text, anchors=graph)
         header = [("meta", {"http-equiv": "refresh", "content": job.refresh})] if job.refresh else ()
-        page.read(chain(header, parsed.elements, anchors), self._options.tokens, self._options.types)
+        page.read(chain(header, parsed.elements), self._options.tokens, self._options.types)
         return page, parsed
 
 

@@ -1,6 +1,6 @@
 """HTML to the few elements that matter to a crawler, by either of two parsers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from lxml import etree
@@ -16,6 +16,7 @@ class Markup(NamedTuple):
     title: str | None
     language: str | None
     elements: list[Element]  # In document order: at least all that link, and every `meta`.
+    plain: Iterable[str] = ()  # The hrefs of anchors that are not among `elements`, and have no `rel`.
 
 
 def tidy(text: str) -> str:
@@ -38,12 +39,28 @@ def by_tree(text: str, *, anchors: bool = False) -> Markup:
     return Markup(tidy(title.text()) if title else None, language, elements)
 
 
+class _Hrefs:
+    """A list of strings that takes little more room than their text."""
+
+    def __init__(self) -> None:
+        self.latest: list[str] = []
+        self._packed: list[str] = []
+
+    def pack(self) -> None:
+        if self.latest:
+            self._packed.append("\0".join(self.latest))
+            self.latest.clear()
+
+    def __iter__(self) -> Iterator[str]:
+        return (href for packed in self._packed for href in packed.split("\0"))
+
+
 class _Collector:
-    """Takes lxml's events. It keeps only the attributes that matter, and only a string of each anchor."""
+    """Takes lxml's events, and keeps only what matters of them."""
 
     def __init__(self) -> None:
         self.elements: list[Element] = []
-        self.hrefs: list[str] = []
+        self.hrefs = _Hrefs()
         self.title: list[str] | None = None
         self.language: str | None = None
         self._in_title = False
@@ -54,7 +71,7 @@ class _Collector:
             self.title = []
         elif tag == "a" and "rel" not in attributes:
             if "href" in attributes:
-                self.hrefs.append(attributes["href"])
+                self.hrefs.latest.append(attributes["href"])
         elif tag == "html":
             self.language = self.language or dict(attributes).get("lang")
         elif "href" in attributes or "src" in attributes or "content" in attributes:
@@ -68,16 +85,16 @@ class _Collector:
             self.title.append(text)
 
     def close(self) -> None:
-        pass
+        self.hrefs.pack()
 
 
-def by_stream(text: str) -> tuple[Markup, Iterator[Element]]:
-    """Parse without a tree, for pages that the tree cannot hold. Plain anchors come apart, lazily."""
+def by_stream(text: str) -> Markup:
+    """Parse without a tree, for pages that the tree cannot hold."""
     collector = _Collector()
     parser = etree.HTMLParser(target=collector, huge_tree=True)  # type: ignore[call-overload]
     for start in range(0, len(text) or 1, _FEED):
         parser.feed(text[start : start + _FEED].replace("\0", "\ufffd"))
+        collector.hrefs.pack()
     parser.close()
     title = None if collector.title is None else tidy("".join(collector.title))
-    plain = (("a", {"href": href}) for href in collector.hrefs)
-    return Markup(title, collector.language, collector.elements), plain
+    return Markup(title, collector.language, collector.elements, collector.hrefs)

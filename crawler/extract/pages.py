@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from ada_url import join_url
@@ -19,7 +19,7 @@ _REFRESH = re.compile(
 )
 _PROMPT_REFRESH = re.compile(r"0*(\d|10)?(\.|$)")  # Within ten seconds: the page only says "we have moved".
 _ABSOLUTE = ("/", "https://", "http://")
-_BATCH = 5000
+_BATCH = 1000
 
 
 class Link(NamedTuple):
@@ -87,21 +87,21 @@ class Page:
     def resolve(self, href: str | None) -> str | None:
         return None if href is None else urls.resolve(href, self.base or self.url, self.encoding)
 
-    def links(self) -> Iterator[Link]:
+    def links(self, plain: Iterable[str]) -> Iterator[Link]:
         """The page's part of the link graph."""
         barred = "nofollow" in self.directives
-        for href, anchor, nofollow in self.graph or ():
+        for href, anchor, nofollow in chain(self.graph or (), (Link(href, "", False) for href in plain)):
             if target := self.resolve(href):
                 yield Link(target, anchor, nofollow or barred)
 
-    def news(self, seen: Seen, context: object) -> Iterator[list[str]]:
+    def news(self, seen: Seen, context: object, plain: Iterable[str]) -> Iterator[list[str]]:
         """The URLs to follow, in batches, less most of those that this origin's pages gave before."""
         if "nofollow" in self.directives:
             return
         base = self.base or self.url
         origin = urls.split(self.url)[0]
         folder = base.partition("?")[0].rpartition("/")[0]
-        hrefs = iter(self.hrefs)
+        hrefs = chain(self.hrefs, plain)
         while batch := dict.fromkeys(islice(hrefs, _BATCH)):
             # What an href means depends on the base's origin, on its folder, or on all of it.
             rooted, relative, local = [], [], []

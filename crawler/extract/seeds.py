@@ -25,6 +25,7 @@ _SCHEME = re.compile(r"https?:[/\\]", re.I)
 _AUTHORITY = re.compile(r"[^/?#\\]*")
 _NAME = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
 _COMMENT = re.compile(r"\s#.*")
+_CELL_ERROR = re.compile(r'"?#(N/A|[A-Z/0]+[!?])"?[,;\t|]')  # As a spreadsheet writes it: no comment.
 _HEADING = re.compile(
     r"((seed|start|site|page|home ?page|web ?site|web)[ _-]?)?"
     r"(ur[li]|link|seed|domain|host|origin|web ?site|site|home ?page|web address)([ _-]?name)?s?",
@@ -113,7 +114,7 @@ def _lines(file: io.BufferedReader, name: str) -> Iterator[str]:
 
 
 def _is_blank(line: str) -> bool:
-    return line.strip(_WRAPPING + ",;\x1a")[:1] in ("", "#")
+    return line.strip(_WRAPPING + ",;\x1a")[:1] in ("", "#") and not _CELL_ERROR.match(line)
 
 
 def _list(lines: Iterator[str]) -> Iterator[tuple[int, str]]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from crawler.config.settings import Settings
-from crawler.frontier.intake import Intake
+from crawler.frontier.intake import Intake, Place
 from crawler.model import Errand, Visit
-from crawler.policy import domains, politeness, reputation
+from crawler.policy import politeness, reputation
 from crawler.policy.politeness import Pace
 from crawler.policy.scope import Reach
 from crawler.store.origins import Origin
@@ -17,8 +17,7 @@ from crawler.store.state import State
 @dataclass(slots=True, eq=False)
 class Host:
     name: str
-    domain: str
-    slot: int
+    place: Place
     site: Site
     own: bool
     counted_in: str | None  # The site among whose hosts it has a place.
@@ -63,23 +62,22 @@ class Hosts:
     def get(self, name: str, now: float) -> Host:
         if host := self.active.get(name):
             return host
-        domain = domains.registered(name)
-        slot = domains.slot_of(domain)
-        reach = self._intake.reach(name, domain, slot)
+        place = Place.of(name)
+        reach = self._intake.reach(place)
         site = self._sites.get(reach.site) or self._sites.setdefault(
-            reach.site, self._state.sites.load(reach.site, slot)
+            reach.site, self._state.sites.load(reach.site, place.slot)
         )
         counted_in, pace = self._state.sites.load_host(name)
         if self._restarted:
             pace = politeness.after_crash(pace, self._rules, own=reach.own, restarted=self._restarted, now=now)
-        host = self.active[name] = Host(name, domain, slot, site, reach.own, counted_in, pace)
+        host = self.active[name] = Host(name, place, site, reach.own, counted_in, pace)
         return host
 
     def save(self, host: Host) -> None:
-        self._state.sites.save_host(host.name, host.slot, host.counted_in, host.pace)
+        self._state.sites.save_host(host.name, host.place.slot, host.counted_in, host.pace)
 
     def reach(self, host: Host) -> Reach:
-        return self._intake.reach(host.name, host.domain, host.slot)
+        return self._intake.reach(host.place)
 
     def enrol(self, host: Host) -> bool:
         """Give a host a place in its site, if there is room. A seed's own host always has one."""
@@ -96,7 +94,7 @@ class Hosts:
     def base_gap(self, host: Host) -> float:
         popularity = 0.0
         if self._rules.popular_delay is not None:
-            popularity = reputation.popularity(self._intake.referrers(host.domain), host.site.pages)
+            popularity = reputation.popularity(self._intake.referrers(host.place.domain), host.site.pages)
         return politeness.base_gap(host.pace, self._rules, own=host.own, popularity=popularity)
 
     def ready_at(self, host: Host) -> float:

@@ -13,13 +13,20 @@ from crawler.store.state import State
 
 
 @dataclass(slots=True)
-class _Place:
-    """What is worth remembering about an origin that links lead to."""
+class Place:
+    """Where a host stands: worked out once, since that takes the suffix list and the scope's roots."""
 
     host: str
     domain: str
     slot: int
-    id: int | None = None
+    id: int | None = None  # Of the origin that it is cached for.
+    reach: Reach | None = None
+    epoch: int = 0
+
+    @classmethod
+    def of(cls, host: str) -> "Place":
+        domain = domains.registered(host)
+        return cls(host, domain, domains.slot_of(domain))
 
 
 class Intake:
@@ -30,9 +37,8 @@ class Intake:
         self._most_ports = settings.limits.max_ports_per_host
         # Finding a known URL by a shorter path costs a look at its row, and matters only near a limit.
         self.minds_depth = settings.limits.max_depth < DEFAULTS.limits.max_depth
-        self._places: Memo[str, _Place] = Memo(50_000)
-        self._roots: Memo[str, dict[Root, None]] = Memo(20_000)
-        self._reaches: Memo[str, tuple[int, Reach]] = Memo(50_000)
+        self._places: Memo[str, Place] = Memo(25_000)
+        self._roots: Memo[str, dict[Root, None]] = Memo(10_000)
         self._referrers: Memo[str, int] = Memo(50_000)
         self._epochs = [0] * domains.SLOTS  # A new root outdates the reaches in its slot.
         self.arrivals = 0  # Goes up whenever a queue may have gained work.
@@ -63,14 +69,10 @@ class Intake:
             theirs, lastmods = zip(*found, strict=True)
             state.outbox.add(shard, links._replace(urls=theirs, lastmods=lastmods if links.lastmods else ()))
 
-    def _place(self, origin: str) -> _Place:
-        if place := self._places.get(origin):
-            return place
-        host = urls.endpoint(origin)[0]
-        domain = domains.registered(host)
-        return self._places.put(origin, _Place(host, domain, domains.slot_of(domain)))
+    def _place(self, origin: str) -> Place:
+        return self._places.get(origin) or self._places.put(origin, Place.of(urls.endpoint(origin)[0]))
 
-    def _origin_id(self, origin: str, place: _Place, site: str, due: float, *, limited: bool = False) -> int:
+    def _origin_id(self, origin: str, place: Place, site: str, due: float, *, limited: bool = False) -> int:
         origins = self._state.origins
         place.id = place.id or origins.id_of(origin)
         if place.id is None:
@@ -83,12 +85,12 @@ class Intake:
 
     def ensure_origin(self, origin: str, now: float) -> None:
         place = self._place(origin)
-        self._origin_id(origin, place, self.reach(place.host, place.domain, place.slot).site, now, limited=True)
+        self._origin_id(origin, place, self.reach(place).site, now, limited=True)
 
     def _add(
-        self, origin: str, found: list[tuple[str, str | None]], place: _Place, links: Links, now: float
+        self, origin: str, found: list[tuple[str, str | None]], place: Place, links: Links, now: float
     ) -> None:
-        reach = self.reach(place.host, place.domain, place.slot)
+        reach = self.reach(place)
         # A site may keep its sitemaps anywhere. What they list is judged like any link.
         if links.kind == Kind.LINK and "" not in reach.prefixes:
             found = [entry for entry in found if reach.covers(entry[0])]
@@ -101,7 +103,7 @@ class Intake:
             self._state.urls.shorten(origin_id, targets, links)
         self.arrivals += 1
 
-    def _add_root(self, origin: str, target: str, place: _Place, links: Links) -> None:
+    def _add_root(self, origin: str, target: str, place: Place, links: Links) -> None:
         state, url = self._state, origin + target
         root = scope.root_of(url, place.domain, links.seed if links.hops else None)
         abroad = bool(links.hops) and domains.registered(urls.host_of(links.seed)) != place.domain
@@ -126,14 +128,14 @@ class Intake:
         for seed in self._state.sites.move_roots(domains.site_of(place.host, place.domain), visit.url):
             self.admit(Links([target], visit.url, seed, 0, Kind.SEED, visit.hops + hop), now)
 
-    def reach(self, host: str, domain: str, slot: int) -> Reach:
-        cached = self._reaches.get(host)
-        if cached is None or cached[0] != self._epochs[slot]:
-            roots = (root for site in domains.lineage(host, domain) for root in self._roots_of(site))
-            cached = self._reaches.put(
-                host, (self._epochs[slot], scope.reach_of(host, domain, roots, self._mode))
+    def reach(self, place: Place) -> Reach:
+        if place.reach is None or place.epoch != self._epochs[place.slot]:
+            roots = (
+                root for site in domains.lineage(place.host, place.domain) for root in self._roots_of(site)
             )
-        return cached[1]
+            place.reach = scope.reach_of(place.host, place.domain, roots, self._mode)
+            place.epoch = self._epochs[place.slot]
+        return place.reach
 
     def _roots_of(self, site: str) -> dict[Root, None]:
         if (known := self._roots.get(site)) is not None:
@@ -151,7 +153,7 @@ class Intake:
         count = self._referrers.get(domain)
         return self._referrers.put(domain, self._state.sites.referrers(domain)) if count is None else count
 
-    def _add_referrer(self, place: _Place, referrer: str) -> None:
+    def _add_referrer(self, place: Place, referrer: str) -> None:
         if place.domain == referrer or place.domain.endswith("." + referrer):
             return
         if (count := self.referrers(place.domain)) < reputation.MOST_REFERRERS:

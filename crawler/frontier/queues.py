@@ -95,7 +95,7 @@ class Queues:
             host.site.visits += 1
             if outcome == Outcome.FETCHED:
                 host.site.pages += 1
-                state.sites.bore_fruit(visit.seed, host.slot)
+                state.sites.bore_fruit(visit.seed, host.place.slot)
             state.sites.save(host.site)
             if path := _varied_path(visit):
                 state.urls.count_variant(origin.id, path)

@@ -64,6 +64,7 @@ class Reach(NamedTuple):
 
 
 _WHOLE = frozenset({""})
+_NOTHING: frozenset[str] = frozenset()
 
 
 def reach_of(host: str, domain: str, roots: Iterable[Root], mode: str) -> Reach:
@@ -84,7 +85,9 @@ def reach_of(host: str, domain: str, roots: Iterable[Root], mode: str) -> Reach:
         site = site or root.site
         own |= root.own
         rooted |= here
-    return Reach(site or domain, own, rooted, _WHOLE if "" in prefixes else frozenset(prefixes), guest)
+    return Reach(
+        site or domain, own, rooted, _WHOLE if "" in prefixes else frozenset(prefixes) or _NOTHING, guest
+    )
 
 
 class Filter:

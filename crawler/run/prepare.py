@@ -10,7 +10,7 @@ from crawler.config.layers import Given
 from crawler.config.settings import DEFAULTS, Settings
 from crawler.errors import UsageError
 from crawler.extract.seeds import Seed
-from crawler.frontier.intake import Intake
+from crawler.frontier.intake import Intake, Place
 from crawler.model import FAILURES, LIMITS, Kind, Links, Outcome
 from crawler.policy import domains, urls
 from crawler.store import reshard
@@ -83,11 +83,10 @@ def _update(
     with _states(folder, manifest, create=stored is None) as states:
         intakes = [Intake(settings, state) for state in states]
         for seed in seeds:
-            host = urls.host_of(seed.url)
-            domain = domains.registered(host)
-            intake = intakes[domains.owner(domain, len(intakes))]
-            if inherited and not intake.reach(host, domain, domains.slot_of(domain)).own:
-                raise UsageError(_ask_again(inherited, f"{host} is a new site"))
+            place = Place.of(urls.host_of(seed.url))
+            intake = intakes[domains.owner(place.domain, len(intakes))]
+            if inherited and not intake.reach(place).own:
+                raise UsageError(_ask_again(inherited, f"{place.host} is a new site"))
             intake.admit(Links([seed.url], None, seed.url, 0, Kind.BARE_SEED if seed.bare else Kind.SEED), 0)
         if stored:
             folder.write(manifest)  # First: new seeds must never meet the old delay.

@@ -8,8 +8,11 @@ import socket
 import traceback
 from collections import defaultdict
 
+import uvloop
+
+from crawler import memory
 from crawler.errors import CrawlError
-from crawler.run import local, loop
+from crawler.run import local
 from crawler.sandbox import frames
 from crawler.shard.messages import Message, Restarted
 from crawler.store.folder import Folder
@@ -74,4 +77,5 @@ async def _main() -> None:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Service managers signal everyone; the parent stops us.
-    loop.run(_main())
+    memory.tune()
+    uvloop.run(_main())

@@ -1,6 +1,5 @@
 """The parser process. A document that takes too much time or memory ends it, and nothing else."""
 
-import gc
 import os
 import resource
 import signal
@@ -9,6 +8,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from crawler import memory
 from crawler.extract.documents import Document, Job, Reader, TooLarge
 from crawler.extract.seen import Seen
 from crawler.sandbox import frames
@@ -42,15 +42,17 @@ def main() -> None:
         parent.makefile("rb") as inbox,
         suppress(EOFError, OSError),
     ):
-        options, largest, memory, seen_bits = frames.read(inbox)
+        options, largest, room, seen_bits = frames.read(inbox)
         reader = Reader(options, Seen(seen_bits), largest=largest)
-        gc.freeze()
-        gc.set_threshold(100_000)
-        _limit_memory(memory)
+        memory.tune()
+        _limit_memory(room)
         parent.sendall(frames.pack("ready"))
         while True:
-            batch = frames.read(inbox)
-            parent.sendall(frames.pack([_read(reader, *entry) for entry in batch]))
+            documents = []
+            for place, entry in enumerate(frames.read(inbox)):
+                os.pwrite(1, place.to_bytes(4), 0)  # If we die, this says of what. It wakes nobody.
+                documents.append(_read(reader, *entry))
+            parent.sendall(frames.pack(documents))
 
 
 if __name__ == "__main__":

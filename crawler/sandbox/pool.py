@@ -1,13 +1,16 @@
 """Reading documents in two parser processes, so that no page can stall or crash the crawl.
 
 Ordinary pages go through the quick lane in batches. The slow lane takes, one at a time, whatever is
-large or was in a batch that killed the quick one. If the tree parser dies there too, the page is
-read by the streaming parser, and so are the later pages of its origin.
+large. A page that kills the tree parser in either is read by the streaming parser in the slow lane,
+and so are the later pages of its origin.
 """
 
 import asyncio
+import os
+import tempfile
 from collections import deque
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 from crawler.errors import CrawlError
@@ -18,7 +21,7 @@ from crawler.sandbox.process import Child
 
 _SMALL = 1_500_000  # Inflated. Under a tenth of a second for an honest page.
 _BATCH_BYTES = 1_000_000
-_QUICK_SECONDS = 0.5
+_QUICK_SECONDS = 0.3
 _SLOW_SECONDS = 2.0
 _STREAMING_SECONDS = 30.0
 
@@ -39,10 +42,15 @@ class _Died(Exception):
 class _Lane:
     """One parser process, started when it is needed, and the orders that wait for it."""
 
-    def __init__(self, options: Options, *, largest: int | None, memory: int, seen_bits: int) -> None:
+    def __init__(
+        self, options: Options, folder: Path, *, largest: int | None, memory: int, seen_bits: int
+    ) -> None:
         self._setup = (options, largest, memory, seen_bits)
         self._batch_bytes = _BATCH_BYTES if largest else 0
         self._child: Child | None = None
+        # The child notes here which page it has in hand. The block is taken now, while there is room.
+        self._trail = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
+        self._trail.write(bytes(4))
         self._worker: asyncio.Task[None] | None = None
         self.waiting: deque[_Order] = deque()
 
@@ -64,9 +72,14 @@ class _Lane:
             results: list[Document | Exception | None]
             try:
                 results = await self._ask(batch)
-            except Exception as error:
+            except EOFError:
                 self._kill()
-                results = [_Died() if isinstance(error, EOFError) else error] * len(batch)
+                in_hand = int.from_bytes(os.pread(self._trail.fileno(), 4, 0))
+                culprit = batch.pop(in_hand if in_hand < len(batch) else 0)
+                self.waiting.extendleft(reversed(batch))
+                batch, results = [culprit], [_Died()]
+            except Exception as error:
+                results = [error] * len(batch)
             for order, result in zip(batch, results, strict=True):
                 if order.result.cancelled():
                     continue
@@ -77,7 +90,7 @@ class _Lane:
 
     async def _ask(self, batch: list[_Order]) -> list[Document | Exception | None]:
         if self._child is None:
-            self._child = await Child.start("crawler.sandbox.parser")
+            self._child = await Child.start("crawler.sandbox.parser", self._trail.fileno())
             self._child.send(self._setup)
             try:
                 await self._child.receive()
@@ -95,13 +108,14 @@ class _Lane:
         if self._worker is not None:
             self._worker.cancel()
         self._kill()
+        self._trail.close()
 
 
 class Parsers:
-    def __init__(self, options: Options) -> None:
-        room = max(200_000_000, 12 * options.max_size)
-        self._quick = _Lane(options, largest=_SMALL, memory=80_000_000, seen_bits=23)
-        self._slow = _Lane(options, largest=None, memory=room, seen_bits=18)
+    def __init__(self, options: Options, folder: Path) -> None:
+        room = max(160_000_000, 10 * options.max_size)
+        self._quick = _Lane(options, folder, largest=_SMALL, memory=64_000_000, seen_bits=22)
+        self._slow = _Lane(options, folder, largest=None, memory=room, seen_bits=18)
         self._hostile: Memo[str, bool] = Memo(10_000)
 
     @property
@@ -117,9 +131,6 @@ class Parsers:
                 if size < _SMALL and (document := await self._quick.read(job, size, body, _QUICK_SECONDS)):
                     return document
                 seconds = _STREAMING_SECONDS if job.as_sitemap else _SLOW_SECONDS
-            except _Died:
-                seconds = _QUICK_SECONDS * 2
-            try:
                 return await self._slow.read(job, size, body, seconds)
             except _Died:
                 self._hostile.put(origin, True)

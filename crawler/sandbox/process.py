@@ -9,10 +9,6 @@ from typing import Any
 
 from crawler.sandbox import frames
 
-# Parsers and TLS free megabytes after each page. Left to itself, glibc returns them to the kernel
-# and faults them in again for the next, which doubles the cost of a parse.
-_KEEP_HEAP = {"MALLOC_TRIM_THRESHOLD_": "33554432", "MALLOC_MMAP_THRESHOLD_": "4194304"}
-
 
 class Child:
     def __init__(
@@ -23,7 +19,7 @@ class Child:
         self._writer = writer
 
     @classmethod
-    async def start(cls, module: str) -> "Child":
+    async def start(cls, module: str, stdout: int = subprocess.DEVNULL) -> "Child":
         ours, theirs = socket.socketpair()
         ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 21)
         reader, writer = await asyncio.open_connection(sock=ours, limit=1 << 22)
@@ -31,8 +27,8 @@ class Child:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", module],
                 stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                env=os.environ | _KEEP_HEAP | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                stdout=stdout,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
                 process_group=0,  # Ctrl-C is for the parent, which stops its children in order.
             )
         return cls(process, reader, writer)

@@ -25,7 +25,7 @@ class Discovery:
         self._intake = intake
         fetch, store = settings.fetch, settings.store
         self.options = Options(settings.agent.tokens, fetch.types, fetch.max_size, store.bodies, store.noindex)
-        self.parsers = Parsers(self.options)
+        self.parsers = Parsers(self.options, state.folder.path)
 
     async def read(
         self,

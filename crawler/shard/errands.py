@@ -28,7 +28,7 @@ class Errands:
         result = _read(errand, exchange, data)
         if exchange.address is not None:
             outcome, detail = result[:2] if isinstance(result, Failure) else (Outcome.ROBOTS, None)
-            self._state.log.record(exchange, lease.host.slot, outcome, detail, body=data, keep=True)
+            self._state.log.record(exchange, lease.host.place.slot, outcome, detail, body=data, keep=True)
         if isinstance(result, Errand):
             self._send(domains.owner(domains.registered(urls.host_of(result.url)), self._state.shards), result)
         else:

@@ -50,6 +50,7 @@ class Wait(NamedTuple):
     host: str
     gap: float
     why: str
+    queued: int  # On that host.
 
 
 class Report(NamedTuple):

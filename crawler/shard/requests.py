@@ -92,11 +92,11 @@ class Requester:
         budgeted = self._budgeted and not (host.pace.requests < politeness.WARM_UP and self._is_rooted(host))
         gates = [(addresses.identity(address), address_gap)]
         if budgeted:
-            factor = reputation.factor(self._frontier.intake.referrers(host.domain))
+            factor = reputation.factor(self._frontier.intake.referrers(host.place.domain))
             gates.insert(
                 0,
                 (
-                    f"budget of {host.domain}",
+                    f"budget of {host.place.domain}",
                     politeness.domain_gap(host.pace, self._rules, own=host.own, factor=factor),
                 ),
             )
@@ -139,7 +139,7 @@ class Requester:
         except asyncio.CancelledError:
             if exchange.address is not None:
                 self._set_pace(lease, exchange)
-                self._state.log.record(exchange, host.slot, Outcome.INTERRUPTED)
+                self._state.log.record(exchange, host.place.slot, Outcome.INTERRUPTED)
             raise
         finally:
             end_turn()

@@ -273,11 +273,10 @@ class Shard:
     def _wait(self) -> Wait | None:
         if (upcoming := self._frontier.upcoming()) is None:
             return None
-        due, what = upcoming
-        if not isinstance(what, Host):
-            return Wait(due, what.host, 0, what.detail or "a long wait")
-        base = self._frontier.hosts.base_gap(what)
-        trouble = next((origin.detail for origin in what.origins if origin.detail and origin.due >= due), None)
-        return Wait(
-            due, what.name, politeness.gap(what.pace, base), trouble or politeness.explain(what.pace, base)
-        )
+        due, host = upcoming
+        if not isinstance(host, Host):
+            return Wait(due, host.host, 0, host.detail or "a long wait", 0)
+        base = self._frontier.hosts.base_gap(host)
+        trouble = next((origin.detail for origin in host.origins if origin.detail and origin.due >= due), None)
+        why = trouble or politeness.explain(host.pace, base)
+        return Wait(due, host.name, politeness.gap(host.pace, base), why, self._state.origins.queued(host.name))

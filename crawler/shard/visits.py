@@ -58,7 +58,7 @@ class Visits:
         outcome, detail, keep, document = result
         data = body.read()[: document.capped_at] if document and document.capped_at else body.read()
         request = self._state.log.record(
-            exchange, host.slot, outcome, detail, body=data, keep=keep, document=document
+            exchange, host.place.slot, outcome, detail, body=data, keep=keep, document=document
         )
         if retry:
             self._state.urls.send_back(origin.id, visit, detail or "", request)

@@ -8,7 +8,7 @@ from typing import Any
 
 from crawler.model import Outcome
 
-_CACHE_BYTES = 100_000_000  # For the whole crawl, over all its shards.
+_CACHE_BYTES = 64_000_000  # For the whole crawl, over all its shards.
 
 
 def open_for_writing(path: Path, *, shards: int = 1) -> sqlite3.Connection:

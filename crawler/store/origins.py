@@ -90,6 +90,10 @@ class Origins:
         query = "SELECT max(robots_delay) FROM origins WHERE host = ?"
         return self._db.execute(query, (host,)).fetchone()[0]  # type: ignore[no-any-return]
 
+    def queued(self, host: str) -> int:
+        query = "SELECT total(waiting) FROM origins WHERE host = ? AND state = 'queued'"
+        return int(self._db.execute(query, (host,)).fetchone()[0])
+
     def deactivate_all(self) -> None:
         self._db.execute("UPDATE origins SET active = 0 WHERE active")
 

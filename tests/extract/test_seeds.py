@@ -33,6 +33,7 @@ def table(row, head=""):
         table("{url}", "URL\n"),
         table("{url},,"),
         table("{n},{url}"),
+        table("{n},{url}").replace("1,", "#N/A,"),
         table("{n},{url}").replace("https://", ""),
         table("{n};{url};1,5", "Top sites, 2026;;\n\nrank;Website;score\n"),
         table('"Oak, Ltd","{url}",me@c.test', "name,homepage,contact\n"),
@@ -41,7 +42,7 @@ def table(row, head=""):
         table("{url},Oak Ltd"),
         table("c{n}.test,{url}", "sep=,\ndomain,url\n"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_every_dressing_gives_the_same_seeds(data):
     assert read(data) == URLS
