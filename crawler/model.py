@@ -7,6 +7,7 @@ from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 LONGEST_URL = 8000  # What RFC 9110 asks every server to accept.
+_MOST_HEADERS = 2000
 _STATUS = re.compile(rb"HTTP/[\d.]+ +([1-9]\d\d)\b", re.I)
 
 
@@ -156,7 +157,7 @@ class Response:
     def parse(cls, head: bytes) -> "Response":
         """Raises ValueError unless it starts with a status line. Any other bad line is passed over."""
         lines = [line for line in head.splitlines() if not line.isspace() and line]
-        if not lines or not (status := _STATUS.match(lines[0])):
+        if not 0 < len(lines) <= _MOST_HEADERS or not (status := _STATUS.match(lines[0])):
             raise ValueError("not an HTTP response")
         fields: dict[bytes, bytes] = {}
         name = None

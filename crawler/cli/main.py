@@ -19,7 +19,6 @@ from crawler.errors import CrawlError, UsageError
 from crawler.extract.seeds import parse as parse_seed
 from crawler.insight import pages, status
 from crawler.model import FAILURES, Outcome
-from crawler.policy import urls
 from crawler.run import prepare
 from crawler.store.folder import Folder
 
@@ -145,7 +144,7 @@ def export(what: str, folder: Folder, output: str) -> None:
 def retry(folder: Folder, outcomes: tuple[str, ...], host: str | None) -> None:
     """Queue failed and parked URLs again."""
     try:
-        name = host and urls.host_of(parse_seed(host).url)
+        name = host and parse_seed(host).host
     except ValueError:
         raise UsageError(f"--host {host}: expected a host name or an address") from None
     requeued = prepare.retry(folder, outcomes, name)

@@ -37,6 +37,7 @@ def _on_signals(handler: "signal._HANDLER") -> None:
 def run(folder: Folder, given: Sequence[Given], seeds: Iterable[Seed]) -> int:
     """Returns the exit code."""
     _on_signals(_exit)
+    memory.tune()
     with folder.errors():
         resuming = folder.read() is not None
     with prepared(folder, given, seeds, tell) as settings:
@@ -46,11 +47,10 @@ def run(folder: Folder, given: Sequence[Given], seeds: Iterable[Seed]) -> int:
                 tell(f"  {key} = {', '.join(value) if isinstance(value, list) else value}")
         for line in live.introduction(settings):
             tell(line)
-        memory.tune()
-        ending, requests, received = uvloop.run(_watch(folder, settings))
+        ending, worked, received = uvloop.run(_watch(folder, settings))
     _on_signals(_exit)
     standing = status(folder)
-    tell("\n" + summary.headline(ending, standing, settings, worked=requests > 0 or not resuming))
+    tell("\n" + summary.headline(ending, standing, settings, worked=worked))
     for line in summary.details(standing, settings, folder):
         tell(line)
     if received and ending == Ending.STOPPED:
@@ -59,10 +59,10 @@ def run(folder: Folder, given: Sequence[Given], seeds: Iterable[Seed]) -> int:
     return 1 if ending == Ending.FINISHED and not fetched else 0
 
 
-async def _watch(folder: Folder, settings: Settings) -> tuple[Ending, int, list[int]]:
+async def _watch(folder: Folder, settings: Settings) -> tuple[Ending, bool, list[int]]:
     stop = asyncio.Event()
     received: list[int] = []
-    requests = 0
+    worked = False
 
     def on_signal(number: int, frame: FrameType | None) -> None:
         received.append(number)
@@ -72,8 +72,8 @@ async def _watch(folder: Folder, settings: Settings) -> tuple[Ending, int, list[
     with live.view(settings) as (show, say):
 
         def watch(progress: Progress) -> None:
-            nonlocal requests
-            requests = progress.requests
+            nonlocal worked
+            worked |= bool(progress.requests or progress.tally[Outcome.QUEUED])
             show(progress)
 
-        return await crawl(folder, settings, stop, watch, say), requests, received
+        return await crawl(folder, settings, stop, watch, say), worked, received

@@ -106,7 +106,9 @@ class Reader:
         if "/" in kind and kind not in media.HTML:
             return Document("page", len(data), "noindex" in asked, capped_at=capped_at)
 
-        encoding, text = html_to_unicode(job.content_type, data, url=job.url)
+        # w3lib's search for a charset crashes on a page that breaks off at exactly this point.
+        whole = data[:-5] if data[-5:].lower() == b"<meta" else data
+        encoding, text = html_to_unicode(job.content_type, whole, url=job.url)
         page, parsed = self._parse(job, encoding, text, asked, streaming, graph=not options.keep_bodies)
         noindex = "noindex" in page.directives
         if page.graph is None and not options.keeps(noindex):  # Only now do we know that it is needed.

@@ -22,7 +22,7 @@ _SAMPLE = 200
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _WRAPPING = " \t\r\n\xa0\u200b\ufeff\"'‘’“”<>"
 _SCHEME = re.compile(r"https?:[/\\]", re.I)
-_AUTHORITY = re.compile(r"[^/?#\\]*")
+_CREDENTIALS = re.compile(r"[^/?#\\]*@")
 _NAME = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
 _COMMENT = re.compile(r"\s#.*")
 _CELL_ERROR = re.compile(r'"?#(N/A|[A-Z/0]+[!?])"?[,;\t|]')  # As a spreadsheet writes it: no comment.
@@ -35,6 +35,7 @@ _HEADING = re.compile(
 
 class Seed(NamedTuple):
     url: str
+    host: str
     bare: bool  # Written with no scheme.
 
 
@@ -55,22 +56,21 @@ def parse(text: str) -> Seed:
     if bare:
         text = text.removeprefix("//")
     url = urls.resolve("https://" + text if bare else text, "about:blank")
-    if url is None or not _is_host(urls.host_of(url), text if bare else None):
+    if url is None or not _is_host(host := urls.host_of(url), text if bare else None):
         raise ValueError("it is not an http(s) URL or a domain")
     if len(url) > LONGEST_URL:
         raise ValueError(f"it is longer than {LONGEST_URL:,} characters")
-    return Seed(url, bare)
+    return Seed(url, host, bare)
 
 
 def _is_host(host: str, bare: str | None) -> bool:
     """With no scheme to show intent, "Total", "3.14" and "me@example.org" must not pass for hosts."""
     if bare is None:
         return ":" in host or bool(_NAME.fullmatch(host))
-    authority = bare[: _AUTHORITY.match(bare).end()]  # type: ignore[union-attr]
     if domains.is_address(host):
-        return authority.startswith(("[", host))
+        return bare.startswith(("[", host))
     named = "." in host or host == "localhost"
-    return named and "@" not in authority and bool(_NAME.fullmatch(host))
+    return named and not _CREDENTIALS.match(bare) and bool(_NAME.fullmatch(host))
 
 
 def _score(cell: str) -> int:
@@ -169,13 +169,18 @@ def _table(sample: list[str], rest: Iterator[str], delimiter: str, name: str) ->
     first = 1
     for row in reader:
         cell = row[column] if column < len(row) else row[0] if len(row) == 1 else ""
-        if any("\n" in text and any(map(_score, re.split(f"[\n{delimiter}]", text)[1:])) for text in row):
+        if reader.line_num > first and _swallows_seeds(row, delimiter):
             raise UsageError(f"{name}, line {first}: a quote opens here and takes in the seeds below it")
         # Titles and the header come before the first row that has anything like a URL.
         begun = begun or (len(row) > 1 and any(map(_score, row))) or _score(cell) == 2
         if begun and not _is_blank(delimiter.join(row)) and not _HEADING.fullmatch(cell.strip(_WRAPPING)):
             yield first, cell if cell.strip() else delimiter.join(row) + " "
         first = reader.line_num + 1
+
+
+def _swallows_seeds(row: Sequence[str], delimiter: str) -> bool:
+    later_lines = (cell.partition("\n")[2] for cell in row)
+    return any(_score(text) for lines in later_lines for text in re.split(f"[\n{delimiter}]", lines))
 
 
 def _column(rows: Sequence[Sequence[str]], name: str) -> int:
@@ -187,7 +192,7 @@ def _column(rows: Sequence[Sequence[str]], name: str) -> int:
     heading = [cell.strip(_WRAPPING).lower() for cell in next(filter(_is_heading, rows), ())]
     usable = [index for index, score in scores.most_common() if score]
     named = [index for index in usable if index < len(heading) and _HEADING.fullmatch(heading[index])]
-    best, *others = [index for index in named if heading[index] in ("url", "seed")] or named or usable
+    best, *others = [index for index in named if heading[index] in ("url", "seed")] or named or usable or [0]
     if others and scores[others[0]] * 4 > scores[best] * 3:
         first, second = sorted((best + 1, others[0] + 1))
         raise UsageError(f"{name}: columns {first} and {second} both hold URLs: head the right one 'url'")

@@ -38,22 +38,22 @@ class _Entries:
     def __init__(self) -> None:
         self.root: str | None = None
         self.found: list[tuple[str, str | None]] = []
-        self._depth = 0
+        self.depth = 0
         self._entry_depth = 0
         self._fields: dict[str, str] = {}
         self._text = ""
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         name = _local(tag)
-        self._depth += 1
-        if not self._entry_depth or self._depth == self._entry_depth + 1:
+        self.depth += 1
+        if not self._entry_depth or self.depth == self._entry_depth + 1:
             self._text = ""
         if self.root is None:
             self.root = name
         elif not self._entry_depth:
             if name in _ENTRIES and (name != "url" or self.root == "urlset"):  # RSS has image/url.
-                self._entry_depth, self._fields = self._depth, {}
-        elif name == "link" and self._depth == self._entry_depth + 1 and self.root == "feed":
+                self._entry_depth, self._fields = self.depth, {}
+        elif name == "link" and self.depth == self._entry_depth + 1 and self.root == "feed":
             link = dict(attributes)
             if link.get("rel", "alternate") == "alternate":
                 # Without entity resolution, libxml2 leaves an attribute's ampersands escaped.
@@ -65,18 +65,18 @@ class _Entries:
 
     def end(self, tag: str) -> None:
         fields, text = self._fields, self._text.strip()
-        if self._depth == self._entry_depth:
+        if self.depth == self._entry_depth:
             # A guid, or an entry's own bare text, counts only if it is plainly a URL.
             spare = fields.get("guid") or text
             url = fields.get("loc") or fields.get("link") or (spare if spare.startswith("http") else "")
             if url:
                 self.found.append((url, next((fields[key][:40] for key in _DATES if key in fields), None)))
             self._entry_depth = 0
-        elif self._entry_depth and self._depth == self._entry_depth + 1:
+        elif self._entry_depth and self.depth == self._entry_depth + 1:
             if text:
                 fields.setdefault(_local(tag), text)
             self._text = ""
-        self._depth -= 1
+        self.depth -= 1
 
     def close(self) -> None:
         pass
@@ -156,6 +156,5 @@ def parse(pieces: Iterable[bytes], url: str, *, partial: bool = False) -> Sitema
     lastmods = {resolved: lastmod for href, lastmod in found if (resolved := urls.resolve(href, url))}
     if not is_text and entries.root not in _ROOTS:
         return None
-    return Sitemap(
-        entries.root == "sitemapindex", list(lastmods), list(lastmods.values()), capped.size, capped.cut
-    )
+    cut = capped.cut or entries.depth > 0
+    return Sitemap(entries.root == "sitemapindex", list(lastmods), list(lastmods.values()), capped.size, cut)

@@ -1,14 +1,16 @@
 """The way in: every seed and link is judged against the scope, and recorded once by its own shard."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import repeat, starmap
 
 from crawler.config.settings import DEFAULTS, Settings
 from crawler.memo import Memo
 from crawler.model import Kind, Links, Outcome, Visit
 from crawler.policy import domains, reputation, scope, urls
 from crawler.policy.scope import Reach, Root
+from crawler.store.roots import Arrival
 from crawler.store.state import State
 
 
@@ -59,8 +61,7 @@ class Intake:
             if (shard := place.slot * state.shards // domains.SLOTS) != state.shard:
                 elsewhere[shard] += [(origin + target, lastmod) for target, lastmod in found]
             elif links.kind >= Kind.SEED:
-                for target, _ in found:
-                    self._add_root(origin, target, place, links)
+                self.add_roots((origin + target, place, links, 0) for target, _ in found)
             else:
                 self._add(origin, found, place, links, now)
                 if referrer:
@@ -72,12 +73,12 @@ class Intake:
     def _place(self, origin: str) -> Place:
         return self._places.get(origin) or self._places.put(origin, Place.of(urls.endpoint(origin)[0]))
 
-    def _origin_id(self, origin: str, place: Place, site: str, due: float, *, limited: bool = False) -> int:
+    def _origin_id(self, origin: str, place: Place, site: str, due: float) -> int:
         origins = self._state.origins
         place.id = place.id or origins.id_of(origin)
         if place.id is None:
             # Following links to every port of a host would be a port scan.
-            limited = limited and urls.endpoint(origin)[1] not in (80, 443)
+            limited = urls.endpoint(origin)[1] not in (80, 443)
             over = limited and len(origins.ids_of_host(place.host, self._most_ports)) == self._most_ports
             state = Outcome.PORT_LIMIT if over else Outcome.QUEUED
             place.id = origins.create(origin, place.host, place.slot, site, state, due)
@@ -85,7 +86,7 @@ class Intake:
 
     def ensure_origin(self, origin: str, now: float) -> None:
         place = self._place(origin)
-        self._origin_id(origin, place, self.reach(place).site, now, limited=True)
+        self._origin_id(origin, place, self.reach(place).site, now)
 
     def _add(
         self, origin: str, found: list[tuple[str, str | None]], place: Place, links: Links, now: float
@@ -96,36 +97,35 @@ class Intake:
             found = [entry for entry in found if reach.covers(entry[0])]
             if not found:
                 return
-        origin_id = self._origin_id(origin, place, reach.site, now, limited=True)
+        origin_id = self._origin_id(origin, place, reach.site, now)
         targets, lastmods = zip(*found, strict=True)
         added = self._state.urls.add(origin_id, targets, lastmods, links)
         if self.minds_depth and added < len(targets):
             self._state.urls.shorten(origin_id, targets, links)
         self.arrivals += 1
 
-    def _add_root(self, origin: str, target: str, place: Place, links: Links) -> None:
-        state, url = self._state, origin + target
-        root = scope.root_of(url, place.domain, links.seed if links.hops else None)
-        abroad = bool(links.hops) and domains.registered(urls.host_of(links.seed)) != place.domain
-        origin_id = self._origin_id(origin, place, root.site, 0)
-        new = state.sites.add_root(root, url, links.seed, abroad=abroad, origin=origin_id, slot=place.slot)
-        if not state.urls.add(origin_id, [target], [None], links):
-            # HTTP sends us to the HTTPS that we had given up on: it deserves its full tries after all.
-            if links.hops and state.urls.outcome(origin_id, target) == Outcome.NO_HTTPS:
-                new = bool(state.sites.move_roots(root.site, url, moved=False)) or new
-            if new:
-                state.urls.promote(origin_id, target, links)
+    def add_roots(self, found: Iterable[tuple[str, Place, Links, float]]) -> None:
+        """Queue seeds of this shard, or URLs that seeds have led to. With each comes the time it is due."""
+        self._state.roots.add(starmap(self._arrival, found))
+
+    def _arrival(self, url: str, place: Place, links: Links, due: float) -> Arrival:
+        _, via, seed, _, kind, hops, _ = links
+        root = scope.root_of(url, place.host, place.domain, seed if hops else None)
         known = self._roots.get(root.site)
         if known is None or root.under(self._mode) not in known:
             self._epochs[place.slot] += 1
         if known is not None:
             known[root.under(self._mode)] = None
         self.arrivals += 1
+        abroad = hops > 0 and domains.registered(urls.host_of(seed)) != place.domain
+        origin, target = urls.split(url)
+        where = (origin, target, urls.fingerprint(target), urls.endpoint(origin)[1], place.slot)
+        return (*root, seed, via, int(kind), hops, abroad, *where, due)
 
     def forward(self, visit: Visit, target: str, now: float, *, hop: bool = True) -> None:
         """Send on to `target` every seed that had ended at this visit. It joins the scope."""
         place = self._place(visit.origin)
-        for seed in self._state.sites.move_roots(domains.site_of(place.host, place.domain), visit.url):
+        for seed in self._state.roots.move(domains.site_of(place.host, place.domain), visit.url):
             self.admit(Links([target], visit.url, seed, 0, Kind.SEED, visit.hops + hop), now)
 
     def reach(self, place: Place) -> Reach:
@@ -140,7 +140,7 @@ class Intake:
     def _roots_of(self, site: str) -> dict[Root, None]:
         if (known := self._roots.get(site)) is not None:
             return known
-        return self._roots.put(site, {root.under(self._mode): None for root in self._state.sites.roots(site)})
+        return self._roots.put(site, {root.under(self._mode): None for root in self._state.roots.of_site(site)})
 
     def in_scope(self, visit: Visit, reach: Reach, *, as_page: bool = False) -> bool:
         """Asked again just before a fetch, since the scope may have narrowed while the URL waited."""
@@ -154,7 +154,8 @@ class Intake:
         return self._referrers.put(domain, self._state.sites.referrers(domain)) if count is None else count
 
     def _add_referrer(self, place: Place, referrer: str) -> None:
-        if place.domain == referrer or place.domain.endswith("." + referrer):
+        # Addresses, like free subdomains, come too cheaply to count.
+        if domains.is_address(referrer) or place.domain == referrer or place.domain.endswith("." + referrer):
             return
         if (count := self.referrers(place.domain)) < reputation.MOST_REFERRERS:
             self._referrers.put(

@@ -10,7 +10,7 @@ from crawler.store.origins import Origin
 from crawler.store.state import State
 
 SITEMAP_EVERY = 5
-GUESSED_SITEMAP = "/sitemap.xml"
+_GUESSED_SITEMAP = "/sitemap.xml"
 _EFFORT = 10_000  # One step may set aside 100 URLs, or fewer if the rules are costly to match.
 _NO_ANSWER = frozenset(
     {
@@ -95,12 +95,18 @@ class Queues:
             host.site.visits += 1
             if outcome == Outcome.FETCHED:
                 host.site.pages += 1
-                state.sites.bore_fruit(visit.seed, host.place.slot)
+                state.roots.bore_fruit(visit.seed, host.place.slot)
             state.sites.save(host.site)
             if path := _varied_path(visit):
                 state.urls.count_variant(origin.id, path)
         if outcome != Outcome.REDIRECTED:
             self.probe(host, origin, visit, now, guess=outcome != Outcome.SITEMAP)
+
+    def is_guess(self, origin: Origin, visit: Visit) -> bool:
+        """Is this the sitemap that we try on our own, where robots.txt names none?"""
+        if visit.kind != Kind.SITEMAP or visit.hops or visit.target != _GUESSED_SITEMAP:
+            return False
+        return not (origin.robots.digest and self._cache.rules(origin.robots.digest).sitemaps)
 
     def probe(self, host: Host, origin: Origin, visit: Visit, now: float, *, guess: bool = True) -> None:
         """Queue an origin's sitemaps, once we know that it does more than redirect."""
@@ -121,7 +127,7 @@ class Queues:
             self._intake.admit(Links(named, source, visit.seed, 1, Kind.SITEMAP), now)
         elif guess:
             self._intake.admit(
-                Links([origin.url + GUESSED_SITEMAP], visit.url, visit.seed, 1, Kind.SITEMAP), now
+                Links([origin.url + _GUESSED_SITEMAP], visit.url, visit.seed, 1, Kind.SITEMAP), now
             )
 
 

@@ -187,7 +187,8 @@ class Frontier:
             return
         host.ticket = 0
         ready = self.hosts.ready_at(host)
-        make_room = host.turns >= _STINT and self._dormant_due() <= now
+        if make_room := host.turns >= _STINT and self._dormant_due() <= now:
+            host.turns = 0
         due = inf
         for origin in host.origins[:]:
             if not origin.awaiting:

@@ -82,7 +82,7 @@ def status(folder: Folder) -> Status:
         running = folder.in_use()
         waits = [Next(wait[0], wait[1], wait[3]) for shard in shards if (wait := shard.get("wait"))]
         upcoming = min(waits, default=None) if running else None
-        pending = any(shard.has_mail() or shard.get("replay") is not None for shard in shards)
+        pending = any(shard.has_links_pending() for shard in shards)
     return Status(
         running,
         not outcomes[Outcome.QUEUED] and not pending,

@@ -15,6 +15,7 @@ from crawler.policy import domains
 
 _NO_SORT = 1 << 7  # ARES_AI_NOSORT. Sorting would open a socket towards each address.
 _MOST_ADDRESSES = 4
+_LONGEST_QUERY = 30.0
 _NO_SUCH_NAME = (aiodns.error.ARES_ENOTFOUND, aiodns.error.ARES_ENODATA, aiodns.error.ARES_EBADNAME)
 _NO_SERVER = (aiodns.error.ARES_ETIMEOUT, aiodns.error.ARES_ECONNREFUSED)
 
@@ -30,6 +31,8 @@ class Resolver:
     def __init__(self, servers: Sequence[str]) -> None:
         self._servers = list(servers) or None
         self._channel = self._open()
+        self._retired: aiodns.DNSResolver | None = None
+        self._opened = clock.now()
         self._cache: Memo[str, _Entry] = Memo(100_000)
 
     def _open(self) -> aiodns.DNSResolver:
@@ -45,8 +48,10 @@ class Resolver:
         found = await self._ask(self._channel, host)
         if isinstance(found, Failure):
             return found
-        if old is not None and sorted(old.addresses) == sorted(found.addresses):
-            found.addresses, found.failures = old.addresses, old.failures  # Stay with the one that works.
+        if old is not None:
+            found.failures = old.failures
+            if sorted(old.addresses) == sorted(found.addresses):
+                found.addresses = old.addresses  # Stay with the one that works.
         return self._cache.put(host, found).addresses
 
     @staticmethod
@@ -90,9 +95,14 @@ class Resolver:
             return isinstance(await self._ask(channel, host), _Entry)
 
     async def reopen(self) -> None:
-        """Forget all that the last network told us."""
-        old, self._channel, self._cache = self._channel, self._open(), Memo(100_000)
-        await old.close()
+        """Take up the system's DNS settings again: we may have woken on another network."""
+        if clock.now() - self._opened > _LONGEST_QUERY:  # So the channel before last has none left.
+            stale, self._retired, self._channel = self._retired, self._channel, self._open()
+            self._opened = clock.now()
+            if stale is not None:
+                await stale.close()
 
     async def close(self) -> None:
         await self._channel.close()
+        if self._retired is not None:
+            await self._retired.close()

@@ -1,8 +1,8 @@
 """Telling a dead host from a dead network of our own.
 
-A failure to resolve or connect is the host's only if something else still answers. When nothing has
-answered since the failed attempt began, we ask our witnesses, the last few servers that did answer:
-by looking their names up again, or by opening a connection and closing it with no request.
+A failure to resolve or connect is the host's only if something else still answers. In doubt we ask our
+witnesses, the last few healthy servers that did answer: by looking their names up again, or by opening
+a connection and closing it with no request. One such probe that succeeds settles all doubt for a minute.
 """
 
 import asyncio
@@ -19,6 +19,7 @@ from crawler.policy import domains
 _WITNESSES = 3
 _PROBE_TIMEOUT = 5.0
 _PROBE_LIFE = 1.0
+_PROOF_LIFE = 60.0
 _PATIENCE = 60.0  # For a crawl to which nothing has ever answered. Its operator is still watching.
 _LONGEST_PAUSE = 30.0
 _DNS_FAILURES = (Outcome.DNS_FAILED, Outcome.HOST_NOT_FOUND)
@@ -34,7 +35,7 @@ class Witness(NamedTuple):
 class Blame(Enum):
     HOST = auto()
     NETWORK = auto()
-    UNKNOWN = auto()  # There is no witness to ask.
+    UNKNOWN = auto()  # No URL loses a try, but after a day of this the host is parked.
 
 
 def pause(down_for: float) -> float:
@@ -48,19 +49,22 @@ class Outages:
         self.witnesses = list(witnesses)
         self.down_since: float | None = None
         self._first_silence: float | None = None
-        self._answered = 0.0
+        self._answered = self._connected = 0.0  # When a request, and a probe, last got through.
         self._probes: dict[tuple[bool, Witness], tuple[float, asyncio.Task[bool]]] = {}
 
-    def answered(self, witness: Witness, now: float) -> None:
+    def answered(self, witness: Witness, now: float, *, at_ease: bool) -> None:
+        """A host that is not `at_ease` has asked for rest, and gets it from probes too."""
         self._answered = now
         self.down_since = None
-        if witness not in self.witnesses:
+        if not at_ease:
+            self.witnesses = [other for other in self.witnesses if other.host != witness.host]
+        elif witness not in self.witnesses:
             self.witnesses = [witness, *self.witnesses[: _WITNESSES - 1]]
 
     async def blame(self, failure: Failure, host: str, port: int, started: float, *, known: bool) -> Blame:
         """`known`: the failing origin has answered before."""
         by_name = failure.outcome in _DNS_FAILURES
-        if self._answered > started and not (by_name and failure.silent):
+        if self._surely_up(failure, started, by_name=by_name, known=known):
             return Blame.HOST
         if by_name:
             others = [w for w in self.witnesses if w.host != host and not domains.is_address(w.host)]
@@ -68,18 +72,26 @@ class Outages:
             others = [w for w in self.witnesses if (w.host, w.port) != (host, port)]
         for witness in others:
             if await asyncio.shield(self._probe(witness, by_name)):
+                self._connected = self._connected if by_name else clock.now()
                 return Blame.HOST
         now = clock.now()
-        if not others and known:
-            return Blame.UNKNOWN
-        if not others:
-            if not failure.silent:
-                return Blame.HOST
+        if not others and not known:
             self._first_silence = self._first_silence or now
-            if now - self._first_silence > _PATIENCE:
+            if not failure.silent or now - self._first_silence > _PATIENCE:
                 return Blame.HOST
-        self.down_since = self.down_since or now
-        return Blame.NETWORK if others else Blame.UNKNOWN
+        strangers = any(witness.host != host for witness in others)
+        if strangers or not known:
+            self.down_since = self.down_since or now
+        return Blame.NETWORK if strangers and failure.silent else Blame.UNKNOWN
+
+    def _surely_up(self, failure: Failure, started: float, *, by_name: bool, known: bool) -> bool:
+        """A wrong yes costs a known origin's URL a try. One never reached is only parked, so less will do."""
+        if not known and not failure.silent and not self._answered:
+            return True  # We were refused, and any witnesses are from another day.
+        if by_name:
+            return self._answered > started and not failure.silent
+        recently = clock.now() - _PROOF_LIFE
+        return self._connected > recently or self._answered > (started if known else recently)
 
     def _probe(self, witness: Witness, by_name: bool) -> "asyncio.Task[bool]":
         """Failures come in floods, so they share a probe."""

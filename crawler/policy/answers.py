@@ -61,12 +61,13 @@ def retry_after(response: Response, now: float) -> float | None:
     if b"retry-after" not in response.fields:
         return None
     # A date is on the server's clock, which may be far from ours.
-    sent = _date(response.header(b"date")) or now
+    sent = _date(response.header(b"date")[:100]) or now
     waits = []
-    for value in response.header(b"retry-after").split("\n"):
+    for line in response.header(b"retry-after").split("\n"):
+        value = " ".join(line.split())[:100]
         if (date := _date(value)) is not None:
             waits.append(max(date - sent, 0.0))
-        elif seconds := re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*(?:s|secs?|seconds?|[,;].*)?\s*", value, re.A):
+        elif seconds := re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:s|secs?|seconds?|[,;].*)?", value, re.A):
             waits.append(float(seconds[1]))
     return max(waits, default=None)
 

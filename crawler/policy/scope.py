@@ -26,10 +26,9 @@ class Root(NamedTuple):
         return self if self.confined or mode == "prefix" else self._replace(prefix="")
 
 
-def root_of(url: str, domain: str, seed: str | None = None) -> Root:
+def root_of(url: str, host: str, domain: str, seed: str | None = None) -> Root:
     """The root for a seed or, given the `seed` that led there, for a redirect's target."""
-    origin, target = urls.split(url)
-    host = urls.host_of(origin)
+    target = urls.split(url)[1]
     abroad = seed is not None and domains.registered(urls.host_of(seed)) != domain
     path = target.partition("?")[0]
     folder, _, name = path.rpartition("/")

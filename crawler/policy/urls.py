@@ -1,6 +1,7 @@
 """URLs: resolved as a browser resolves them, then cleaned of what only tracks the visitor."""
 
 import re
+from functools import lru_cache
 from hashlib import blake2b
 from string import ascii_letters, digits
 from urllib.parse import quote
@@ -12,7 +13,9 @@ from crawler.model import LONGEST_URL
 _LONGEST_AUTHORITY = 253 + len(".:65535")
 _ASCII = "".join(map(chr, range(128)))
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
-_RESPELT = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9._~:/?#\[\]@!&()+,;=%-]")
+_PLAIN = r"-A-Za-z0-9._~:/?#\[\]@!&()+,;="
+_ODD = re.compile(f"[^{_PLAIN}]")  # One class is searched several times faster than an alternation.
+_RESPELT = re.compile(f"%[0-9A-Fa-f]{{2}}|[^{_PLAIN}%]")
 
 _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid)=[^/?;]*", re.I)
 _TRACKING = re.compile(
@@ -87,12 +90,17 @@ def endpoint(origin: str) -> tuple[str, int]:
 
 def host_of(url: str) -> str:
     """The host of a canonical URL or of an origin."""
-    return endpoint(split(url + "/")[0])[0]
+    host = url.split("/", 3)[2]
+    return endpoint("://" + host)[0] if ":" in host else host.removesuffix(".")
 
 
 def respell(text: str) -> str:
     """One spelling for all that mean the same (RFC 3986, 6.2.2). For comparing, never for sending."""
-    return _RESPELT.sub(_respell, text)
+    return _RESPELT.sub(_respell, text) if _ODD.search(text) else text
+
+
+def same(url: str, other: str) -> bool:
+    return respell(url) == respell(other)
 
 
 def _respell(match: re.Match[str]) -> str:
@@ -103,6 +111,7 @@ def _respell(match: re.Match[str]) -> str:
     return character if character in _UNRESERVED else found.upper()
 
 
+@lru_cache(16)  # For "/", a million times over in a list of seeds.
 def fingerprint(target: str) -> int:
     """64 bits that stand for a target within its origin."""
     digest = blake2b(respell(target).encode(), digest_size=8).digest()

@@ -3,8 +3,9 @@
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import chain
+from itertools import chain, islice
 
+from crawler import clock
 from crawler.config import layers
 from crawler.config.layers import Given
 from crawler.config.settings import DEFAULTS, Settings
@@ -12,7 +13,7 @@ from crawler.errors import UsageError
 from crawler.extract.seeds import Seed
 from crawler.frontier.intake import Intake, Place
 from crawler.model import FAILURES, LIMITS, Kind, Links, Outcome
-from crawler.policy import domains, urls
+from crawler.policy import domains
 from crawler.store import reshard
 from crawler.store.folder import Folder, Manifest
 from crawler.store.state import State
@@ -28,6 +29,7 @@ _JUDGED_BY = {outcome: (key,) for outcome, key in LIMITS.items() if outcome != O
     Outcome.HOST_NOT_FOUND: ("network.dns",),
 }
 _REDISCOVER = {*_JUDGED_BY[Outcome.OUT_OF_SCOPE], "fetch.types"}
+_BATCH = 100_000
 _LONG, _SHORT = DEFAULTS.politeness.default_delay, DEFAULTS.politeness.min_delay
 _USUAL_DELAYS = {"default_delay": _LONG, "popular_delay": _LONG, "min_delay": _SHORT, "ip_delay": _SHORT}
 
@@ -82,12 +84,7 @@ def _update(
         raise UsageError(_ask_again(inherited, "scope web adds new sites"))
     with _states(folder, manifest, create=stored is None) as states:
         intakes = [Intake(settings, state) for state in states]
-        for seed in seeds:
-            place = Place.of(urls.host_of(seed.url))
-            intake = intakes[domains.owner(place.domain, len(intakes))]
-            if inherited and not intake.reach(place).own:
-                raise UsageError(_ask_again(inherited, f"{place.host} is a new site"))
-            intake.admit(Links([seed.url], None, seed.url, 0, Kind.BARE_SEED if seed.bare else Kind.SEED), 0)
+        _add_seeds(seeds, intakes, inherited)
         if stored:
             folder.write(manifest)  # First: new seeds must never meet the old delay.
         for state, intake in zip(states, intakes, strict=True):
@@ -95,6 +92,24 @@ def _update(
             state.commit()
     folder.write(manifest)
     return manifest
+
+
+def _add_seeds(seeds: Iterable[Seed], intakes: Sequence[Intake], inherited: list[str]) -> None:
+    numbered = enumerate(seeds)
+    # Sorted by host, so that each index is written in a sweep rather than all over.
+    while batch := sorted(islice(numbered, _BATCH), key=lambda entry: entry[1].host):
+        shares: list[list[tuple[str, Place, Links, float]]] = [[] for _ in intakes]
+        for line, (url, host, bare) in batch:
+            place = Place.of(host)
+            shard = domains.owner(place.domain, len(intakes))
+            if inherited and not intakes[shard].reach(place).own:
+                raise UsageError(_ask_again(inherited, f"{host} is a new site"))
+            # Long overdue, and in the order of the list: its first sites may be its most wanted.
+            shares[shard].append(
+                (url, place, Links((), None, url, 0, Kind.BARE_SEED if bare else Kind.SEED), line / 1e6)
+            )
+        for intake, share in zip(intakes, shares, strict=True):
+            intake.add_roots(share)
 
 
 def _inherited_haste(settings: Settings, given: Sequence[Given]) -> list[str]:
@@ -134,11 +149,11 @@ def _reconsider(state: State, settings: Settings, *, seeded: bool) -> None:
     if LIMITS[Outcome.PORT_LIMIT] in changed or seeded:
         state.origins.release_ports(settings.limits.max_ports_per_host)
     if changed & _REDISCOVER:
-        state.set("replay", 0)
+        state.urls.reread_all()
     if "agent.token" in changed:
         state.origins.expire_robots()
     if any(key.startswith("politeness.") for key in changed):
-        state.origins.reconsider_waits()
+        state.origins.reconsider_waits(clock.now())
     state.origins.release(Outcome.PARKED, unreached=True)  # Trying these again costs their owners nothing.
 
 

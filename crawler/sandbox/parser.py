@@ -28,7 +28,7 @@ def _read(reader: Reader, job: Job, body: bytes, streaming: bool, seconds: float
         return reader.read(job, body, streaming=streaming)
     except TooLarge:
         return None
-    except Exception:
+    except BaseException:
         # The seen table may hold links that will never be reported, and the heap may be huge.
         os._exit(1)
     finally:

@@ -16,7 +16,7 @@ from crawler.store.log import Past
 from crawler.store.state import State
 
 _INDEX_HOPS = answers.MAX_HOPS // 4  # So sitemap indexes nest four deep.
-_REPLAY_STEP = 200
+_READ = (Outcome.FETCHED, Outcome.NOINDEX, Outcome.SITEMAP)
 
 
 class Discovery:
@@ -83,23 +83,20 @@ class Discovery:
             hop = Links([target], visit.url, visit.seed, visit.depth, visit.kind, visit.hops + 1)
             self._intake.admit(hop, clock.now())
 
-    async def replay(self) -> None:
-        """Links out of scope are not kept, so a new scope has the archive read again for them."""
-        state = self._state
-        last = state.log.last_url()
-        while (done := state.get("replay")) is not None:
-            for past in state.log.past(done, done + _REPLAY_STEP):
-                await self._replay(past)
-            state.set("replay", done + _REPLAY_STEP if done + _REPLAY_STEP < last else None)
+    async def reread(self) -> None:
+        """Links are not kept but the archive is, so a new scope or a shorter path has it read again."""
+        while past := self._state.log.next_to_reread():
+            await self._reread(past)
+            self._state.urls.reread_done(past.visit)
             await asyncio.sleep(0)
 
-    async def _replay(self, past: Past) -> None:
+    async def _reread(self, past: Past) -> None:
         visit = past.visit
         if past.outcome == Outcome.REDIRECTED and past.detail:
             self.redirect(visit, past.detail)
             return
         folder = self._state.folder.path
-        if past.archive is None or not (folder / past.archive).exists():
+        if past.outcome not in _READ or past.archive is None or not (folder / past.archive).exists():
             return
         response, body = archive.read(folder, past.archive, past.offset, past.length)
         is_sitemap = past.outcome == Outcome.SITEMAP

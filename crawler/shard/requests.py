@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from ipaddress import ip_address
 
 from crawler import clock
+from crawler.clock import MINUTE
 from crawler.config.settings import Settings
 from crawler.frontier.hosts import Host, Lease
 from crawler.frontier.schedule import LONG_WAIT, MOST_ACTIVE, Frontier
@@ -62,7 +63,9 @@ class Requester:
         if exchange.address and exchange.response:
             self._resolver.connected(host.name)
             witness = Witness(host.name, exchange.address, port, exchange.url.startswith("https"))
-            self.outages.answered(witness, exchange.ended)
+            at_ease = exchange.response.status < 400 or exchange.response.status == 404
+            at_ease &= b"retry-after" not in exchange.response.fields and (host.pace.stated or 0) < MINUTE
+            self.outages.answered(witness, exchange.ended, at_ease=at_ease)
         elif exchange.failure and exchange.failure.unreached:
             host.pace = host.pace._replace(ended=exchange.ended)
             dead = exchange.failure.outcome != Outcome.TLS_FAILED and exchange.address
@@ -77,7 +80,7 @@ class Requester:
     def _usable(self, host: Host, found: Sequence[str], port: int) -> list[str]:
         usable = [address for address in found if self._guard.access(address) != Access.REFUSED]
         written = domains.is_address(host.name) or host.name == "localhost"
-        if not usable and written and self._state.sites.is_seeded(host.name, port):
+        if not usable and written and self._state.roots.is_seeded(host.name, port):
             return [address for address in found if address == host.name or ip_address(address).is_loopback]
         return usable
 
@@ -161,10 +164,12 @@ class Requester:
         now = clock.now()
         if blame == Blame.HOST:
             return False
+        if self.outages.down_since is not None or failure.outcome in _DNS:
+            await self._resolver.reopen()
         if blame == Blame.NETWORK:
-            if now >= self.paused_until:
-                self.paused_until = now + outage.pause(now - (self.outages.down_since or now))
-                await self._resolver.reopen()
+            self.paused_until = max(
+                self.paused_until, now + outage.pause(now - (self.outages.down_since or now))
+            )
             self._frontier.defer(lease, now)
         elif origin is None:
             self._frontier.defer(lease, now + outage.pause(0))

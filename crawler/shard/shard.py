@@ -56,6 +56,7 @@ class Shard:
         self._budget = Budget(settings.fetch.memory // state.shards, state.folder.path)
 
         self._tasks: set[asyncio.Task[None]] = set()
+        self._rereading: asyncio.Task[None] | None = None
         self._ended: asyncio.Future[None] = self._loop.create_future()
         self._failure: BaseException | None = None
         self._closed = self._woken = False
@@ -69,7 +70,6 @@ class Shard:
     async def run(self) -> None:
         """Until `stop`. On any failure nothing more is committed, and the next run redoes the last second."""
         try:
-            self._spawn(self._discovery.replay())
             self._post.after_commit()
             self._wake()
             await self._commit_until_ended()
@@ -119,6 +119,8 @@ class Shard:
                 continue
             committed, requester.must_remember = self._loop.time(), False
             self._frontier.unpark_due(clock.now())
+            if (self._rereading is None or self._rereading.done()) and state.log.next_to_reread():
+                self._rereading = self._spawn(self._discovery.reread())
             if state.dirty or not self._post.is_idle():
                 await asyncio.to_thread(state.archive.sync)  # Most of the wait for the disk, off the loop.
                 if self._failure:
@@ -136,10 +138,11 @@ class Shard:
         self._failure = self._failure or error
         self.stop()
 
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
         task = self._loop.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._reap)
+        return task
 
     def _reap(self, task: "asyncio.Task[None]") -> None:
         self._tasks.discard(task)
@@ -264,7 +267,7 @@ class Shard:
             len(frontier.hosts.active),
             self._wait(),
             self._requester.outages.down_since is not None,
-            idle,
+            idle and not self._state.log.next_to_reread(),
             self._mail,
             self._pages + frontier.visiting + frontier.allowance,
             frontier.allowance <= 0 and frontier.next_due() <= clock.now() + 1,

@@ -5,12 +5,11 @@ from typing import NamedTuple
 from crawler import clock
 from crawler.config.settings import Settings
 from crawler.extract.documents import Document
-from crawler.frontier.hosts import Lease
-from crawler.frontier.queues import GUESSED_SITEMAP
+from crawler.frontier.hosts import Host, Lease
 from crawler.frontier.schedule import Frontier
 from crawler.model import Exchange, Failure, Kind, Outcome, Response, Visit
 from crawler.net.body import Body
-from crawler.policy import answers, directives, health, media, politeness
+from crawler.policy import answers, directives, health, media, politeness, urls
 from crawler.shard.discovery import Discovery
 from crawler.shard.requests import Requester
 from crawler.store.origins import Origin
@@ -48,19 +47,24 @@ class Visits:
         if failure and failure.outcome == Outcome.ADDRESS_REFUSED:
             origin.state, origin.detail = failure[:2]
             return False
-        self._note_health(origin, exchange, failure)
-        result = await self._judge(lease, visit, exchange, failure, body)
+        self._note_health(host, origin, exchange, failure)
+        guessed = self._frontier.queues.is_guess(origin, visit)
+        result = await self._judge(lease, visit, exchange, failure, body, guessed)
 
         # Nothing is awaited from here on: the archive, the log and the outcome fall within one commit.
-        retry = isinstance(result, Failure) and answers.worth_retrying(visit, result)
+        retry = isinstance(result, Failure) and not guessed and answers.worth_retrying(visit, result)
         if isinstance(result, Failure):
-            result = self._failed(visit, result, retry)
+            # An error page is evidence. Part of a good page is not kept, so that no page is there twice.
+            keep = self._options.keep_bodies and result.outcome in (Outcome.HTTP_ERROR, Outcome.SERVER_ERROR)
+            result = _Result(Outcome.NO_SITEMAP if guessed else result.outcome, result.detail, keep)
         outcome, detail, keep, document = result
         data = body.read()[: document.capped_at] if document and document.capped_at else body.read()
         request = self._state.log.record(
             exchange, host.place.slot, outcome, detail, body=data, keep=keep, document=document
         )
-        if retry:
+        if outcome == Outcome.REDIRECTED and detail and urls.same(detail, visit.url):
+            self._state.urls.respell(visit, urls.split(detail)[1])
+        elif retry:
             self._state.urls.send_back(origin.id, visit, detail or "", request)
         else:
             self._frontier.queues.settle(host, origin, visit, outcome, clock.now(), detail, request)
@@ -75,16 +79,19 @@ class Visits:
         wanted = media.wanted(kind, self._fetch.types) or media.may_be_sitemap(visit.kind, visit.target, kind)
         return self._fetch.max_size if wanted else 0
 
-    def _note_health(self, origin: Origin, exchange: Exchange, failure: Failure | None) -> None:
+    def _note_health(self, host: Host, origin: Origin, exchange: Exchange, failure: Failure | None) -> None:
         status = exchange.response.status if exchange.response and not exchange.failure else None
         after = health.after_visit(origin.health, status, exchange.ended)
-        origin.struck = after is not health.HEALTHY
-        if after != origin.health:
-            origin.health, origin.detail = after, failure.detail if failure and origin.struck else None
-            self._state.origins.save(origin, active=True)
+        for each in host.origins:  # An origin fails alone, but a refusal is the whole host's.
+            its = after if each is origin else each.health._replace(refusals=after.refusals)
+            if its != each.health:
+                each.health, each.struck = its, its != health.HEALTHY
+                each.detail = failure.detail if failure and each.struck else None
+                self._state.origins.save(each, active=True)
+        origin.struck = after != health.HEALTHY
 
     async def _judge(
-        self, lease: Lease, visit: Visit, exchange: Exchange, failure: Failure | None, body: Body
+        self, lease: Lease, visit: Visit, exchange: Exchange, failure: Failure | None, body: Body, guessed: bool
     ) -> _Result | Failure:
         response = exchange.response
         last_try = visit.tries + 1 >= answers.TRIES
@@ -102,7 +109,7 @@ class Visits:
         as_page = media.wanted(kind, self._fetch.types)
         if visit.kind == Kind.SITEMAP:  # Some are HTML pages. Ours to keep, unless we made the URL up.
             reach = self._frontier.hosts.reach(lease.host)
-            as_page &= not _is_guess(visit) and self._frontier.intake.in_scope(visit, reach, as_page=True)
+            as_page &= not guessed and self._frontier.intake.in_scope(visit, reach, as_page=True)
         as_sitemap = media.may_be_sitemap(visit.kind, visit.target, kind)
         read = self._discovery.read
         document = await read(visit, response, body.size, body.read, as_sitemap=as_sitemap, as_page=as_page)
@@ -133,12 +140,19 @@ class Visits:
         target = answers.location(response, visit.url)
         if target is None:
             return _Result(Outcome.BAD_REDIRECT, "it names no http(s) URL", keep)
-        if target == visit.url:
-            return _Result(Outcome.BAD_REDIRECT, "it leads to itself, as it may for want of a cookie", keep)
+        if self._leads_back(target, visit.url):
+            return _Result(Outcome.BAD_REDIRECT, "it leads back to itself, perhaps for want of a cookie", keep)
         if visit.hops >= answers.MAX_HOPS:
             return _Result(Outcome.BAD_REDIRECT, "too many redirects", keep)
         self._discovery.redirect(visit, target)
         return _Result(Outcome.REDIRECTED, target, keep)
+
+    def _leads_back(self, target: str | None, url: str) -> bool:
+        for _ in range(answers.MAX_HOPS):
+            if target is None or target == url:
+                break
+            target = self._state.urls.redirect_of(target)
+        return target == url
 
     def _unreadable(self, response: Response, as_page: bool) -> _Result:
         """It may say noindex where we cannot see it, but its header can be read."""
@@ -149,14 +163,3 @@ class Visits:
         if noindex and not self._options.keep_noindex:
             return _Result(Outcome.NOINDEX, why)
         return _Result(Outcome.FETCHED, why, self._options.keep_bodies)
-
-    def _failed(self, visit: Visit, failure: Failure, retry: bool) -> _Result:
-        # An error page is evidence. Part of a good page is not kept, so that no page is there twice.
-        keep = self._options.keep_bodies and failure.outcome in (Outcome.HTTP_ERROR, Outcome.SERVER_ERROR)
-        return _Result(
-            Outcome.NO_SITEMAP if _is_guess(visit) and not retry else failure.outcome, failure.detail, keep
-        )
-
-
-def _is_guess(visit: Visit) -> bool:
-    return visit.kind == Kind.SITEMAP and visit.target == GUESSED_SITEMAP

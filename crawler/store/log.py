@@ -73,18 +73,13 @@ class Log:
         row = (*request, *answer, page.title, page.language, page.canonical, *place)
         return self._db.execute(_INSERT, row).lastrowid or 0
 
-    def last_url(self) -> int:
-        return int(self._db.execute("SELECT coalesce(max(id), 0) FROM urls").fetchone()[0])
-
-    def past(self, after: int, through: int) -> list[Past]:
-        """Among a range of URL ids, those whose answers may have held links."""
-        rows = self._db.execute(
+    def next_to_reread(self) -> Past | None:
+        row = self._db.execute(
             """SELECT urls.id, origins.url, target, kind, depth, hops, tries, rank, seed,
                       urls.outcome, urls.detail, archives.name, offset, requests.length
-               FROM urls NOT INDEXED JOIN origins ON origins.id = origin JOIN sources ON sources.id = source
-               JOIN requests ON requests.id = request LEFT JOIN archives ON archives.id = archive
-               WHERE urls.id > ? AND urls.id <= ?
-                 AND urls.outcome IN ('fetched', 'noindex', 'sitemap', 'redirected')""",
-            (after, through),
-        )
-        return [Past(Visit(*row[:9])._replace(kind=Kind(row[3])), *row[9:]) for row in rows]
+               FROM urls INDEXED BY urls_to_reread
+               CROSS JOIN origins ON origins.id = origin CROSS JOIN sources ON sources.id = source
+               LEFT JOIN requests ON requests.id = request LEFT JOIN archives ON archives.id = archive
+               WHERE reread LIMIT 1"""
+        ).fetchone()
+        return Past(Visit(*row[:9])._replace(kind=Kind(row[3])), *row[9:]) if row else None

@@ -42,7 +42,7 @@ class Origin:
 _SELECT = """SELECT id, url, host, site, state, detail, due, probed,
                     robots, robots_read, robots_life, robots_expires, robots_delay, robots_failure,
                     robots_failures, refusals, failing_since, parks FROM origins """
-_DORMANT = "WHERE state = 'queued' AND waiting > 0 AND NOT active ORDER BY due LIMIT 1"
+_DORMANT = "state = 'queued' AND waiting > 0 AND NOT active"
 
 
 class Origins:
@@ -72,7 +72,7 @@ class Origins:
 
     def first_dormant(self) -> Origin | None:
         """Of the origins that have work and are not in memory, the one that has been due the longest."""
-        return self._one(_DORMANT)
+        return self._one(f"WHERE {_DORMANT} ORDER BY due LIMIT 1")
 
     def save(self, origin: Origin, *, active: bool) -> None:
         self._db.execute(
@@ -124,11 +124,9 @@ class Origins:
             (most,),
         )
 
-    def reconsider_waits(self) -> None:
+    def reconsider_waits(self, now: float) -> None:
         """The gaps have changed. Each origin's wait is worked out again when it is next activated."""
-        self._db.execute(
-            "UPDATE origins SET due = 0 WHERE state = 'queued' AND waiting > 0 AND NOT active AND due"
-        )
+        self._db.execute(f"UPDATE origins SET due = ?1 WHERE {_DORMANT} AND due > ?1", (now,))
 
     def expire_robots(self) -> None:
         self._db.execute("UPDATE origins SET robots_read = 0, robots_expires = 0 WHERE robots IS NOT NULL")

@@ -53,8 +53,10 @@ class Shard:
     def archives(self) -> dict[str, int]:
         return dict(self._db.execute("SELECT name, length FROM archives WHERE length > 0").fetchall())
 
-    def has_mail(self) -> bool:
-        return bool(self._value("SELECT EXISTS (SELECT 1 FROM outbox)"))
+    def has_links_pending(self) -> bool:
+        return bool(
+            self._value("SELECT EXISTS (SELECT 1 FROM outbox) OR EXISTS (SELECT 1 FROM urls WHERE reread)")
+        )
 
     def seed_counts(self) -> SeedCounts:
         counts = """SELECT (SELECT count(*) FROM roots WHERE url = seed), total(gave OR outcome = 'queued'),

@@ -95,11 +95,9 @@ def _copy(db: sqlite3.Connection, shard: int, shards: int) -> None:
 
 
 def _merge_meta(db: sqlite3.Connection) -> None:
-    """Of any two values the later, or the true, one is the cautious one. A replay starts again."""
+    """Of any two values the later, or the true, one is the cautious one."""
     for key, value in db.execute("SELECT key, value FROM old.meta").fetchall():
         theirs = json.loads(value)
-        if key == "replay":
-            theirs = None if theirs is None else 0
         ours = database.get_meta(db, key)
         if ours is None or (isinstance(theirs, int | float) and theirs > ours):
             database.set_meta(db, key, theirs)

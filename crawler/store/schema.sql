@@ -104,10 +104,12 @@ CREATE TABLE urls (
     tries INTEGER NOT NULL DEFAULT 0,
     outcome TEXT,                       -- NULL while it waits.
     detail TEXT,
-    request INTEGER                     -- The latest.
+    request INTEGER,                    -- The latest.
+    reread INTEGER                      -- Its links are to be judged again, from the archive.
 );
 CREATE UNIQUE INDEX urls_seen ON urls (origin, key);
 CREATE INDEX urls_queue ON urls (origin, rank) WHERE outcome IS NULL;
+CREATE INDEX urls_to_reread ON urls (id) WHERE reread;
 CREATE INDEX urls_unfetched ON urls (outcome, origin) WHERE outcome != 'fetched';
 
 -- How many URLs with a query have been fetched, for each path.

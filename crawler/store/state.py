@@ -12,6 +12,7 @@ from crawler.store.folder import Folder, lock
 from crawler.store.log import Log
 from crawler.store.origins import Origins
 from crawler.store.outbox import Outbox
+from crawler.store.roots import Roots
 from crawler.store.sites import Sites
 from crawler.store.urls import Urls
 
@@ -24,6 +25,7 @@ class State:
         self.shards = shards
         self.urls = Urls(db)
         self.origins = Origins(db)
+        self.roots = Roots(db)
         self.sites = Sites(db)
         self.outbox = Outbox(db)
         self.archive = Archive(db, folder.path, shard)

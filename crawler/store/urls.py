@@ -4,10 +4,11 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 
 from crawler.model import Kind, Links, Outcome, Visit
-from crawler.policy.urls import fingerprint
+from crawler.policy.urls import fingerprint, split
 
 SITEMAP_RANK = 1 << 40  # Sitemaps queue from here on, in a lane of their own.
 _KINDS = tuple(Kind)
+_MAY_HAVE_LINKS = "outcome IN ('fetched', 'noindex', 'sitemap', 'redirected')"
 
 _INSERT = """INSERT INTO urls (origin, key, target, kind, depth, hops, rank, source, lastmod)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"""
@@ -16,60 +17,67 @@ _INSERT = """INSERT INTO urls (origin, key, target, kind, depth, hops, rank, sou
 class Urls:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._next_source: int = db.execute("SELECT coalesce(max(id), 0) + 1 FROM sources").fetchone()[0]
-        self._latest: tuple[str | None, str] | None = None
+        self._latest: tuple[str | None, str, int] = (None, "", 0)  # A page's links come origin by origin.
 
     def add(self, origin: int, targets: Sequence[str], lastmods: Sequence[str | None], links: Links) -> int:
         """Queue those of an origin's targets that are new, and count them."""
-        known = self._latest == (links.via, links.seed)
-        source = self._next_source - known
-        kind, depth, hops = int(links.kind), links.depth, links.hops
+        source, kind, depth, hops = self._source(links), int(links.kind), links.depth, links.hops
         rank = SITEMAP_RANK if kind == Kind.SITEMAP else depth
         rows = [
             (origin, fingerprint(target), target, kind, depth, hops, rank, source, lastmod)
             for target, lastmod in zip(targets, lastmods, strict=True)
         ]
-        added = self._db.executemany(_INSERT, rows).rowcount
-        if added:
+        if added := self._db.executemany(_INSERT, rows).rowcount:
             self._db.execute("UPDATE origins SET waiting = waiting + ? WHERE id = ?", (added, origin))
-            self._source(links)
-        if added < len(rows) and links.lastmods:
-            dated = [(row[-1], origin, row[1]) for row in rows if row[-1]]
+        if added < len(rows) and kind == Kind.SITEMAP:  # A page had linked to it before we knew what it was.
             self._db.executemany(
-                "UPDATE urls SET lastmod = ?1 WHERE origin = ?2 AND key = ?3 AND lastmod IS NOT ?1", dated
+                """UPDATE urls SET kind = 1, outcome = NULL, detail = NULL
+                   WHERE origin = ? AND key = ? AND kind = 0
+                     AND (outcome IS NULL OR outcome = 'skipped_type')""",
+                [row[:2] for row in rows],
+            )
+        if added < len(rows) and links.lastmods:
+            self._db.executemany(
+                "UPDATE urls SET lastmod = ?1 WHERE origin = ?2 AND key = ?3 AND lastmod IS NOT ?1",
+                [(row[-1], origin, row[1]) for row in rows if row[-1]],
             )
         return added
 
     def _source(self, links: Links) -> int:
-        if self._latest != (links.via, links.seed):
-            self._latest = (links.via, links.seed)
-            self._db.execute("INSERT INTO sources VALUES (?, ?, ?)", (self._next_source, *self._latest))
-            self._next_source += 1
-        return self._next_source - 1
+        via, seed = links.via, links.seed
+        if self._latest[:2] != (via, seed):
+            source = self._db.execute("INSERT INTO sources (via, seed) VALUES (?, ?)", (via, seed)).lastrowid
+            self._latest = (via, seed, source or 0)
+        return self._latest[2]
 
     def shorten(self, origin: int, targets: Iterable[str], links: Links) -> None:
-        """These targets have been found by a path that may be shorter than the one we knew."""
+        """These targets have been found by a path that may be shorter. If so, so are those to their links."""
         source = self._source(links)
         self._db.executemany(
-            """UPDATE urls SET depth = ?1, rank = min(rank, ?1), source = ?2, outcome = NULL
-               WHERE origin = ?3 AND key = ?4 AND depth > ?1 AND kind = 0
-                 AND (outcome IS NULL OR outcome = 'depth_limit')""",
+            f"""UPDATE urls SET depth = ?1, rank = min(rank, ?1), source = ?2,
+                    outcome = nullif(outcome, 'depth_limit'), reread = iif({_MAY_HAVE_LINKS}, 1, NULL)
+                WHERE origin = ?3 AND key = ?4 AND depth > ?1 AND kind = 0""",
             [(links.depth, source, origin, fingerprint(target)) for target in targets],
         )
 
-    def promote(self, origin: int, target: str, links: Links) -> None:
-        """A known URL turns out to be a seed, or where one leads. If it redirected, we must see where."""
-        self._db.execute(
-            """UPDATE urls SET kind = ?, hops = ?, source = ?, depth = 0, rank = 0, tries = 0, outcome = NULL
-               WHERE origin = ? AND key = ? AND (outcome IS NULL OR outcome IN ('redirected', 'no_https',
-                   'out_of_scope', 'skipped_type', 'skipped_action', 'depth_limit', 'query_limit',
-                   'segment_limit'))""",
-            (int(links.kind), links.hops, self._source(links), origin, fingerprint(target)),
-        )
+    def reread_all(self) -> None:
+        self._db.execute(f"UPDATE urls SET reread = 1 WHERE {_MAY_HAVE_LINKS}")
 
-    def outcome(self, origin: int, target: str) -> str | None:
-        query = "SELECT outcome FROM urls WHERE origin = ? AND key = ?"
-        row = self._db.execute(query, (origin, fingerprint(target))).fetchone()
+    def reread_done(self, visit: Visit) -> None:
+        self._db.execute("UPDATE urls SET reread = NULL WHERE id = ? AND depth = ?", (visit.id, visit.depth))
+
+    def respell(self, visit: Visit, target: str) -> None:
+        """The server wants another spelling of the same URL, which has the same row."""
+        self._db.execute("UPDATE urls SET target = ?, hops = hops + 1 WHERE id = ?", (target, visit.id))
+
+    def redirect_of(self, url: str) -> str | None:
+        """Where a URL is known to redirect to, if it is this shard's."""
+        origin, target = split(url)
+        row = self._db.execute(
+            """SELECT urls.detail FROM origins CROSS JOIN urls ON origin = origins.id
+               WHERE url = ? AND key = ? AND +outcome = 'redirected'""",
+            (origin, fingerprint(target)),
+        ).fetchone()
         return row[0] if row else None
 
     def head(self, origin: int, url: str, *, sitemaps_only: bool = False) -> Visit | None:
@@ -84,8 +92,9 @@ class Urls:
 
     def settle(self, visit: Visit, outcome: Outcome, detail: str | None, request: int | None) -> None:
         self._db.execute(
-            "UPDATE urls SET outcome = ?, detail = ?, request = coalesce(?, request) WHERE id = ?",
-            (outcome.value, detail, request, visit.id),
+            """UPDATE urls SET outcome = ?1, detail = ?2, request = coalesce(?3, request),
+                   reread = iif(depth < ?5, 1, NULL) WHERE id = ?4""",  # A shorter path came meanwhile.
+            (outcome.value, detail, request, visit.id, visit.depth),
         )
 
     def send_back(self, origin: int, visit: Visit, detail: str, request: int) -> None:

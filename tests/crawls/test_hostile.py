@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import itertools
 import socket
 import time
 
@@ -269,3 +270,17 @@ def test_retry_requeues_only_the_failures_asked_for(web, crawl):
     crawl("retry")
     crawl()
     assert list(crawl.archived().values()) == [1] * 6
+
+
+def test_a_missing_name_fails_at_once_though_the_hosts_of_an_earlier_run_are_gone(web, crawl):
+    web.sites["a.test"] = tree(1)
+    crawl.fast(web.url("a.test"))
+    web.sites = {}
+    assert "1 URL failed" in crawl.fast(web.url("typo.test")).stderr
+
+
+def test_a_dead_host_whose_addresses_keep_changing_is_parked(web, crawl):
+    addresses = itertools.cycle(f"127.0.0.{n}" for n in range(20, 250))
+    web.ttl, web.addresses_of = 0, lambda name: [next(addresses), next(addresses)]
+    crawl.fast(web.url("a.test"), code=1)
+    assert crawl.outcomes() == {"/": "parked"}

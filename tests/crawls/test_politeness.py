@@ -233,3 +233,32 @@ def test_a_name_is_looked_up_again_after_its_ttl_and_the_new_address_is_used(web
     web.sites["a.test"] = {"/": front, "/1": page()}
     crawl.fast(web.url("a.test"))
     assert [hit.address for hit in web.log[1:3]] == ["127.0.0.1", "127.0.0.2"]
+
+
+def test_a_long_robots_chain_does_not_open_the_origins_that_it_passes(web, crawl):
+    web.sites["a.test"] = {"/robots.txt": moved("/1"), **{f"/{n}": moved(f"/{n + 1}") for n in (1, 2, 3)}}
+    web.sites["a.test"] |= {"/4": moved(web.url("x.a.test", "/robots.txt")), "/": page(web.url("x.a.test"))}
+    web.sites["x.a.test"] = {"/robots.txt": moved("/rules"), "/rules": text("User-agent: *\nDisallow: /")}
+    crawl.fast(web.url("a.test"))
+    assert crawl.pages()[web.url("x.a.test")].outcome == "robots_disallowed"
+
+
+def test_a_page_that_robots_txt_redirects_to_is_not_archived_twice(web, crawl):
+    web.sites["a.test"] = {"/robots.txt": moved("/"), "/": page()}
+    crawl.fast(web.url("a.test"))
+    assert crawl.archived() == {web.url("a.test"): 1}
+
+
+def test_refusals_count_over_all_of_a_hosts_origins(web, crawl):
+    links = [web.url("a.test", f"/{n}", n % 2) for n in range(60)]
+    web.sites["a.test"] = lambda hit: page(*links) if hit.target == "/" else Reply(status=403)
+    crawl.fast(web.url("a.test"))
+    assert sum(target not in ("/", "/robots.txt") for target in web.targets()) == 20
+
+
+def test_dead_hosts_bring_no_connections_on_a_healthy_one(web, crawl):
+    dead = [f"dead{n}.test" for n in range(4)]
+    web.sites["a.test"] = tree(5)
+    web.names = {host: [f"127.0.0.{20 + n}"] for n, host in enumerate(dead)}
+    crawl(web.url("a.test"), *map(web.url, dead), "--max-time", "5")
+    assert web.connections <= len(web.log) == 2

@@ -209,3 +209,43 @@ def test_a_farm_of_subdomains_is_held_to_one_domains_budget(web, crawl):
     crawl("--delay", "0.2", *map(web.url, honest), *options)
     farm = [hit.arrived for hit in web.log if hit.host.endswith("farm.test")]
     assert 3 < len(farm) <= 2 + (farm[-1] - farm[0] + 0.3) / 0.1  # One referrer doubles its budget.
+
+
+def test_a_shorter_path_to_a_fetched_page_frees_its_links(web, crawl):
+    web.sites["a.test"] = {"/": page("/1"), "/1": page("/2"), "/2": page("/3"), "/3": page()}
+    web.sites["b.test"] = {"/": page(web.url("a.test", "/2"))}
+    crawl.fast(web.url("a.test"), "--max-depth", "2")
+    crawl.fast(web.url("b.test"))
+    assert crawl.pages()[web.url("a.test", "/3")].depth == 2 and list(crawl.archived().values()) == [1] * 5
+
+
+def test_a_sitemap_that_a_page_linked_to_first_is_still_read_and_a_named_one_may_fail(web, crawl):
+    web.sites["a.test"] = {
+        "/robots.txt": text("Sitemap: /index.xml\nSitemap: /sitemap.xml"),
+        "/": page("/posts.xml"),
+        "/index.xml": sitemap("/posts.xml", index=True),
+        "/posts.xml": sitemap("/post"),
+        "/post": page(),
+    }
+    web.sites["b.test"] = {"/": page(), "/sitemap.xml": Reply(status=500)}
+    crawl.fast(web.url("a.test"), web.url("b.test"))
+    assert web.url("a.test", "/post") in crawl.fetched() and len(web.hits("b.test", "/sitemap.xml")) == 1
+    assert [crawl.pages()[web.url(host, "/sitemap.xml")].outcome for host in web.sites] == [
+        "http_error",
+        "no_sitemap",
+    ]
+
+
+def test_a_redirect_may_only_respell_a_url_and_a_loop_is_named(web, crawl):
+    web.sites["a.test"] = {
+        "/%7Ejo": moved("/~jo"),
+        "/~jo": moved("/home"),
+        "/home": page("/caf%c3%a9", "/ping"),
+        "/caf%c3%a9": moved("/caf%C3%A9"),
+        "/caf%C3%A9": page(),
+        "/ping": moved("/pong"),
+        "/pong": moved("/ping"),
+    }
+    crawl.fast(web.url("a.test", "/%7Ejo"))
+    assert crawl.fetched() == {web.url("a.test", "/home"), web.url("a.test", "/caf%C3%A9")}
+    assert crawl.outcomes()["/pong"] == "bad_redirect" and crawl.status()["seeds"]["gave_nothing"] == 0

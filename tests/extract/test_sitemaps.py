@@ -34,6 +34,11 @@ def test_other_documents_are_not_sitemaps(text):
     assert parse(text) is None
 
 
+def test_a_file_that_breaks_off_is_flagged():
+    whole = "<urlset><url><loc>/1</loc></url></urlset>"
+    assert (parse(whole).cut, parse(whole[:-9]).cut) == (False, True)
+
+
 def test_entities_are_never_expanded(tmp_path):
     (secret := tmp_path / "secret").write_text("SECRET")
     laughs = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))

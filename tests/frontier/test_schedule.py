@@ -181,6 +181,20 @@ def test_random_crawls_keep_every_gap_and_lose_no_url(sim):
 def test_only_other_registered_domains_earn_a_reputation(sim):
     sim.restart("scope.mode=web")
     intake = sim.frontier.intake
-    for via in ("x.a.org", "b.org", "www.b.org", "one.github.io", "two.github.io", "c.org"):
+    for via in ("x.a.org", "b.org", "www.b.org", "one.github.io", "two.github.io", "c.org", "192.0.2.1"):
         intake.admit(Links(["http://a.org/"], f"http://{via}/", "seed", 1), 0)
     assert intake.referrers("a.org") == 3
+
+
+def test_origins_do_not_evict_each_other_for_ever_while_their_host_awaits_an_errand(sim):
+    for port in (81, 82):
+        sim.add(f"a.test:{port}", 100)
+    sim.run(requests=20)
+    sim.add("a.test:83")
+    while (lease := sim.frontier.acquire(sim.now)) is None or not isinstance(lease.task, Errand):
+        if lease:
+            sim._serve(lease)
+        sim.now += 1
+    sim.frontier.release(lease, sim.now)  # Its robots.txt has redirected elsewhere, and no answer comes.
+    sim.run(requests=150)
+    assert sim.state.tally()["queued"] < 60

@@ -26,6 +26,7 @@ def response(*lines):
         (["Retry-After: Wed, 01 Jan 2020 00:01:00 GMT"], 0),
         (["Retry-After: Wed, 01 Jan 2020 00:01:00 GMT", "Date: Wed, 01 Jan 2020 00:00:00 GMT"], 60),
         (["Retry-After: -5"], None),
+        (["Retry-After: 1" + " " * 200_000 + "x"], None),
         (["Retry-After: nan"], None),
         (["Retry-After: \xb2"], None),
     ],

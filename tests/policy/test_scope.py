@@ -6,7 +6,8 @@ from crawler.policy import domains, scope, urls
 def covered(url, seed, mode, moved_to=None):
     host = urls.host_of(url)
     start = moved_to or seed
-    root = scope.root_of(start, domains.registered(urls.host_of(start)), moved_to and seed).under(mode)
+    start_host = urls.host_of(start)
+    root = scope.root_of(start, start_host, domains.registered(start_host), moved_to and seed).under(mode)
     roots = [root] if root.site in domains.lineage(host, domains.registered(host)) else []
     return scope.reach_of(host, domains.registered(host), roots, mode).covers(urls.split(url)[1])
 

@@ -124,7 +124,7 @@ class Web:
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self._authority.issue_cert("a.test", "b.test", "*.a.test", "localhost").configure_cert(self._tls)
         self._servers, self._writers, self._dns = [], set(), None
-        self._connections = 0
+        self.connections = 0
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
@@ -207,8 +207,8 @@ class Web:
 
     async def _serve(self, reader, writer):
         self._writers.add(writer)
-        self._connections += 1
-        connection = self._connections
+        self.connections += 1
+        connection = self.connections
         with suppress(OSError, EOFError, asyncio.CancelledError):
             while await self._answer(await reader.readuntil(b"\r\n\r\n"), writer, connection):
                 pass

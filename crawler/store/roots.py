@@ -1,0 +1,74 @@
+"""Seeds, and the URLs that they redirect to: the roots from which the scope grows."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+
+from crawler.policy.scope import Root
+
+# A root and its URL, in the order of the columns of `arriving`.
+Arrival = tuple[str, str, str, bool, bool, str, str | None, int, int, bool, str, str, int, int, int, float]
+
+_ARRIVING = """CREATE TEMP TABLE IF NOT EXISTS arriving (
+    site TEXT, host TEXT, prefix TEXT, confined, own, seed TEXT, via TEXT, kind, hops, abroad,
+    authority TEXT, target TEXT, key INTEGER, port, slot, due)"""
+_PLACED = "arriving CROSS JOIN origins ON origins.url = authority"
+_ITS_URL = "urls.origin = origins.id AND urls.key = arriving.key"
+_ITS_ROOT = "roots.site = arriving.site AND roots.url = authority || target AND roots.seed = arriving.seed"
+
+# Whole sets at a time, since a list may hold a million seeds.
+_STEPS = (
+    """INSERT OR IGNORE INTO origins (url, host, slot, site, state, due)
+       SELECT authority, host, slot, site, 'queued', due FROM arriving""",
+    # HTTP sends us on to the HTTPS that we had given up on: it deserves its full tries after all.
+    f"""DELETE FROM roots WHERE (site, url, seed) IN (
+            SELECT arriving.site, authority || arriving.target, seed
+            FROM {_PLACED} CROSS JOIN urls ON {_ITS_URL} WHERE arriving.hops AND outcome = 'no_https')""",
+    f"DELETE FROM arriving WHERE EXISTS (SELECT 1 FROM roots WHERE {_ITS_ROOT})",
+    "INSERT INTO sources SELECT :source + rowid, via, seed FROM arriving",
+    f"""INSERT OR IGNORE INTO roots
+        SELECT arriving.site, authority || target, seed, arriving.host, prefix, confined,
+               own OR seed = authority || target, port, abroad, origins.id, key, arriving.slot, 0
+        FROM {_PLACED}""",
+    # A known URL goes to the front. If it had redirected, we must now see where to.
+    f"""INSERT INTO urls (origin, key, target, kind, depth, hops, rank, source)
+        SELECT origins.id, key, target, kind, 0, hops, 0, :source + arriving.rowid FROM {_PLACED} WHERE true
+        ON CONFLICT DO UPDATE SET kind = excluded.kind, hops = excluded.hops, source = excluded.source,
+            depth = 0, rank = 0, tries = 0, outcome = NULL, detail = NULL
+        WHERE outcome IS NULL AND kind < 2 OR outcome IN ('redirected', 'no_https', 'out_of_scope',
+            'skipped_type', 'skipped_action', 'depth_limit', 'query_limit', 'segment_limit')""",
+    """UPDATE origins SET waiting = waiting + added
+       FROM (SELECT origin, count(*) AS added FROM urls NOT INDEXED WHERE id > :url GROUP BY origin)
+       WHERE id = origin""",
+    "DELETE FROM arriving",
+)
+
+
+class Roots:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        db.execute(_ARRIVING)
+
+    def add(self, arrivals: Iterable[Arrival]) -> None:
+        """Record each root and queue its URL, unless its seed has led there before."""
+        self._db.executemany(f"INSERT INTO arriving VALUES (?{', ?' * 15})", arrivals)
+        last = "SELECT (SELECT max(id) FROM sources), (SELECT max(id) FROM urls)"
+        source, url = self._db.execute(last).fetchone()
+        for step in _STEPS:
+            self._db.execute(step, {"source": source or 0, "url": url or 0})
+
+    def of_site(self, site: str) -> Iterator[Root]:
+        query = "SELECT site, host, prefix, confined, own FROM roots WHERE site = ?"
+        return map(Root._make, self._db.execute(query, (site,)))
+
+    def move(self, site: str, url: str) -> list[str]:
+        """Mark a URL as having redirected. Returns the seeds that had ended there."""
+        update = "UPDATE roots SET moved = 1 WHERE site = ? AND url = ? AND NOT moved RETURNING seed"
+        return [seed for (seed,) in self._db.execute(update, (site, url))]
+
+    def is_seeded(self, host: str, port: int) -> bool:
+        """Did the operator write this very host, an address or `localhost`, with this port?"""
+        query = "SELECT 1 FROM roots WHERE site = ? AND port = ? AND own LIMIT 1"
+        return self._db.execute(query, (host, port)).fetchone() is not None
+
+    def bore_fruit(self, seed: str, slot: int) -> None:
+        self._db.execute("INSERT OR IGNORE INTO fruitful VALUES (?, ?)", (seed, slot))
