@@ -36,8 +36,13 @@ typecheck: $(VENV)/.dev
 
 check: test lint typecheck
 
+BENCH ?= peers
+bench: install
+	$(INSTALL) --editable '.[bench]'
+	$(BIN)/python -m bench $(BENCH)
+
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \
+	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate \
 		--custom-compile-command 'make lock' pyproject.toml --output-file requirements.lock
 
 up:

@@ -107,7 +107,7 @@ class Reader:
             return Document("page", len(data), "noindex" in asked, capped_at=capped_at)
 
         # w3lib's search for a charset crashes on a page that breaks off at exactly this point.
-        whole = data[:-5] if data[-5:].lower() == b"<meta" else data
+        whole = data + b" " if data[-5:].lower() == b"<meta" else data
         encoding, text = html_to_unicode(job.content_type, whole, url=job.url)
         page, parsed = self._parse(job, encoding, text, asked, streaming, graph=not options.keep_bodies)
         noindex = "noindex" in page.directives

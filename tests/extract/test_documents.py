@@ -32,7 +32,7 @@ def links(html, url="http://a.test/dir/page", *, reader=None, streaming=False, c
         ("<a href=no rel='noopener nofollow'></a><a href=a rel=nofollow></a><a href=a rel=me></a>", "a"),
         ("<a href=no></a><noscript><img src=x></noscript><meta name=ROBOTS content='index,NoFollow'>", ""),
         ("<!-- <a href=no> --><script>'<a href=no>'</script><a name=x></a><a href='javascript:no'></a>", ""),
-        ("<a href=a></a><META", "a"),
+        ("<a href=a></a><meta<META", "a"),
         ("", ""),
     ],
 )
