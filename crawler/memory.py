@@ -9,7 +9,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def tune() -> None:
     # The collector would otherwise walk every module, and every active host, many times a second.
     gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
+    gc.set_threshold(100_000, 20, 20)
     # Parsers and TLS free megabytes after each page. Left to itself, glibc returns them to the kernel
     # and faults them in again for the next, which doubles the cost of a parse; and it never returns
     # the largest bodies at all.

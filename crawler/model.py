@@ -135,6 +135,7 @@ class Failure(NamedTuple):
     detail: str
     unreached: bool = False  # No connection was made, so the server saw no request.
     silent: bool = False  # Nor did anything refuse us: the fault may be in our own network.
+    our_offer: bool = False  # The server may only have disliked our TLS offer, and the next will differ.
 
 
 class RobotsAnswer(NamedTuple):

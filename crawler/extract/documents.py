@@ -1,11 +1,12 @@
 """A fetched body to all that the crawl wants from it. This is the sandbox's whole job."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import html_encoding, html_to_unicode
 
 from crawler.extract import markup, sitemaps
 from crawler.extract.inflate import CodingError, inflate, stream
@@ -108,7 +109,12 @@ class Reader:
 
         # w3lib's search for a charset crashes on a page that breaks off at exactly this point.
         whole = data + b" " if data[-5:].lower() == b"<meta" else data
-        encoding, text = html_to_unicode(job.content_type, whole, url=job.url)
+        encoding = html_encoding(job.content_type, whole, url=job.url)  # The parsers want UTF-8.
+        text = (
+            data.removeprefix(BOM_UTF8)
+            if encoding == "utf-8"
+            else html_to_unicode(job.content_type, whole, url=job.url)[1].encode()
+        )
         page, parsed = self._parse(job, encoding, text, asked, streaming, graph=not options.keep_bodies)
         noindex = "noindex" in page.directives
         if page.graph is None and not options.keeps(noindex):  # Only now do we know that it is needed.
@@ -127,7 +133,7 @@ class Reader:
         )
 
     def _parse(
-        self, job: Job, encoding: str, text: str, asked: set[str], streaming: bool, *, graph: bool
+        self, job: Job, encoding: str, text: bytes, asked: set[str], streaming: bool, *, graph: bool
     ) -> tuple[Page, markup.Markup]:
         page = Page(job.url, encoding, directives=set(asked), graph=[] if graph else None)
         parsed = markup.by_stream(text) if streaming else markup.by_tree(text, anchors=graph)

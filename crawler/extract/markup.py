@@ -6,6 +6,8 @@ from typing import NamedTuple
 from lxml import etree
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
+from crawler.extract.skim import skim
+
 Element = tuple[str, Mapping[str, str | None]]
 TEXT = " text"  # The key of an anchor's text. No real attribute has a space in its name.
 _LONGEST_TEXT = 1000
@@ -23,20 +25,23 @@ def tidy(text: str) -> str:
     return " ".join(text[: 10 * _LONGEST_TEXT].split())[:_LONGEST_TEXT]
 
 
-def by_tree(text: str, *, anchors: bool = False) -> Markup:
-    """Parse as a browser does. Hostile markup can take any time and memory: run it in the sandbox."""
-    tree = LexborHTMLParser(text, options=LexborDocumentOptions.WO_EVENTS)
-    nodes = tree.css("[href],[src],[content]")
+def by_tree(html: bytes, *, anchors: bool = False) -> Markup:
+    """Parse UTF-8 as a browser does. Hostile markup can take any time and memory: run it in the sandbox.
+
+    With `anchors`, every link is among the elements, with its text.
+    """
+    html, plain = (html, []) if anchors else skim(html) or (html, [])
+    tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+    nodes = tree.css("[href],[src],[content]")  # One walk, and attributes match faster than tag names.
+    elements: list[Element]
     if anchors:
-        elements: list[Element] = [
-            (node.tag or "", {**node.attributes, TEXT: tidy(node.text())}) for node in nodes
-        ]
+        elements = [(node.tag or "", {**node.attributes, TEXT: tidy(node.text())}) for node in nodes]
     else:
         elements = [(node.tag or "", node.attributes) for node in nodes]
     # An image in `noscript` ends the head early, and leaves the title in the body.
-    title = (tree.head and tree.head.css_first("title")) or tree.css_first("body > title")
+    title = tree.css_first("head > title, body > title")
     language = tree.root.attributes.get("lang") if tree.root else None
-    return Markup(tidy(title.text()) if title else None, language, elements)
+    return Markup(tidy(title.text()) if title else None, language, elements, plain)
 
 
 class _Hrefs:
@@ -88,12 +93,12 @@ class _Collector:
         self.hrefs.pack()
 
 
-def by_stream(text: str) -> Markup:
+def by_stream(html: bytes) -> Markup:
     """Parse without a tree, for pages that the tree cannot hold."""
     collector = _Collector()
-    parser = etree.HTMLParser(target=collector, huge_tree=True)  # type: ignore[call-overload]
-    for start in range(0, len(text) or 1, _FEED):
-        parser.feed(text[start : start + _FEED].replace("\0", "\ufffd"))
+    parser = etree.HTMLParser(target=collector, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
+    for start in range(0, len(html) or 1, _FEED):
+        parser.feed(html[start : start + _FEED].replace(b"\0", "\ufffd".encode()))
         collector.hrefs.pack()
     parser.close()
     title = None if collector.title is None else tidy("".join(collector.title))

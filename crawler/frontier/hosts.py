@@ -29,6 +29,7 @@ class Host:
     turns: int = 0  # Since it came into memory.
     since_sitemap: int = 0
     keeps_alive: bool = True
+    fruitful: str | None = None  # The seed that its last page was credited to.
 
     @property
     def is_warming_up(self) -> bool:

@@ -64,7 +64,9 @@ class Queues:
         head = self._state.urls.head
         visit = head(origin.id, origin.url)
         if visit and visit.kind == Kind.LINK and host.since_sitemap >= SITEMAP_EVERY - 1:
-            return head(origin.id, origin.url, sitemaps_only=True) or visit
+            if sitemap := head(origin.id, origin.url, sitemaps_only=True):
+                return sitemap
+            host.since_sitemap = 0  # None waits. Look again at the next one's turn.
         return visit
 
     def _screen(self, host: Host, origin: Origin, visit: Visit) -> Outcome | None:
@@ -95,7 +97,9 @@ class Queues:
             host.site.visits += 1
             if outcome == Outcome.FETCHED:
                 host.site.pages += 1
-                state.roots.bore_fruit(visit.seed, host.place.slot)
+                if host.fruitful != visit.seed:
+                    host.fruitful = visit.seed
+                    state.roots.bore_fruit(visit.seed, host.place.slot)
             state.sites.save(host.site)
             if path := _varied_path(visit):
                 state.urls.count_variant(origin.id, path)

@@ -1,10 +1,6 @@
 """One GET, to the address that was leased. It never redirects, retries or sends a cookie."""
 
 import asyncio
-import errno
-import os
-import resource
-import ssl
 from collections import OrderedDict
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -17,36 +13,16 @@ from yarl import URL
 from crawler import clock
 from crawler.config.settings import Settings
 from crawler.model import Exchange, Failure, Outcome, Response
-from crawler.net import tls
 from crawler.net.body import Body
+from crawler.net.connect import Connector, Unreached, socket_allowance
 from crawler.net.head import HeadReader
+from crawler.net.tls import Tls
 from crawler.policy import urls
 
 KEEP_ALIVE = 3.0  # Under the 5 s after which common servers hang up, so that the two never race.
-_SPARE_FILES = 100
-_REFUSALS = (errno.ECONNREFUSED, errno.ECONNRESET)
 
 # For the request in this task: what to call once it is sent, and with the head of its answer.
 _hooks: ContextVar[tuple[Callable[[], None], Callable[[Response], None]]] = ContextVar("hooks")
-
-
-def socket_allowance(wanted: int) -> int:
-    """How many requests fit under the open-file limit, once that is raised as far as it goes.
-
-    Each may have a file of spilt body too, and there may be half as many idle connections again.
-    """
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    needed = 3 * wanted + _SPARE_FILES
-    if soft != resource.RLIM_INFINITY and soft < needed:
-        for limit in (needed if hard == resource.RLIM_INFINITY else min(needed, hard), 10_240):
-            try:  # macOS has a second ceiling, below the one that it reports.
-                resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
-            except (ValueError, OSError):
-                continue
-            soft = limit
-            break
-        return max(1, min(wanted, (soft - _SPARE_FILES) // 3))
-    return wanted
 
 
 class _Dropped(Exception):
@@ -56,8 +32,6 @@ class _Dropped(Exception):
 async def _once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
     try:
         return await send(request)
-    except aiohttp.ClientConnectorError:
-        raise
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
         raise _Dropped from error
 
@@ -80,7 +54,7 @@ class Fetcher:
         self.capacity = socket_allowance(settings.fetch.concurrency)
         self._timeout = settings.fetch.timeout
         self._connect_timeout = settings.fetch.connect_timeout
-        self._tls = tls.context()
+        self._tls = Tls()
         headers = settings.agent.headers | {
             "Accept": ", ".join([*(kind for kind in settings.fetch.types if kind != "*/*"), "*/*;q=0.1"]),
             "Accept-Encoding": "gzip, deflate",
@@ -91,7 +65,7 @@ class Fetcher:
 
     def _session(self, headers: dict[str, str], **reuse: Any) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=self._tls, use_dns_cache=False, **reuse),
+            connector=Connector(self._tls, **reuse),
             headers=headers,
             timeout=aiohttp.ClientTimeout(),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -196,16 +170,8 @@ def _failure(error: Exception, sent: bool) -> Failure:
         if sent:
             return Failure(Outcome.TIMED_OUT, "the answer took too long")
         return Failure(Outcome.TIMED_OUT, "no connection in time", unreached=True, silent=True)
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        why = getattr(error.certificate_error, "verify_message", "it could not be verified")
-        return Failure(Outcome.TLS_FAILED, f"bad certificate: {why}", unreached=True)
-    if isinstance(error, aiohttp.ClientConnectorError):
-        cause = error.os_error
-        if isinstance(cause, ssl.SSLError):
-            return Failure(Outcome.TLS_FAILED, f"TLS handshake failed: {cause.reason}", unreached=True)
-        why = os.strerror(cause.errno) if cause.errno else "closed during the handshake"
-        silent = bool(cause.errno) and cause.errno not in _REFUSALS
-        return Failure(Outcome.CONNECTION_FAILED, why.lower(), unreached=True, silent=silent)
+    if isinstance(error, Unreached):
+        return error.failure
     if not sent:
         return Failure(Outcome.CONNECTION_FAILED, f"no connection ({type(error).__name__})", unreached=True)
     if isinstance(error, _Dropped | aiohttp.ClientPayloadError | aiohttp.ClientConnectionError | OSError):

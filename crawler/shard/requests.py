@@ -69,7 +69,9 @@ class Requester:
         elif exchange.failure and exchange.failure.unreached:
             host.pace = host.pace._replace(ended=exchange.ended)
             dead = exchange.failure.outcome != Outcome.TLS_FAILED and exchange.address
-            if dead and self._resolver.unreachable(host.name, dead, len(usable)):
+            if exchange.failure.our_offer or (
+                dead and self._resolver.unreachable(host.name, dead, len(usable))
+            ):
                 self._frontier.defer(lease, 0)
                 return None
             if await self._excused(lease, exchange, exchange.failure, port):

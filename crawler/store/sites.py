@@ -17,24 +17,43 @@ class Site:
 
 
 class Sites:
+    """Saves are gathered until the commit: most hosts and sites change with every request."""
+
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._sites: dict[str, Site] = {}
+        self._hosts: dict[str, tuple[int, str | None, Pace]] = {}
+
+    @property
+    def unwritten(self) -> bool:
+        return bool(self._sites or self._hosts)
 
     def load(self, name: str, slot: int) -> Site:
+        if site := self._sites.get(name):
+            return site
         row = self._db.execute("SELECT pages, visits, hosts FROM sites WHERE name = ?", (name,)).fetchone()
         return Site(name, slot, *(row or ()))
 
     def save(self, site: Site) -> None:
-        row = (site.name, site.slot, site.pages, site.visits, site.hosts)
-        self._db.execute("REPLACE INTO sites VALUES (?, ?, ?, ?, ?)", row)
+        self._sites[site.name] = site
 
     def load_host(self, name: str) -> tuple[str | None, Pace]:
         """The site that a host has been counted in, and its pace."""
+        if saved := self._hosts.get(name):
+            return saved[1:]
         row = self._db.execute("SELECT * FROM hosts WHERE name = ?", (name,)).fetchone()
         return (row[2], Pace(*row[3:])) if row else (None, Pace())
 
     def save_host(self, name: str, slot: int, site: str | None, pace: Pace) -> None:
-        self._db.execute("REPLACE INTO hosts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (name, slot, site, *pace))
+        self._hosts[name] = (slot, site, pace)
+
+    def before_commit(self) -> None:
+        sites = [(site.name, site.slot, site.pages, site.visits, site.hosts) for site in self._sites.values()]
+        hosts = [(name, slot, site, *pace) for name, (slot, site, pace) in self._hosts.items()]
+        self._db.executemany("REPLACE INTO sites VALUES (?, ?, ?, ?, ?)", sites)
+        self._db.executemany("REPLACE INTO hosts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", hosts)
+        self._sites.clear()
+        self._hosts.clear()
 
     def add_referrer(self, domain: str, referrer: str, slot: int) -> int:
         return self._db.execute(

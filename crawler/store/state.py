@@ -55,10 +55,11 @@ class State:
 
     @property
     def dirty(self) -> bool:
-        return self._db.total_changes != self._changes
+        return self._db.total_changes != self._changes or self.sites.unwritten
 
     def commit(self) -> None:
         self.outbox.seal()
+        self.sites.before_commit()
         self.archive.before_commit()
         self._db.execute("COMMIT")
         self._db.execute("BEGIN")

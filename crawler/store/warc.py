@@ -1,8 +1,8 @@
 """WARC 1.1 records, each a gzip member of its own."""
 
 import os
+import struct
 import time
-import zlib
 from base64 import b32encode
 from hashlib import sha1
 from typing import NamedTuple
@@ -41,8 +41,16 @@ def _record(
         f"Content-Type: {content_type}\r\nContent-Length: {len(block)}\r\n\r\n"
     )
     record = b"".join((head.encode(), block, b"\r\n\r\n"))
-    # A body that came compressed would not shrink again, and zlib alone has a level that only stores.
-    return zlib.compress(record, 0, _GZIP) if packed else isal_zlib.compress(record, 1, _GZIP)
+    return _stored(record) if packed else isal_zlib.compress(record, 1, _GZIP)
+
+
+def _stored(data: bytes) -> bytes:
+    """A gzip member that does not deflate (RFC 1951, 3.2.4), for data that would not shrink again."""
+    parts = [b"\x1f\x8b\x08\0\0\0\0\0\0\xff"]
+    for start in range(0, len(data), 0xFFFF):
+        block = data[start : start + 0xFFFF]
+        parts += (struct.pack("<?HH", start + 0xFFFF >= len(data), len(block), len(block) ^ 0xFFFF), block)
+    return b"".join((*parts, struct.pack("<II", isal_zlib.crc32(data), len(data) & 0xFFFFFFFF)))
 
 
 def warcinfo(filename: str, at: float, about: dict[str, str]) -> bytes:

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 import zlib
 
 from tests.support.web import Reply, moved, page, text, tree
@@ -19,7 +20,9 @@ def test_a_site_is_archived_whole_and_each_page_once(web, crawl):
 
 
 def test_records_hold_headers_and_bodies_as_they_came(web, crawl):
-    packed = gzip.compress(b"<a href=/chunked></a><a href=/raw></a><a href=/old></a>" + bytes(range(256)) * 99)
+    packed = gzip.compress(
+        b"<a href=/chunked></a><a href=/raw></a><a href=/old></a>" + random.Random(0).randbytes(140_000)
+    )
     raw = zlib.compressobj(wbits=-15)
     web.sites["a.test"] = {
         "/robots.txt": text("User-agent: *\nDisallow: /no"),

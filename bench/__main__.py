@@ -1,0 +1,176 @@
+"""python -m bench [peers] [shapes] [workers] [farm] [wide] [deep] [--seconds S] [--millions N...]"""
+
+import argparse
+import asyncio
+import json
+import os
+import resource
+import shutil
+import ssl
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import uvloop
+
+from bench import pages
+from bench.measure import CORES, DELAY, amble, measure, scrapy, wget2
+from bench.web import SUFFIX, Web, host
+from crawler.model import FAILURES
+
+HOSTS = 500
+
+
+class Bench:
+    def __init__(self, web, home, options):
+        self.web, self.home, self.options = web, home, options
+        self.folder = home / "run"
+
+    def fresh(self, scheme="https", hosts=HOSTS):
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self.folder.mkdir()
+        seeds = self.folder / "seeds.txt"
+        seeds.write_text("".join(f"{scheme}://{host(n)}/library/index.html\n" for n in range(hosts)))
+        return seeds
+
+    def status(self):
+        return json.loads(
+            subprocess.check_output([sys.executable, "-m", "crawler", "status", "--json"], cwd=self.folder)
+        )
+
+    async def run(self, label, command, seconds=None, **how):
+        cost = await measure(self.web, command, self.folder, seconds or self.options.seconds, **how)
+        print(f"  {label:<20}{cost}", flush=True)
+        return cost
+
+    async def amble(self, label, *arguments, gap=DELAY, **how):
+        """A run counts only if no gap was cut short, nothing failed, and what was served was stored."""
+        cost = await self.run(label, amble(*arguments), **how)
+        status = self.status()
+        failed = {
+            outcome: urls for outcome, urls in status["outcomes"].items() if outcome in {*FAILURES, "parked"}
+        }
+        failed.pop("http_error", None)  # Real pages have links that this web does not serve.
+        if cost.shortest_gap < gap or failed or status["pages"] < 0.98 * cost.pages:
+            raise SystemExit(f"not a fair run: {status}")
+        return cost
+
+    async def compare(self, names, page, scheme="https", **how):
+        costs = {}
+        for name in names:
+            self.web.serve(page, **how)
+            seeds = self.fresh(scheme)
+            if name == "Amble":
+                costs[name] = await self.amble(name, "--seeds", seeds, "--delay", DELAY)
+            elif name == "Scrapy":
+                costs[name] = await self.run(name, scrapy(seeds))
+            else:
+                costs[name] = await self.run(name, wget2(seeds, self.web.ca_file, *name.split()[1:]))
+        ratios = [
+            f"{costs['Amble'].rate / cost.rate:.2f}× {name}" for name, cost in costs.items() if name != "Amble"
+        ]
+        print(f"  Amble: {', '.join(ratios)}")
+
+    async def peers(self):
+        for scheme, keep_alive in (("https", False), ("https", True), ("http", False), ("http", True)):
+            names = ["Amble", "wget2", "Scrapy"] + ["wget2 --tls-resume"] * (
+                scheme == "https" and not keep_alive
+            )
+            print(f"{scheme.upper()}, {'kept alive' if keep_alive else 'a new connection for each fetch'}")
+            await self.compare(names, pages.usual(), scheme, keep_alive=keep_alive)
+
+    async def shapes(self):
+        for shape in ("tiny", "other_manual", "five_megabytes", "many_links", "not_utf8", "off_site"):
+            print(f"Pages: {shape}")
+            await self.compare(["Amble", "wget2"], getattr(pages, shape)())
+
+    async def workers(self):
+        print("Workers, on all cores, which the server shares")
+        for count in (1, 2):
+            self.web.serve(pages.usual())
+            await self.amble(
+                f"{count}", "--seeds", self.fresh(), "--delay", DELAY, "--workers", count, cores=CORES
+            )
+
+    async def farm(self):
+        print("Scope web: 1,000 honest sites and a farm of endless subdomains")
+        self.web.serve(pages.farmed(1000))
+        seeds = (self.fresh("http", 1000), f"http://farm.{SUFFIX}/")
+        cost = await self.amble(
+            "Amble", "--seeds", *seeds, "--scope", "web", "--contact", "me@example.org", "--delay", 1, gap=1
+        )
+        farmed = sum(count for name, count in self.web.pages.items() if b"farm" in name)
+        print(f"  the farm had {farmed} pages, {farmed / cost.pages:.2%}")
+
+    async def wide(self):
+        print("100,000 hosts at the default delay, whose answers take 0.1 to 2 s")
+        for label, open_files in (("Amble", None), ("1,024 files", 1024)):
+            self.web.serve(pages.usual(), latency=(0.1, 2))
+            seeds = self.fresh(hosts=100_000)
+            cost = await self.amble(
+                label, "--seeds", seeds, gap=1, seconds=8 * self.options.seconds, open_files=open_files
+            )
+            print(
+                f"  the core was {cost.cpu / cost.seconds:.0%} busy; first page after {cost.first_page:.1f} s"
+            )
+
+    async def deep(self):
+        for millions in self.options.millions:
+            print(f"{millions} million known URLs on 1,000 hosts", flush=True)
+            self.fresh()
+            data = self.folder / "crawl-data"
+            subprocess.run(
+                [sys.executable, "-m", "bench.fill", data, "1000", str(millions * 10**6)], check=True
+            )
+            await self.resume(data, millions)
+
+    async def resume(self, data, millions):
+        size = sum(path.stat().st_size for path in data.rglob("*.sqlite*"))
+        began = time.monotonic()
+        self.status()
+        print(f"  {size / millions / 1e6:.0f} bytes for each URL; status in {time.monotonic() - began:.1f} s")
+        self.web.serve(pages.usual())
+        cost = await self.amble("Amble", "--delay", DELAY, seconds=2 * self.options.seconds)
+        status = self.status()
+        found = (status["queued"] - millions * 1e6) / cost.pages + 1
+        print(
+            f"  first page after {cost.first_page:.1f} s; for each page, {found:.0f} "
+            f"new URLs and {cost.written / cost.pages / 1e3:.0f} kB written, "
+            f"{status['archive_bytes'] / cost.pages / 1e3:.0f} kB of it archive"
+        )
+
+
+def isolate():
+    """Start again in namespaces of our own, where the system's DNS is ours and no packet can leave."""
+    if "BENCH_ISOLATED" not in os.environ:
+        user = ["--map-root-user"] if os.geteuid() else []
+        environment = os.environ | {"BENCH_ISOLATED": "1"}
+        os.execvpe("unshare", ["unshare", *user, "--net", "--mount", *sys.orig_argv], environment)
+
+
+async def main(options, home):
+    (home / "resolv.conf").write_text("nameserver 127.0.0.1\n")
+    subprocess.run(["mount", "--bind", home / "resolv.conf", "/etc/resolv.conf"], check=True)
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    os.sched_setaffinity(0, CORES[:1])
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    asyncio.get_running_loop().set_exception_handler(
+        lambda loop, context: None
+    )  # Crawlers hang up when stopped.
+    await (web := Web()).start(home)
+    print(f"Python {sys.version.split()[0]}, {ssl.OPENSSL_VERSION}, {options.seconds:g} s for each run")
+    for scenario in options.scenarios:
+        await getattr(Bench(web, home, options), scenario)()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("scenarios", nargs="+", choices=["peers", "shapes", "workers", "farm", "wide", "deep"])
+    parser.add_argument("--seconds", type=float, default=30)
+    parser.add_argument("--millions", type=int, nargs="+", default=[1, 10])
+    arguments = parser.parse_args()
+    isolate()
+    with tempfile.TemporaryDirectory(prefix="amble-bench-") as temporary:
+        uvloop.run(main(arguments, Path(temporary)))

@@ -1,0 +1,36 @@
+"""Fill a crawl's frontier through its own interface: python -m bench.fill DIR HOSTS URLS"""
+
+import random
+import sys
+from pathlib import Path
+
+from bench.web import host
+from crawler import memory
+from crawler.extract.seeds import parse
+from crawler.frontier.intake import Intake
+from crawler.model import Links
+from crawler.run.prepare import prepared
+from crawler.store.folder import Folder
+from crawler.store.state import State
+
+SECTIONS = ["news", "sport", "culture", "science", "business", "travel", "opinion"]
+WORDS = "council river school budget winter market garden bridge museum harbour station report".split()  # noqa: SIM905
+PAGE = 50  # New links for each page that is said to have held them.
+
+
+def fill(folder, hosts, urls):
+    chance = random.Random(0)
+    stems = [f"{chance.choice(SECTIONS)}/2026/{'-'.join(chance.choices(WORDS, k=3))}" for _ in range(9973)]
+    seeds = [f"https://{host(number)}/" for number in range(hosts)]
+    with prepared(folder, [], map(parse, seeds), print) as settings, State.open(folder) as state:
+        intake = Intake(settings, state)
+        for seed in seeds:
+            for start in range(0, urls // hosts, PAGE):
+                found = [f"{seed}{stems[n % len(stems)]}-{n}/index.html" for n in range(start, start + PAGE)]
+                intake.admit(Links(found, found[0], seed, 1), 0)
+            state.commit()
+
+
+if __name__ == "__main__":
+    memory.tune()
+    fill(Folder(Path(sys.argv[1])), int(sys.argv[2]), int(sys.argv[3]))

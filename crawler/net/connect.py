@@ -1,0 +1,82 @@
+"""A connection to the address that was leased, and what it means when there is none to be had."""
+
+import asyncio
+import errno
+import os
+import resource
+import socket
+import ssl
+from typing import Any
+
+import aiohttp
+from aiohttp.client_proto import ResponseHandler
+
+from crawler.model import Failure, Outcome
+from crawler.net.tls import Tls
+
+_SPARE_FILES = 100
+_REFUSALS = (errno.ECONNREFUSED, errno.ECONNRESET)
+
+
+def socket_allowance(wanted: int) -> int:
+    """How many requests fit under the open-file limit, once that is raised as far as it goes.
+
+    Each may have a file of spilt body too, and there may be half as many idle connections again.
+    """
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    needed = 3 * wanted + _SPARE_FILES
+    if soft == resource.RLIM_INFINITY or soft >= needed:
+        return wanted
+    limit = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
+    try:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
+    except (ValueError, OSError):  # Some systems have a ceiling below the one that they report.
+        limit = soft
+    return max(1, (limit - _SPARE_FILES) // 3)
+
+
+class Unreached(Exception):
+    """aiohttp does not know this class, so it neither wraps it nor tries again."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+class Connector(aiohttp.BaseConnector):
+    """aiohttp's pool, less its resolver: a request's URL names the address, and `server_hostname` the host."""
+
+    def __init__(self, tls: Tls, **reuse: Any) -> None:
+        super().__init__(limit=0, **reuse)
+        self._tls = tls
+
+    async def _create_connection(
+        self, req: aiohttp.ClientRequest, traces: Any, timeout: Any
+    ) -> ResponseHandler:
+        loop = asyncio.get_running_loop()
+        address, port, host = req.url.raw_host or "", req.url.port or 0, req.server_hostname or ""
+        family = socket.AF_INET6 if ":" in address else socket.AF_INET
+        secure: dict[str, Any] = (
+            {"ssl": self._tls.context(host), "server_hostname": host} if req.is_ssl() else {}
+        )
+        try:
+            _, protocol = await loop.create_connection(
+                lambda: ResponseHandler(loop), address, port, family=family, proto=socket.IPPROTO_TCP, **secure
+            )
+        except OSError as error:
+            failure = _failure(error)
+            # Some servers turn down an offer with an alert, and some by hanging up.
+            declined = isinstance(error, ssl.SSLError | ConnectionResetError)
+            if secure and declined and not isinstance(error, ssl.SSLCertVerificationError):
+                failure = failure._replace(our_offer=self._tls.offer_more(host))
+            raise Unreached(failure) from None
+        return protocol
+
+
+def _failure(error: OSError) -> Failure:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return Failure(Outcome.TLS_FAILED, f"bad certificate: {error.verify_message}", unreached=True)
+    if isinstance(error, ssl.SSLError):
+        return Failure(Outcome.TLS_FAILED, f"TLS handshake failed: {error.reason}", unreached=True)
+    why = os.strerror(error.errno).lower() if error.errno else "closed during the handshake"
+    silent = bool(error.errno) and error.errno not in _REFUSALS
+    return Failure(Outcome.CONNECTION_FAILED, why, unreached=True, silent=silent)
