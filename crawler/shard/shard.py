@@ -26,7 +26,7 @@ from crawler.store.state import State
 _COMMIT_EVERY = 1.0
 _COMMIT_SOONEST = 0.05
 _GRACE = 2.0  # For the requests in flight to end, when we are told to stop.
-_BURST = 64  # Leases begun in one pass of the event loop.
+_BURST = 16  # Leases begun in one pass of the event loop. More only means more open at once.
 _PARSER_BACKLOG = 128
 
 

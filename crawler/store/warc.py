@@ -3,8 +3,8 @@
 import os
 import struct
 import time
-from base64 import b32encode
 from hashlib import sha1
+from itertools import product
 from typing import NamedTuple
 
 from isal import isal_zlib
@@ -13,6 +13,7 @@ from crawler.model import Exchange, Response
 
 LINKS_TYPE = "application/x-ndjson"  # Each line is [target, anchor, nofollow].
 _GZIP = 31
+_BASE32_PAIRS = ["".join(pair) for pair in product("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", repeat=2)]
 
 
 def digest(data: bytes) -> bytes:
@@ -20,7 +21,9 @@ def digest(data: bytes) -> bytes:
 
 
 def label(digest: bytes) -> str:
-    return "sha1:" + b32encode(digest).decode()
+    """Base 32, ten bits at a time: three digests a page make the standard library's loop show."""
+    bits = int.from_bytes(digest)
+    return "sha1:" + "".join([_BASE32_PAIRS[bits >> shift & 1023] for shift in range(150, -1, -10)])
 
 
 def timestamp(at: float) -> str:
