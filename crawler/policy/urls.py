@@ -5,6 +5,7 @@ from functools import lru_cache
 from hashlib import blake2b
 from string import ascii_letters, digits
 from urllib.parse import quote
+from zlib import crc32
 
 from ada_url import join_url
 
@@ -113,6 +114,10 @@ def _respell(match: re.Match[str]) -> str:
 
 @lru_cache(16)  # For "/", a million times over in a list of seeds.
 def fingerprint(target: str) -> int:
-    """64 bits that stand for a target within its origin."""
-    digest = blake2b(respell(target).encode(), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
+    """64 bits that stand for a target within its origin.
+
+    The first 8 are its folder's, so that the links of one page are near each other in the seen set.
+    """
+    spelt = respell(target).encode()
+    folder = crc32(spelt.partition(b"?")[0].rpartition(b"/")[0]) & 0xFF
+    return (folder - 128) << 56 | int.from_bytes(blake2b(spelt, digest_size=7).digest())

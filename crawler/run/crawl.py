@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from crawler.config.settings import Settings
-from crawler.run import local, processes
+from crawler.run import processes
 from crawler.run.supervisor import Ending, Progress, supervise
 from crawler.store.folder import Folder
 
@@ -17,6 +17,8 @@ async def crawl(
     tell: Callable[[str], None],
 ) -> Ending:
     if settings.run.workers == 1:
+        from crawler.run import local  # The network stack is slow to import, and only a shard needs it.
+
         async with local.running(folder, settings) as shard:
             return await supervise([shard], settings.limits, stop, show)
     async with processes.running(folder, settings, tell) as workers:

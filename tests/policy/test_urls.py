@@ -93,3 +93,8 @@ def test_whatever_resolves_is_canonical_and_safe_to_send():
         assert urls.resolve(url, BASE) == url
         assert url.isascii() and url.isprintable() and " " not in url
         assert 0 <= urls.endpoint(urls.split(url)[0])[1] < 65_536
+
+
+def test_stored_keys_never_change():
+    """Slots and fingerprints are part of the crawl folder's format."""
+    assert (domains.slot_of("example.org"), urls.fingerprint("/a/b?c/d")) == (13023, -2526437224978761520)
