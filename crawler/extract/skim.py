@@ -14,7 +14,7 @@ _VALUE = r"""(?:"[^"]*+"|'[^']*+'|(?!["'])[^\s>]*+)"""
 _REST = rf"(?:[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+{_VALUE}|(?!\s*=)))*+[\s/]*+>"
 # The commonest anchor, whose href needs no parser: no entity, no `rel`, and nothing out of the ordinary.
 _OTHER = r'(?!href=|rel=)[a-z-]++="[^"]*+"'
-_PLAIN = rf'(?:{_OTHER}\s++)*+href="(?P<href>[^"&#\0]*+(?:#|(?=")))[^"]*+"(?:\s++{_OTHER})*+>'
+_PLAIN = rf'(?:{_OTHER}\s++)*+href="(?P<href>[^"&#\0]*+(?:#|(?=")))[^"]*+"(?:\s++{_OTHER})*+\s*+>'
 
 
 def _tag(name: str, rest: str | None = _REST, group: str = "") -> str:
@@ -30,8 +30,8 @@ def _opaque(name: str, group: str = "", inner: str = "!--") -> str:
 
 
 # A group that begins with "_" is dropped. A match with no group is one that only the parser can judge.
-_TAGS = [
-    rf"(?<=[aA][\s/])(?:{_PLAIN}|{_REST}(?P<a>))?",
+_ANCHOR = rf"(?<=[aA][\s/])(?:{_PLAIN}|{_REST}(?P<a>))?"
+_OTHER_TAGS = [
     r"(?<=!-)-(?:(?:-?>|(?:[^-]++|-(?!-!?>))*+--!?>)(?P<_comment>))?",
     *map(_tag, ("link", "meta", "area", "base", "html")),
     *map(_opaque, ("title", "iframe")),
@@ -40,8 +40,10 @@ _TAGS = [
     _tag("svg", ""),
     *(_tag(name, None) for name in ("frame", "frameset", "noembed", "noframes", "plaintext", "xmp")),
 ]
-# Two letters turn away end tags, spans and most of the rest, far faster than the branches could.
-_MATCHES = re.compile(f"<[!abfhilmnpstxABFHILMNPSTX][^>pd](?:{'|'.join(_TAGS)})".encode())
+# The first three letters turn away end tags, spans and most of the rest, far faster than the branches could.
+_MATCHES = re.compile(
+    rf"<[!abfhilmnpstxABFHILMNPSTX][^>pd](?:{_ANCHOR}|(?![\s>])(?:{'|'.join(_OTHER_TAGS)}))".encode()
+)
 
 
 class Skimmed(NamedTuple):

@@ -3,7 +3,9 @@
 import asyncio
 import gzip
 import itertools
+import resource
 import socket
+import ssl
 import time
 
 import dnslib
@@ -133,6 +135,7 @@ HOSTILE_MARKUP = {
 
 def test_markup_that_exhausts_the_parser_still_gives_its_links_and_directives(web, crawl):
     for name, markup in HOSTILE_MARKUP.items():
+        markup = "<xmp></xmp>" + markup  # So that skimming cannot spare the parser.
         shut = page("/never", body=markup + "<meta name=robots content=none>")
         web.sites[f"{name}.test"] = {"/": page("/after", "/shut", body=markup), "/after": page(), "/shut": shut}
     web.sites["healthy.test"] = tree(40)
@@ -284,3 +287,24 @@ def test_a_dead_host_whose_addresses_keep_changing_is_parked(web, crawl):
     web.ttl, web.addresses_of = 0, lambda name: [next(addresses), next(addresses)]
     crawl.fast(web.url("a.test"), code=1)
     assert crawl.outcomes() == {"/": "parked"}
+
+
+@pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
+def test_a_server_without_x25519_is_reached_and_no_try_is_lost(web, crawl, version):
+    web.tls.set_ecdh_curve("secp384r1")
+    web.tls.maximum_version = version
+    web.sites["a.test"] = tree(3)
+    crawl.fast(f"a.test:{web.secure_port}")
+    assert crawl.status()["outcomes"] == {"fetched": 3, "no_sitemap": 1}
+
+
+def test_few_open_files_only_slow_a_crawl(web, crawl):
+    async def slowly(hit, writer):
+        await asyncio.sleep(0.1)
+        writer.write(page(headers={"Connection": "close"}).wire())
+
+    web.sites = {f"site{n}.test": {"/": slowly} for n in range(200)}
+    crawl.fast(
+        *map(web.url, web.sites), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (160, 160))
+    )
+    assert crawl.status()["outcomes"] == {"fetched": 200, "no_sitemap": 200} and len(web.log) == 600

@@ -121,8 +121,8 @@ class Web:
         self._authority = trustme.CA()
         self.ca_file = folder / "ca.pem"
         self._authority.cert_pem.write_to_path(self.ca_file)
-        self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        self._authority.issue_cert("a.test", "b.test", "*.a.test", "localhost").configure_cert(self._tls)
+        self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self._authority.issue_cert("a.test", "b.test", "*.a.test", "localhost").configure_cert(self.tls)
         self._servers, self._writers, self._dns = [], set(), None
         self.connections = 0
         self._loop = asyncio.new_event_loop()
@@ -172,7 +172,7 @@ class Web:
                 return chosen
 
         self.port = self._call(listen(self.port, None))
-        self.secure_port = self._call(listen(self.secure_port, self._tls))
+        self.secure_port = self._call(listen(self.secure_port, self.tls))
 
     def stop_http(self):
         async def stop():
