@@ -33,7 +33,7 @@ class Resolver:
         self._channel = self._open()
         self._retired: aiodns.DNSResolver | None = None
         self._opened = clock.now()
-        self._cache: Memo[str, _Entry] = Memo(100_000)
+        self._cache: Memo[str, _Entry] = Memo(50_000)
 
     def _open(self) -> aiodns.DNSResolver:
         # Without the flag, a missing name is asked again under our own search domains.

@@ -34,7 +34,7 @@ def identity(address: str) -> str:
 class Guard:
     def __init__(self, allow: Iterable[str]) -> None:
         self._allow = tuple(map(ip_network, allow))
-        self.access = lru_cache(200_000)(self._access)
+        self.access = lru_cache(50_000)(self._access)
 
     def _access(self, text: str) -> Access:
         address = _unwrap(ip_address(text))

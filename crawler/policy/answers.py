@@ -3,25 +3,14 @@
 import re
 from email.utils import mktime_tz, parsedate_tz
 
-from crawler.model import Exchange, Failure, Outcome, Response, Visit
+from crawler.model import FAILURES, Exchange, Failure, Outcome, Response, Visit
 from crawler.policy import urls
 
 TRIES = 3
 MAX_HOPS = 20  # As many redirects as a browser follows.
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
-_PASSING = frozenset(
-    {
-        Outcome.SERVER_ERROR,
-        Outcome.TIMED_OUT,
-        Outcome.CONNECTION_FAILED,
-        Outcome.CONNECTION_LOST,
-        Outcome.TLS_FAILED,
-        Outcome.DNS_FAILED,
-        Outcome.HOST_NOT_FOUND,
-        Outcome.BAD_RESPONSE,
-    }
-)
+_PASSING = FAILURES - {Outcome.HTTP_ERROR, Outcome.BAD_REDIRECT}
 
 
 def failure_of(exchange: Exchange) -> Failure | None:

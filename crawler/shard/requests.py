@@ -1,7 +1,7 @@
 """A lease becomes one request: resolve, guard the address, wait for its turn, fetch, and set the pace."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from ipaddress import ip_address
 
 from crawler import clock
@@ -17,11 +17,9 @@ from crawler.net.fetch import KEEP_ALIVE, Fetcher
 from crawler.net.outage import Blame, Outages, Witness
 from crawler.policy import addresses, answers, domains, health, politeness, reputation, urls
 from crawler.policy.addresses import Access
-from crawler.shard.messages import Done
-from crawler.shard.turns import Turns
+from crawler.shard.turns import Turn, Turns
 from crawler.store.state import State
 
-_TURN_LIMIT = 5.0  # One host that is slow to answer must not block an address that many share.
 _LONG_LINE = 100
 _DNS = (Outcome.DNS_FAILED, Outcome.HOST_NOT_FOUND)
 
@@ -63,18 +61,13 @@ class Requester:
         if exchange.address and exchange.response:
             self._resolver.connected(host.name)
             witness = Witness(host.name, exchange.address, port, exchange.url.startswith("https"))
-            at_ease = exchange.response.status < 400 or exchange.response.status == 404
-            at_ease &= b"retry-after" not in exchange.response.fields and (host.pace.stated or 0) < MINUTE
-            self.outages.answered(witness, exchange.ended, at_ease=at_ease)
-        elif exchange.failure and exchange.failure.unreached:
+            self.outages.answered(witness, exchange.ended, at_ease=_at_ease(host, exchange.response))
+        elif (failure := exchange.failure) and failure.unreached:
             host.pace = host.pace._replace(ended=exchange.ended)
-            dead = exchange.failure.outcome != Outcome.TLS_FAILED and exchange.address
-            if exchange.failure.our_offer or (
-                dead and self._resolver.unreachable(host.name, dead, len(usable))
-            ):
+            if self._has_another_way(host, exchange.address, failure, len(usable)):
                 self._frontier.defer(lease, 0)
                 return None
-            if await self._excused(lease, exchange, exchange.failure, port):
+            if await self._excused(lease, exchange, failure, port):
                 return None
         self._set_pace(lease, exchange)
         return exchange
@@ -92,54 +85,24 @@ class Requester:
         host = lease.host
         if (allowed := self._guard.access(address) == Access.ALLOWED) != host.pace.allowed:
             host.pace = host.pace._replace(allowed=allowed)
-        address_gap = politeness.address_gap(host.pace, self._rules, own=host.own)
-        # A seed's first page is not kept waiting for its domain's budget.
-        budgeted = self._budgeted and not (host.pace.requests < politeness.WARM_UP and self._is_rooted(host))
-        gates = [(addresses.identity(address), address_gap)]
-        if budgeted:
-            factor = reputation.factor(self._frontier.intake.referrers(host.place.domain))
-            gates.insert(
-                0,
-                (
-                    f"budget of {host.place.domain}",
-                    politeness.domain_gap(host.pace, self._rules, own=host.own, factor=factor),
-                ),
-            )
-        turn: Done | None = None
-        timer: asyncio.TimerHandle | None = None
-
-        def end_turn() -> None:
-            nonlocal turn
-            if turn is not None:
-                self._turns.give_back(turn)
-                turn = None
-
-        def sent() -> None:
-            nonlocal timer
-            self.requests += 1
-            if turn is not None:
-                timer = asyncio.get_running_loop().call_later(_TURN_LIMIT, end_turn)
-
+        turn = Turn(self._turns)
         try:
-            for key, gap in gates:
-                end_turn()
-                if (
-                    self._turns.backlog[key] > _LONG_LINE
-                    and len(self._frontier.hosts.active) > MOST_ACTIVE // 2
-                ):
-                    self._frontier.defer(
-                        lease, clock.now() + LONG_WAIT + 1
-                    )  # Wait on disk: memory is for others.
+            for key, gap in self._gates(host, address):
+                turn.end()
+                crowded = len(self._frontier.hosts.active) > MOST_ACTIVE // 2
+                if crowded and self._turns.backlog[key] > _LONG_LINE:  # Wait on disk: memory is for others.
+                    self._frontier.defer(lease, clock.now() + LONG_WAIT + 1)
                     return False
                 if gap:
-                    turn = await self._turns.take(key, gap, host.site.name, urgent=host.is_warming_up)
+                    await turn.take(key, gap, host.site.name, urgent=host.is_warming_up)
             async with self._sockets:
                 if self.stopping:
                     return False
+                self.requests += 1
                 exchange.address, exchange.started = address, clock.now()
                 keep_alive = host.keeps_alive and self._frontier.hosts.base_gap(host) < KEEP_ALIVE - 0.5
                 await self._fetcher.fetch(
-                    exchange, body, cap, keep_alive=keep_alive, on_sent=sent, on_answer=end_turn
+                    exchange, body, cap, keep_alive=keep_alive, on_sent=turn.start_clock, on_answer=turn.end
                 )
         except asyncio.CancelledError:
             if exchange.address is not None:
@@ -147,13 +110,25 @@ class Requester:
                 self._state.log.record(exchange, host.place.slot, Outcome.INTERRUPTED)
             raise
         finally:
-            end_turn()
-            if timer is not None:
-                timer.cancel()
+            turn.end()
         return True
 
-    def _is_rooted(self, host: Host) -> bool:
-        return self._frontier.hosts.reach(host).rooted
+    def _gates(self, host: Host, address: str) -> Iterator[tuple[str, float]]:
+        """What the host shares with others, each with its gap."""
+        pace, domain = host.pace, host.place.domain
+        # A seed's first page is not kept waiting for its domain's budget.
+        if self._budgeted and not (
+            pace.requests < politeness.WARM_UP and self._frontier.hosts.reach(host).rooted
+        ):
+            factor = reputation.factor(self._frontier.intake.referrers(domain))
+            yield f"budget of {domain}", politeness.domain_gap(pace, self._rules, own=host.own, factor=factor)
+        yield addresses.identity(address), politeness.address_gap(pace, self._rules, own=host.own)
+
+    def _has_another_way(self, host: Host, address: str | None, failure: Failure, usable: int) -> bool:
+        """Is there another TLS offer, or another address, to try before this failure counts?"""
+        if failure.our_offer or address is None or failure.outcome == Outcome.TLS_FAILED:
+            return failure.our_offer
+        return self._resolver.unreachable(host.name, address, usable)
 
     async def _excused(self, lease: Lease, exchange: Exchange, failure: Failure, port: int) -> bool:
         """Is this failure to resolve or connect not the host's fault, or not surely so?"""
@@ -169,9 +144,8 @@ class Requester:
         if self.outages.down_since is not None or failure.outcome in _DNS:
             await self._resolver.reopen()
         if blame == Blame.NETWORK:
-            self.paused_until = max(
-                self.paused_until, now + outage.pause(now - (self.outages.down_since or now))
-            )
+            down_for = now - (self.outages.down_since or now)
+            self.paused_until = max(self.paused_until, now + outage.pause(down_for))
             self._frontier.defer(lease, now)
         elif origin is None:
             self._frontier.defer(lease, now + outage.pause(0))
@@ -204,3 +178,8 @@ class Requester:
         self.outages.close()
         await self._fetcher.aclose()
         await self._resolver.close()
+
+
+def _at_ease(host: Host, response: Response) -> bool:
+    untroubled = response.status < 400 or response.status == 404
+    return untroubled and b"retry-after" not in response.fields and (host.pace.stated or 0) < MINUTE

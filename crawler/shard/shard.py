@@ -74,13 +74,7 @@ class Shard:
             self._wake()
             await self._commit_until_ended()
             self._requester.stopping = True
-            deadline = self._loop.time() + _GRACE
-            while (
-                not self._failure
-                and len(self._tasks) > len(self._turns.waiting)
-                and self._loop.time() < deadline
-            ):
-                await asyncio.sleep(0.02)
+            await self._let_requests_end()
         finally:
             self._closed = True
             for task in self._tasks:
@@ -88,10 +82,9 @@ class Shard:
             failures = await asyncio.gather(*self._tasks, return_exceptions=True)
             self._discovery.parsers.close()
             await self._requester.close()
-        if failure := self._failure or next(
-            (error for error in failures if isinstance(error, Exception)), None
-        ):
-            raise failure
+        for failure in (self._failure, *failures):
+            if isinstance(failure, Exception):
+                raise failure
         self._state.set("running", False)
         self._state.set("stopped", clock.now())
         self._state.archive.close()
@@ -105,15 +98,21 @@ class Shard:
     def has_failed(self) -> bool:
         return self._failure is not None
 
+    async def _let_requests_end(self) -> None:
+        deadline = self._loop.time() + _GRACE
+        while (
+            len(self._tasks) > len(self._turns.waiting) and self._loop.time() < deadline and not self._failure
+        ):
+            await asyncio.sleep(0.02)
+
     async def _commit_until_ended(self) -> None:
         state, requester = self._state, self._requester
         committed = self._loop.time()
         while not self._ended.done():
             await asyncio.wait([self._ended], timeout=_COMMIT_SOONEST)
             # With nothing in flight a commit delays nobody, and other shards may be waiting for our links.
-            soon = requester.must_remember or (
-                not self._tasks and self._frontier.next_due() > clock.now() + 0.2
-            )
+            resting = not self._tasks and self._frontier.next_due() > clock.now() + 0.2
+            soon = resting or requester.must_remember
             full = state.archive.length >= self._settings.store.warc_size
             if self._ended.done() or not (soon or full or self._loop.time() - committed >= _COMMIT_EVERY):
                 continue

@@ -11,6 +11,8 @@ from crawler.frontier.turns import Ask, Turnstile
 from crawler.policy import domains
 from crawler.shard.messages import Done, Grant, Send
 
+_TURN_LIMIT = 5.0  # One host that is slow to answer must not block an address that many share.
+
 
 class Turns:
     """Each key has one shard that hands out its turns, by that shard's clock alone."""
@@ -85,3 +87,28 @@ class Turns:
             self.on_grant(Grant(ask.key, ask.ticket))
         else:
             self._send(ask.shard, Grant(ask.key, ask.ticket))
+
+
+class Turn:
+    """The turn that one request holds, if any."""
+
+    __slots__ = ("_done", "_timer", "_turns")
+
+    def __init__(self, turns: Turns) -> None:
+        self._turns = turns
+        self._done: Done | None = None
+        self._timer: asyncio.TimerHandle | None = None
+
+    async def take(self, key: str, gap: float, site: str, *, urgent: bool) -> None:
+        self._done = await self._turns.take(key, gap, site, urgent=urgent)
+
+    def start_clock(self) -> None:
+        if self._done is not None:
+            self._timer = asyncio.get_running_loop().call_later(_TURN_LIMIT, self.end)
+
+    def end(self) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+        if self._done is not None:
+            self._turns.give_back(self._done)
+        self._done = self._timer = None
