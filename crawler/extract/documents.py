@@ -1,6 +1,7 @@
 """A fetched body to all that the crawl wants from it. This is the sandbox's whole job."""
 
 import json
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -16,6 +17,8 @@ from crawler.model import media_type
 from crawler.policy import directives, media
 
 _BATCH = 1000
+# Such a refresh leads to "how to enable JavaScript". It does not say that the site has moved.
+_FOR_NO_SCRIPT = re.compile(rb"<noscript[^>]{0,200}>.{0,500}?<meta[^>]{0,500}refresh", re.I | re.S)
 
 
 class Options(NamedTuple):
@@ -110,15 +113,14 @@ class Reader:
         # w3lib's search for a charset crashes on a page that breaks off at exactly this point.
         whole = data + b" " if data[-5:].lower() == b"<meta" else data
         encoding = html_encoding(job.content_type, whole, url=job.url)  # The parsers want UTF-8.
-        text = (
-            data.removeprefix(BOM_UTF8)
-            if encoding == "utf-8"
-            else html_to_unicode(job.content_type, whole, url=job.url)[1].encode()
-        )
+        text = data.removeprefix(BOM_UTF8)
+        if encoding != "utf-8":
+            text = html_to_unicode(job.content_type, whole, url=job.url)[1].encode()
         page, parsed = self._parse(job, encoding, text, asked, streaming, graph=not options.keep_bodies)
         noindex = "noindex" in page.directives
         if page.graph is None and not options.keeps(noindex):  # Only now do we know that it is needed.
             page, parsed = self._parse(job, encoding, text, asked, streaming, graph=True)
+        stays = "nofollow" in page.directives or (page.moved_to and _FOR_NO_SCRIPT.search(text))
         return Document(
             "page",
             len(data),
@@ -127,7 +129,7 @@ class Reader:
             title=parsed.title,
             language=(parsed.language or "").strip()[:35] or None,
             canonical=page.resolve(page.canonical),
-            moved_to=None if "nofollow" in page.directives else page.resolve(page.moved_to),
+            moved_to=None if stays else page.resolve(page.moved_to),
             capped_at=capped_at,
             graph=None if page.graph is None else _lines(page.links(parsed.plain)),
         )

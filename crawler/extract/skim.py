@@ -56,22 +56,25 @@ def skim(html: bytes) -> Skimmed | None:
     kept: list[bytes] = []
     hrefs: dict[bytes, None] = {}
     outside = 0  # The last place known to lie outside any tag.
-    in_pictures = False  # Past the first `svg`, a `title` is a picture's.
+    in_picture = False  # Within an `svg`, a `title` is not the page's, nor opaque.
     for match in _MATCHES.finditer(html):
         if (href := match[1]) in hrefs:
             continue
         start, kind = match.start(), match.lastgroup
         if kind is None or _in_value(html, outside, start, b'"') or _in_value(html, outside, start, b"'"):
             return None
-        if href is None and html.rfind(b"<", outside, start) > html.rfind(b">", outside, start):
+        if html.rfind(b"<", outside, start) > html.rfind(b">", outside, start):
             return None  # Something before it was never closed.
         if kind == "svg":  # Only its name has been matched, so we are still within its tag.
-            in_pictures, outside = True, start
+            in_picture, outside = True, start
             continue
+        in_picture = in_picture and html.find(b"</svg", outside, start) < 0
         outside = match.end()
         if href is not None:
             hrefs[href] = None
-        elif kind[0] != "_" and not (kind == "title" and in_pictures):
+        elif in_picture and match[0].count(b"<") > 2:
+            return None
+        elif kind[0] != "_" and not (kind == "title" and in_picture):
             kept.append(match[0])
     return Skimmed(b"".join(kept), [href.decode(errors="replace") for href in hrefs])
 

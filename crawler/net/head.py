@@ -63,7 +63,7 @@ class HeadReader(asyncio.Protocol):
     def _take_head(self, pending: bytearray, data: bytes) -> bytes:
         """Returns whatever follows the head."""
         searched = max(len(pending) - 2, 0)
-        pending += data if pending else data.lstrip(b"\r\n")
+        pending += data if pending else data.lstrip(b" \r\n\xef\xbb\xbf")
         while end := _END.search(pending, searched, self._room):
             try:
                 response = Response.parse(bytes(pending[: end.start()]))

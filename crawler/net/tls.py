@@ -6,6 +6,7 @@ from typing import Any
 from crawler.memo import Memo
 
 _SESSIONS = 8000  # Each holds its server's parsed certificate.
+_LEGACY_SERVER_CONNECT = 0x4  # `ssl` names it from Python 3.12 on.
 
 
 class _Connection(ssl.SSLObject):
@@ -32,11 +33,16 @@ class _Context(ssl.SSLContext):
         return connection
 
 
-def context() -> _Context:
+def context(*, cheapest: bool = False) -> _Context:
     # Not create_default_context: its strict X.509 checks refuse certificates that browsers accept.
     made = _Context(ssl.PROTOCOL_TLS_CLIENT)
     made.load_default_certs()
     made.set_alpn_protocols(["http/1.1"])
+    if cheapest:
+        made.set_ecdh_curve("X25519")
+    else:  # Python's own list leaves out the older suites, which are all that some servers have.
+        made.set_ciphers("DEFAULT:!aNULL:!eNULL:!3DES")
+        made.options |= _LEGACY_SERVER_CONNECT
     return made
 
 
@@ -53,9 +59,7 @@ class Tls:
     def context(self, host: str) -> _Context:
         fussy = bool(self._fussy.get(host))
         if fussy not in self._contexts:
-            self._contexts[fussy] = context()
-            if not fussy:
-                self._contexts[fussy].set_ecdh_curve("X25519")
+            self._contexts[fussy] = context(cheapest=not fussy)
         return self._contexts[fussy]
 
     def offer_more(self, host: str) -> bool:

@@ -84,11 +84,13 @@ def _update(
         raise UsageError(_ask_again(inherited, "scope web adds new sites"))
     with _states(folder, manifest, create=stored is None) as states:
         intakes = [Intake(settings, state) for state in states]
+        roots = sum(state.roots.count() for state in states)
         _add_seeds(seeds, intakes, inherited)
+        seeded = stored is not None and sum(state.roots.count() for state in states) > roots
         if stored:
             folder.write(manifest)  # First: new seeds must never meet the old delay.
-        for state, intake in zip(states, intakes, strict=True):
-            _reconsider(state, settings, seeded=intake.arrivals > 0)
+        for state in states:
+            _reconsider(state, settings, seeded=seeded)
             state.commit()
     folder.write(manifest)
     return manifest
@@ -148,7 +150,7 @@ def _reconsider(state: State, settings: Settings, *, seeded: bool) -> None:
         state.origins.release(Outcome.SITE_PAGE_LIMIT)
     if LIMITS[Outcome.PORT_LIMIT] in changed or seeded:
         state.origins.release_ports(settings.limits.max_ports_per_host)
-    if changed & _REDISCOVER:
+    if changed & _REDISCOVER or (seeded and settings.scope.mode != "web"):
         state.urls.reread_all()
     if "agent.token" in changed:
         state.origins.expire_robots()

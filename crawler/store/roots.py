@@ -14,6 +14,9 @@ _ARRIVING = """CREATE TEMP TABLE IF NOT EXISTS arriving (
 _PLACED = "arriving CROSS JOIN origins ON origins.url = authority"
 _ITS_URL = "urls.origin = origins.id AND urls.key = arriving.key"
 _ITS_ROOT = "roots.site = arriving.site AND roots.url = authority || target AND roots.seed = arriving.seed"
+_READ = "('fetched', 'noindex', 'sitemap')"
+_SEEDS_PASS = """('redirected', 'no_https', 'out_of_scope', 'skipped_type', 'skipped_action', 'depth_limit',
+                  'query_limit', 'segment_limit')"""
 
 # Whole sets at a time, since a list may hold a million seeds.
 _STEPS = (
@@ -29,13 +32,14 @@ _STEPS = (
         SELECT arriving.site, authority || target, seed, arriving.host, prefix, confined,
                own OR seed = authority || target, port, abroad, origins.id, key, arriving.slot, 0
         FROM {_PLACED}""",
-    # A known URL goes to the front. If it had redirected, we must now see where to.
+    # A known URL goes to the front. If it had redirected, we must now see where to; if it was read, its
+    # links are now a seed's.
     f"""INSERT INTO urls (origin, key, target, kind, depth, hops, rank, source)
         SELECT origins.id, key, target, kind, 0, hops, 0, :source + arriving.rowid FROM {_PLACED} WHERE true
         ON CONFLICT DO UPDATE SET kind = excluded.kind, hops = excluded.hops, source = excluded.source,
-            depth = 0, rank = 0, tries = 0, outcome = NULL, detail = NULL
-        WHERE outcome IS NULL AND kind < 2 OR outcome IN ('redirected', 'no_https', 'out_of_scope',
-            'skipped_type', 'skipped_action', 'depth_limit', 'query_limit', 'segment_limit')""",
+            depth = 0, rank = 0, tries = 0, outcome = iif(outcome IN {_READ}, outcome, NULL),
+            reread = iif(outcome IN {_READ}, 1, NULL)
+        WHERE (outcome IS NULL OR outcome IN {_READ}) AND kind < 2 OR outcome IN {_SEEDS_PASS}""",
     """UPDATE origins SET waiting = waiting + added
        FROM (SELECT origin, count(*) AS added FROM urls NOT INDEXED WHERE id > :url GROUP BY origin)
        WHERE id = origin""",
@@ -55,6 +59,9 @@ class Roots:
         source, url = self._db.execute(last).fetchone()
         for step in _STEPS:
             self._db.execute(step, {"source": source or 0, "url": url or 0})
+
+    def count(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM roots").fetchone()[0])
 
     def of_site(self, site: str) -> Iterator[Root]:
         query = "SELECT site, host, prefix, confined, own FROM roots WHERE site = ?"

@@ -65,6 +65,7 @@ BROKEN = {
         1,
         False,
     ),
+    "bom": (b"\xef\xbb\xbf" + HEAD + b"\r\n" + LINK, "fetched", 1, False),
     "hints": (b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + HEAD + b"\r\n" + LINK, "fetched", 1, False),
     "reset": (cut_off, "fetched", 3, True),
     "bad-chunks": (HEAD + b"Transfer-Encoding: chunked\r\n\r\nzz\r\n", None, 3, None),
@@ -290,8 +291,9 @@ def test_a_dead_host_whose_addresses_keep_changing_is_parked(web, crawl):
 
 
 @pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
-def test_a_server_without_x25519_is_reached_and_no_try_is_lost(web, crawl, version):
+def test_a_server_without_x25519_or_new_ciphers_is_reached_and_no_try_is_lost(web, crawl, version):
     web.tls.set_ecdh_curve("secp384r1")
+    web.tls.set_ciphers("ECDHE-ECDSA-AES128-SHA")
     web.tls.maximum_version = version
     web.sites["a.test"] = tree(3)
     crawl.fast(f"a.test:{web.secure_port}")

@@ -249,3 +249,23 @@ def test_a_redirect_may_only_respell_a_url_and_a_loop_is_named(web, crawl):
     crawl.fast(web.url("a.test", "/%7Ejo"))
     assert crawl.fetched() == {web.url("a.test", "/home"), web.url("a.test", "/caf%C3%A9")}
     assert crawl.outcomes()["/pong"] == "bad_redirect" and crawl.status()["seeds"]["gave_nothing"] == 0
+
+
+def test_seeds_added_later_give_the_crawl_that_they_would_have_given_at_once(web, crawl):
+    refresh = f'<meta http-equiv=refresh content="0;{web.url("c.test")}">'
+    web.sites["a.test"] = {
+        "/": page("/1", web.url("b.test", "/deep")),
+        "/1": page("/2", head=refresh),
+        "/2": page(),
+    }
+    web.sites |= {"b.test": {"/": page(), "/deep": page()}, "c.test": {"/": page()}}
+    crawl.fast(web.url("a.test"), "--max-depth", "1")
+    crawl.fast(web.url("b.test"), web.url("a.test", "/1"))
+    assert crawl.archived() == {web.url(host, target): 1 for host, site in web.sites.items() for target in site}
+
+
+def test_a_refresh_for_browsers_without_scripts_does_not_move_a_seed(web, crawl):
+    refresh = f'<noscript><meta http-equiv=refresh content="0;{web.url("b.test")}"></noscript>'
+    web.sites |= {"a.test": {"/": page(head=refresh)}, "b.test": tree(2)}
+    crawl.fast(web.url("a.test"))
+    assert not web.hits("b.test")

@@ -61,7 +61,14 @@ WHOLE = [
         "<br/>",
         "<img src=@ alt=''>",
     ),
-    *('<?php echo "<!--" ?>', "<svg><title>icon</title><style/></svg>", '<svg data-x="<!--"><path/></svg>'),
+    *(
+        '<?php echo "<!--" ?>',
+        "<svg><title>icon</title><style/></svg>",
+        "<svg><style>x</svg>",
+        "<svg><title>y</title><style>z</style></svg>",
+        '<![CDATA[<a href="@">]]>',
+        '<svg data-x="<!--"><path/></svg>',
+    ),
 ]
 AROUND = [
     *(
@@ -121,6 +128,7 @@ def test_skimming_changes_nothing_in_random_markup():
     [
         (b"<title>A &amp; B</title><svg><title>icon</title></svg>", "A & B"),
         (b"<p><svg><title>icon</title></svg>", None),
+        (b"<svg></svg><title>T</title>", "T"),
     ],
 )
 def test_a_pictures_title_is_not_the_pages(html, title):
