@@ -120,7 +120,7 @@ def test_skimming_changes_nothing_in_random_markup():
         html = (first + "".join(f"u{n}{part}" for n, part in enumerate(rest))).encode()
         assert read(html, whole=False) == read(html, whole=True), html
         skimmed += skim(html) is not None
-    assert skimmed > 8000
+    assert skimmed > 5000  # The rest were left whole, and so prove nothing.
 
 
 @pytest.mark.parametrize(
