@@ -74,12 +74,12 @@ class Bench:
         print(f"  Amble: {', '.join(ratios)}")
 
     async def peers(self):
-        for scheme, keep_alive in (("https", False), ("https", True), ("http", False), ("http", True)):
-            names = ["Amble", "wget2", "Scrapy"] + ["wget2 --tls-resume"] * (
-                scheme == "https" and not keep_alive
-            )
+        print("HTTPS, a new connection for each fetch: three rounds, since machines drift")
+        for others in (["Scrapy", "wget2 --tls-resume"], [], []):
+            await self.compare(["Amble", "wget2", *others], pages.usual())
+        for scheme, keep_alive in (("https", True), ("http", False), ("http", True)):
             print(f"{scheme.upper()}, {'kept alive' if keep_alive else 'a new connection for each fetch'}")
-            await self.compare(names, pages.usual(), scheme, keep_alive=keep_alive)
+            await self.compare(["Amble", "wget2", "Scrapy"], pages.usual(), scheme, keep_alive=keep_alive)
 
     async def shapes(self):
         for shape in ("tiny", "other_manual", "five_megabytes", "many_links", "not_utf8", "off_site"):

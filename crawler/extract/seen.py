@@ -2,6 +2,7 @@
 
 import mmap
 from collections.abc import Iterable
+from contextlib import suppress
 
 
 class Seen:
@@ -12,7 +13,10 @@ class Seen:
 
     def __init__(self, bits: int) -> None:
         self._mask = (1 << bits) - 1
-        self._table = memoryview(mmap.mmap(-1, 8 << bits, flags=mmap.MAP_PRIVATE)).cast("q")
+        memory = mmap.mmap(-1, 8 << bits, flags=mmap.MAP_PRIVATE)
+        with suppress(AttributeError, OSError):  # Where there are huge pages, a look-up misses less.
+            memory.madvise(mmap.MADV_HUGEPAGE)
+        self._table = memoryview(memory).cast("q")
 
     def unseen(self, context: object, texts: Iterable[str]) -> list[str]:
         """Those of `texts` that are new in this context. From now on they are not."""

@@ -14,7 +14,7 @@ _VALUE = r"""(?:"[^"]*+"|'[^']*+'|(?!["'])[^\s>]*+)"""
 _REST = rf"(?:[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+{_VALUE}|(?!\s*=)))*+[\s/]*+>"
 # The commonest anchor, whose href needs no parser: no entity, no `rel`, and nothing out of the ordinary.
 _OTHER = r'(?!href=|rel=)[a-z-]++="[^"]*+"'
-_PLAIN = rf'(?:{_OTHER}\s++)*+href="(?P<href>[^"&#\0]*+(?:#|(?=")))[^"]*+"(?:\s++{_OTHER})*+\s*+>'
+_PLAIN = rf'(?:class="[^"]*+"\s++)?+(?:{_OTHER}\s++)*+href="(?P<href>[^"&#\0]*+(?:#|(?=")))[^"]*+"(?:\s++{_OTHER})*+\s*+>'
 
 
 def _tag(name: str, rest: str | None = _REST, group: str = "") -> str:

@@ -6,7 +6,7 @@ import os
 import resource
 import socket
 import ssl
-from typing import Any
+from typing import Any, cast
 
 import aiohttp
 from aiohttp.client_proto import ResponseHandler
@@ -42,6 +42,11 @@ class Unreached(Exception):
         self.failure = failure
 
 
+class _Handler(ResponseHandler):
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)  # The event loop has set TCP_NODELAY already.
+
+
 class Connector(aiohttp.BaseConnector):
     """aiohttp's pool, less its resolver: a request's URL names the address, and `server_hostname` the host."""
 
@@ -60,7 +65,7 @@ class Connector(aiohttp.BaseConnector):
         )
         try:
             _, protocol = await loop.create_connection(
-                lambda: ResponseHandler(loop), address, port, family=family, proto=socket.IPPROTO_TCP, **secure
+                lambda: _Handler(loop), address, port, family=family, proto=socket.IPPROTO_TCP, **secure
             )
         except OSError as error:
             failure = _failure(error)

@@ -117,7 +117,7 @@ class Fetcher:
                 timer.reschedule(deadline)
             on_sent()
 
-        _hooks.set((sending, answered))
+        hooked = _hooks.set((sending, answered))
         literal = f"[{exchange.address}]" if ":" in (exchange.address or "") else exchange.address
         # The URL names the address, so nothing is resolved again and no connection to another is reused.
         # The whole target goes as the path, which yarl then leaves alone, down to a bare "?".
@@ -152,6 +152,7 @@ class Fetcher:
             if exchange.response is not None:
                 exchange.response.truncated = "time" if isinstance(error, TimeoutError) else "disconnect"
         finally:
+            _hooks.reset(hooked)  # They refer to this task, which would make a cycle of it.
             exchange.ended = clock.now()
             self._tls.finish(host, answered=exchange.response is not None)
 

@@ -98,6 +98,7 @@ class Discovery:
         folder = self._state.folder.path
         if past.outcome not in _READ or past.archive is None or not (folder / past.archive).exists():
             return
+        self._state.archive.flush()  # The record may be a very recent one.
         response, body = archive.read(folder, past.archive, past.offset, past.length)
         is_sitemap = past.outcome == Outcome.SITEMAP
         document: Document | None

@@ -18,6 +18,8 @@ from crawler.policy import urls
 from crawler.store import warc
 from crawler.store.folder import sync
 
+_BUFFER = 500_000
+
 
 class Place(NamedTuple):
     archive: int
@@ -34,7 +36,8 @@ class Archive:
         self._path = root
         self._about: dict[str, str] = {}
         self._file: int | None = None
-        self.length = self._synced = self._committed = 0
+        self._unwritten: list[bytes] = []
+        self.length = self._written = self._synced = self._committed = 0
 
     def reserve(self, settings: Settings) -> None:
         """Name the next file. It must be committed before anything is appended."""
@@ -58,20 +61,28 @@ class Archive:
             for folder in self._path.parents[:3]:
                 sync(folder)
             records = (warc.warcinfo(self._path.name, time.time(), self._about), *records)
-        data = b"".join(records)
-        self.length += len(data)
-        while data:
-            data = data[os.write(self._file, data) :]
+        self._unwritten += records
+        self.length += sum(map(len, records))
+        if self.length - self._written > _BUFFER:
+            self.flush()
         return Place(self._id, self.length - len(records[-1]), len(records[-1]))
+
+    def flush(self) -> None:
+        data = memoryview(b"".join(self._unwritten))
+        self._unwritten.clear()
+        while data and self._file is not None:
+            data = data[os.write(self._file, data) :]
+        self._written = self.length
 
     def sync(self) -> None:
         """Safe in another thread, as long as the file is not closed meanwhile."""
-        if self._file is not None and (length := self.length) > self._synced:
+        if self._file is not None and (written := self._written) > self._synced:
             os.fsync(self._file)
-            self._synced = length
+            self._synced = written
 
     def before_commit(self) -> None:
         if self.length > self._committed:
+            self.flush()
             self.sync()
             self._db.execute("UPDATE archives SET length = ? WHERE id = ?", (self.length, self._id))
             self._committed = self.length
@@ -91,7 +102,8 @@ class Archive:
         if self._file is not None:
             os.close(self._file)
         self._id = self._file = None
-        self.length = self._synced = self._committed = 0
+        self._unwritten.clear()
+        self.length = self._written = self._synced = self._committed = 0
 
     def abandon(self) -> None:
         """After a failure and its rollback: leave the file valid now, rather than at the next run."""

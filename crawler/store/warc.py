@@ -13,6 +13,7 @@ from crawler.model import Exchange, Response
 
 LINKS_TYPE = "application/x-ndjson"  # Each line is [target, anchor, nofollow].
 _GZIP = 31
+_SMALL = 2000  # Up to here, level 0 does nearly as well as level 1, without setting up its tables.
 _BASE32_PAIRS = ["".join(pair) for pair in product("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", repeat=2)]
 
 
@@ -44,7 +45,7 @@ def _record(
         f"Content-Type: {content_type}\r\nContent-Length: {len(block)}\r\n\r\n"
     )
     record = b"".join((head.encode(), block, b"\r\n\r\n"))
-    return _stored(record) if packed else isal_zlib.compress(record, 1, _GZIP)
+    return _stored(record) if packed else isal_zlib.compress(record, int(len(record) > _SMALL), _GZIP)
 
 
 def _stored(data: bytes) -> bytes:

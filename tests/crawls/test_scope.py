@@ -1,5 +1,6 @@
 """What a crawl takes in, where it stops, and how it goes on when the limits move."""
 
+import asyncio
 import gzip
 
 import pytest
@@ -269,3 +270,15 @@ def test_a_refresh_for_browsers_without_scripts_does_not_move_a_seed(web, crawl)
     web.sites |= {"a.test": {"/": page(head=refresh)}, "b.test": tree(2)}
     crawl.fast(web.url("a.test"))
     assert not web.hits("b.test")
+
+
+def test_a_shorter_path_may_come_just_after_a_page_was_fetched(web, crawl):
+    async def late(hit, writer):
+        while not web.hits("a.test", "/2"):
+            await asyncio.sleep(0.01)
+        writer.write(page(web.url("a.test", "/2"), headers={"Connection": "close"}).wire())
+
+    web.sites["a.test"] = {"/": page("/1"), "/1": page("/2"), "/2": page("/3"), "/3": page()}
+    web.sites["b.test"] = {"/": late}
+    crawl.fast(web.url("a.test"), web.url("b.test"), "--max-depth", "2")
+    assert list(crawl.archived().values()) == [1] * 5
