@@ -14,7 +14,8 @@ _VALUE = r"""(?:"[^"]*+"|'[^']*+'|(?!["'])[^\s>]*+)"""
 _REST = rf"(?:[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+{_VALUE}|(?!\s*=)))*+[\s/]*+>"
 # The commonest anchor, whose href needs no parser: no entity, no `rel`, and nothing out of the ordinary.
 _OTHER = r'(?!href=|rel=)[a-z-]++="[^"]*+"'
-_PLAIN = rf'(?:class="[^"]*+"\s++)?+(?:{_OTHER}\s++)*+href="(?P<href>[^"&#\0]*+(?:#|(?=")))[^"]*+"(?:\s++{_OTHER})*+\s*+>'
+_HREF = r'href="(?P<href>[^"&#\0]*+(?:#|(?=")))[^"]*+"'
+_PLAIN = rf'(?:class="[^"]*+"\s++)?+(?:{_OTHER}\s++)*+{_HREF}(?:\s++{_OTHER})*+\s*+>'
 
 
 def _tag(name: str, rest: str | None = _REST, group: str = "") -> str:
