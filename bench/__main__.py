@@ -23,6 +23,11 @@ from crawler.model import FAILURES
 HOSTS = 500
 
 
+def show(label, cost):
+    print(f"  {label:<20}{cost}", flush=True)
+    return cost
+
+
 class Bench:
     def __init__(self, web, home, options):
         self.web, self.home, self.options = web, home, options
@@ -40,22 +45,18 @@ class Bench:
             subprocess.check_output([sys.executable, "-m", "crawler", "status", "--json"], cwd=self.folder)
         )
 
-    async def run(self, label, command, seconds=None, **how):
-        cost = await measure(self.web, command, self.folder, seconds or self.options.seconds, **how)
-        print(f"  {label:<20}{cost}", flush=True)
-        return cost
+    async def run(self, label, command):
+        return show(label, await measure(self.web, command, self.folder, self.options.seconds))
 
-    async def amble(self, label, *arguments, gap=DELAY, **how):
-        """A run counts only if no gap was cut short, nothing failed, and what was served was stored."""
-        cost = await self.run(label, amble(*arguments), **how)
+    async def amble(self, label, *arguments, gap=DELAY, seconds=None, **how):
+        """A run counts only if no gap was cut short and nothing failed, and a page only if it was stored."""
+        cost = await measure(self.web, amble(*arguments), self.folder, seconds or self.options.seconds, **how)
         status = self.status()
-        failed = {
-            outcome: urls for outcome, urls in status["outcomes"].items() if outcome in {*FAILURES, "parked"}
-        }
-        failed.pop("http_error", None)  # Real pages have links that this web does not serve.
-        if cost.shortest_gap < gap or failed or status["pages"] < 0.98 * cost.pages:
-            raise SystemExit(f"not a fair run: {status}")
-        return cost
+        # Real pages have links that this web does not serve.
+        failed = ({*FAILURES, "parked"} - {"http_error"}) & status["outcomes"].keys()
+        if cost.shortest_gap < gap or failed:
+            raise SystemExit(f"not a fair run: {cost}\n{status}")
+        return show(label, cost._replace(pages=min(cost.pages, status["pages"])))
 
     async def compare(self, names, page, scheme="https", **how):
         costs = {}
