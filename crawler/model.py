@@ -69,6 +69,8 @@ FAILURES = frozenset(
     }
 )
 
+DNS_FAILURES = frozenset({Outcome.DNS_FAILED, Outcome.HOST_NOT_FOUND})
+
 # The setting that holds a URL back under each of these outcomes. Raising it frees the URL.
 LIMITS = {
     Outcome.DEPTH_LIMIT: "limits.max_depth",

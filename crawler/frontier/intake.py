@@ -58,7 +58,7 @@ class Intake:
             referrer = domains.registered(urls.host_of(links.via), only_icann=True)
         for origin, found in groups.items():
             place = self._place(origin)
-            if (shard := place.slot * state.shards // domains.SLOTS) != state.shard:
+            if (shard := domains.slot_owner(place.slot, state.shards)) != state.shard:
                 elsewhere[shard] += [(origin + target, lastmod) for target, lastmod in found]
             elif links.kind >= Kind.SEED:
                 self.add_roots((origin + target, place, links, 0) for target, _ in found)

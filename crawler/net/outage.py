@@ -11,7 +11,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from crawler import clock
-from crawler.model import Failure, Outcome
+from crawler.model import DNS_FAILURES, Failure
 from crawler.net import tls
 from crawler.net.dns import Resolver
 from crawler.policy import domains
@@ -22,7 +22,6 @@ _PROBE_LIFE = 1.0
 _PROOF_LIFE = 60.0
 _PATIENCE = 60.0  # For a crawl to which nothing has ever answered. Its operator is still watching.
 _LONGEST_PAUSE = 30.0
-_DNS_FAILURES = (Outcome.DNS_FAILED, Outcome.HOST_NOT_FOUND)
 
 
 class Witness(NamedTuple):
@@ -63,7 +62,7 @@ class Outages:
 
     async def blame(self, failure: Failure, host: str, port: int, started: float, *, known: bool) -> Blame:
         """`known`: the failing origin has answered before."""
-        by_name = failure.outcome in _DNS_FAILURES
+        by_name = failure.outcome in DNS_FAILURES
         if self._surely_up(failure, started, by_name=by_name, known=known):
             return Blame.HOST
         if by_name:

@@ -6,6 +6,8 @@ from zlib import crc32
 
 from publicsuffixlist import PublicSuffixList
 
+from crawler.policy.urls import host_of
+
 SLOTS = 65_536  # Part of the stored format.
 
 
@@ -43,5 +45,13 @@ def slot_of(key: str) -> int:
     return crc32(key.encode()) % SLOTS
 
 
+def slot_owner(slot: int, shards: int) -> int:
+    return slot * shards // SLOTS
+
+
 def owner(key: str, shards: int) -> int:
-    return slot_of(key) * shards // SLOTS
+    return slot_owner(slot_of(key), shards)
+
+
+def url_owner(url: str, shards: int) -> int:
+    return owner(registered(host_of(url)), shards)

@@ -103,7 +103,7 @@ def _add_seeds(seeds: Iterable[Seed], intakes: Sequence[Intake], inherited: list
         shares: list[list[tuple[str, Place, Links, float]]] = [[] for _ in intakes]
         for line, (url, host, bare) in batch:
             place = Place.of(host)
-            shard = domains.owner(place.domain, len(intakes))
+            shard = domains.slot_owner(place.slot, len(intakes))
             if inherited and not intakes[shard].reach(place).own:
                 raise UsageError(_ask_again(inherited, f"{host} is a new site"))
             # Long overdue, and in the order of the list: its first sites may be its most wanted.

@@ -31,7 +31,7 @@ class Errands:
             keep = not _is_page(exchange)
             self._state.log.record(exchange, lease.host.place.slot, outcome, detail, body=data, keep=keep)
         if isinstance(result, Errand):
-            self._send(domains.owner(domains.registered(urls.host_of(result.url)), self._state.shards), result)
+            self._send(domains.url_owner(result.url, self._state.shards), result)
         elif result is None:  # Too many hops for the origin that asked. The others may be nearer the end.
             self._frontier.finish_errand(errand._replace(origins=errand.origins[:1]), _NO_RULES)
         else:

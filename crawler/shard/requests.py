@@ -9,7 +9,7 @@ from crawler.clock import MINUTE
 from crawler.config.settings import Settings
 from crawler.frontier.hosts import Host, Lease
 from crawler.frontier.schedule import LONG_WAIT, MOST_ACTIVE, Frontier
-from crawler.model import Exchange, Failure, Kind, Outcome, Response, Visit
+from crawler.model import DNS_FAILURES, Exchange, Failure, Kind, Outcome, Response, Visit
 from crawler.net import outage
 from crawler.net.body import Body
 from crawler.net.dns import Resolver
@@ -21,7 +21,6 @@ from crawler.shard.turns import Turn, Turns
 from crawler.store.state import State
 
 _LONG_LINE = 100
-_DNS = (Outcome.DNS_FAILED, Outcome.HOST_NOT_FOUND)
 
 
 class Requester:
@@ -135,13 +134,13 @@ class Requester:
         origin = lease.origin
         known = origin is not None and origin.robots.digest is not None
         is_bare = origin is not None and origin.head is not None and origin.head.kind == Kind.BARE_SEED
-        if is_bare and not known and failure.outcome not in _DNS:
+        if is_bare and not known and failure.outcome not in DNS_FAILURES:
             return False  # HTTP is yet to be tried.
         blame = await self.outages.blame(failure, lease.host.name, port, exchange.started, known=known)
         now = clock.now()
         if blame == Blame.HOST:
             return False
-        if self.outages.down_since is not None or failure.outcome in _DNS:
+        if self.outages.down_since is not None or failure.outcome in DNS_FAILURES:
             await self._resolver.reopen()
         if blame == Blame.NETWORK:
             down_for = now - (self.outages.down_since or now)

@@ -13,7 +13,7 @@ from crawler.frontier.schedule import Frontier
 from crawler.frontier.turns import Ask, Turnstile
 from crawler.model import Errand, Outcome, RobotsAnswer, Visit
 from crawler.net.body import Body, Budget
-from crawler.policy import domains, politeness, urls
+from crawler.policy import domains, politeness
 from crawler.shard.discovery import Discovery
 from crawler.shard.errands import Errands
 from crawler.shard.messages import Done, Grant, Message, Parcel, Receipt, Report, Restarted, Send, Wait
@@ -205,7 +205,7 @@ class Shard:
                 self._frontier.release(lease, clock.now(), paged=paged)
 
     def _answer(self, answer: RobotsAnswer) -> None:
-        self._send(domains.owner(domains.registered(urls.host_of(answer.origin)), self._state.shards), answer)
+        self._send(domains.url_owner(answer.origin, self._state.shards), answer)
 
     def _send(self, shard: int, message: Message) -> None:
         if shard == self._state.shard:

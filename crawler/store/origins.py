@@ -3,11 +3,11 @@
 import sqlite3
 import zlib
 from dataclasses import dataclass
-from hashlib import sha1
 from typing import NamedTuple
 
 from crawler.model import Outcome, Visit
 from crawler.policy.health import Health
+from crawler.store import warc
 
 
 class Copy(NamedTuple):
@@ -132,7 +132,7 @@ class Origins:
         self._db.execute("UPDATE origins SET robots_read = 0, robots_expires = 0 WHERE robots IS NOT NULL")
 
     def keep_robots(self, body: bytes) -> bytes:
-        digest = sha1(body, usedforsecurity=False).digest()
+        digest = warc.digest(body)
         self._db.execute("INSERT OR IGNORE INTO robots VALUES (?, ?)", (digest, zlib.compress(body)))
         return digest
 
