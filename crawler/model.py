@@ -37,6 +37,7 @@ class Outcome(StrEnum):
 
     ROBOTS_DISALLOWED = "robots_disallowed"
     ADDRESS_REFUSED = "address_refused"
+    EXCLUDED = "excluded"
     OUT_OF_SCOPE = "out_of_scope"
     SKIPPED_TYPE = "skipped_type"
     SKIPPED_ACTION = "skipped_action"

@@ -19,6 +19,7 @@ from crawler.run.crawl import crawl
 from crawler.run.prepare import prepared
 from crawler.run.supervisor import Ending, Progress
 from crawler.store.folder import Folder
+from crawler.store.reading.view import opened
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -49,7 +50,8 @@ def run(folder: Folder, given: Sequence[Given], seeds: Iterable[Seed]) -> int:
             tell(line)
         ending, worked, received = uvloop.run(_watch(folder, settings))
     _on_signals(_exit)
-    standing = status(folder)
+    with opened(folder) as view:
+        standing = status(view)
     tell("\n" + summary.headline(ending, standing, settings, worked=worked))
     for line in summary.details(standing, settings, folder):
         tell(line)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crawler.store import reading, warc
-from crawler.store.folder import Folder
+from crawler.store import warc
+from crawler.store.reading import listing
+from crawler.store.reading.view import View
 
 
 class PageRecord(NamedTuple):
@@ -30,13 +31,12 @@ class PageRecord(NamedTuple):
     warc_length: int | None
 
 
-def pages(folder: Folder) -> Iterator[PageRecord]:
-    with reading.shards(folder) as shards:
-        for shard in shards:
-            for row in shard.pages():
-                record = PageRecord._make(row)
-                yield record._replace(
-                    fetched_at=row["started"] and warc.timestamp(row["started"]),
-                    truncated=row["truncated"] is not None,
-                    digest=row["digest"] and warc.label(row["digest"]),
-                )
+def pages(view: View) -> Iterator[PageRecord]:
+    for shard in view.shards:
+        for row in listing.pages(shard):
+            record = PageRecord._make(row)
+            yield record._replace(
+                fetched_at=row[6] and warc.timestamp(row[6]),
+                truncated=row[9] is not None,
+                digest=row[15] and warc.label(row[15]),
+            )

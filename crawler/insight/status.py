@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from crawler import clock
 from crawler.model import Outcome
-from crawler.store import reading
-from crawler.store.folder import Folder
+from crawler.store.reading import standing
+from crawler.store.reading.view import View, meta
 from crawler.store.warc import timestamp
 
 _EXAMPLES = 5
@@ -65,24 +65,24 @@ class Status(NamedTuple):
         }
 
 
-def status(folder: Folder) -> Status:
-    with reading.shards(folder) as shards:
-        outcomes: Counter[str] = Counter()
-        archives: dict[str, int] = {}
-        for shard in shards:
-            outcomes.update(shard.tally())
-            archives |= shard.archives()
-        total, alive, *others = map(sum, zip(*(shard.seed_counts() for shard in shards), strict=True))
-        seeds = Seeds(total, max(total - alive, 0), *others)
-        wanted = _EXAMPLES if seeds.gave_nothing else 0
-        barren = [Barren(*row) for shard in shards for row in shard.barren_seeds(wanted)]
-        parked = sorted(
-            (Parked(*row) for shard in shards for row in shard.parked(_EXAMPLES)), key=lambda row: row.due
-        )
-        running = folder.in_use()
-        waits = [Next(wait[0], wait[1], wait[3]) for shard in shards if (wait := shard.get("wait"))]
-        upcoming = min(waits, default=None) if running else None
-        pending = any(shard.has_links_pending() for shard in shards)
+def status(view: View) -> Status:
+    shards = view.shards
+    outcomes: Counter[str] = Counter()
+    archives: dict[str, int] = {}
+    for shard in shards:
+        outcomes.update(standing.tally(shard))
+        archives |= standing.archives(shard)
+    total, alive, *others = map(sum, zip(*(standing.seed_counts(shard) for shard in shards), strict=True))
+    seeds = Seeds(total, max(total - alive, 0), *others)
+    wanted = _EXAMPLES if seeds.gave_nothing else 0
+    barren = [Barren(*row) for shard in shards for row in standing.barren_seeds(shard, wanted)]
+    parked = sorted(
+        (Parked(*row) for shard in shards for row in standing.parked(shard, _EXAMPLES)), key=lambda row: row.due
+    )
+    running = view.folder.in_use()
+    waits = [Next(wait[0], wait[1], wait[3]) for shard in shards if (wait := meta(shard, "wait"))]
+    upcoming = min(waits, default=None) if running else None
+    pending = any(standing.has_links_pending(shard) for shard in shards)
     return Status(
         running,
         not outcomes[Outcome.QUEUED] and not pending,

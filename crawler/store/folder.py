@@ -11,14 +11,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from crawler.config import layers
+from crawler.config.settings import Settings
 from crawler.errors import CrawlError, UsageError
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Manifest(NamedTuple):
     shards: int
     settings: dict[str, Any]  # Those that are not defaults.
+
+    def in_force(self) -> Settings:
+        return layers.combine(layers.from_stored(self.settings))
 
 
 class Folder:

@@ -10,7 +10,7 @@ from crawler.store.archive import Archive
 
 _LONGEST_HEADER = 500
 _NO_DOCUMENT = Document("other")
-_INSERT = f"INSERT INTO requests VALUES (NULL{', ?' * 21})"
+_INSERT = f"INSERT INTO requests VALUES (NULL{', ?' * 21}, NULL, NULL)"
 
 
 class Past(NamedTuple):

@@ -3,6 +3,9 @@
 
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;  -- Values are JSON.
 
+-- When each run began, and those of its settings that were not defaults.
+CREATE TABLE runs (started REAL PRIMARY KEY, settings TEXT NOT NULL) WITHOUT ROWID;
+
 -- A seed (url = seed), and each URL that it was redirected to. The scope grows from these.
 CREATE TABLE roots (
     site TEXT NOT NULL,
@@ -85,6 +88,15 @@ CREATE INDEX origins_held ON origins (state, due) WHERE state != 'queued';
 
 CREATE TABLE robots (digest BLOB PRIMARY KEY, body BLOB NOT NULL);  -- SHA-1, and the file deflated.
 
+-- Each time that a copy of robots.txt came into force.
+CREATE TABLE readings (
+    origin TEXT NOT NULL,
+    at REAL NOT NULL,
+    digest BLOB NOT NULL,
+    slot INTEGER NOT NULL,
+    PRIMARY KEY (origin, at)
+) WITHOUT ROWID;
+
 -- The page that led to some URLs. It is text because that page may live in another shard.
 CREATE TABLE sources (id INTEGER PRIMARY KEY, via TEXT, seed TEXT NOT NULL);
 
@@ -151,7 +163,9 @@ CREATE TABLE requests (
     canonical TEXT,
     archive INTEGER,
     offset INTEGER,
-    length INTEGER
+    length INTEGER,
+    reserved TEXT,                      -- Its reservations against mining and training, separated by spaces.
+    wait REAL                           -- What its Retry-After asked for.
 );
 
 -- Links for other shards, kept until they are acknowledged. An id is never used twice.

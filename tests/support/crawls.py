@@ -14,6 +14,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from crawler.insight.pages import pages
 from crawler.store.folder import Folder
+from crawler.store.reading.view import opened
 
 
 class Record(NamedTuple):
@@ -67,8 +68,12 @@ class Crawl:
     def status(self):
         return json.loads(self("status", "--json").stdout)
 
+    def view(self):
+        return opened(Folder(self.folder))
+
     def pages(self):
-        return {page.url: page for page in pages(Folder(self.folder))}
+        with self.view() as view:
+            return {page.url: page for page in pages(view)}
 
     def outcomes(self):
         """By target, for a crawl of one host."""

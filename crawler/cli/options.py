@@ -1,0 +1,60 @@
+"""The options that several commands share."""
+
+import json
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from crawler.cli.text import safe
+from crawler.config import layers
+from crawler.store.folder import Folder
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+folder = click.option(
+    "--dir",
+    "folder",
+    metavar="DIR",
+    default="crawl-data",
+    envvar="CRAWL_DIR",
+    callback=lambda context, parameter, value: Folder(Path(value).expanduser()),
+    help="The folder that holds everything.  [default: crawl-data]",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_SETTINGS = [
+    click.option("--config", metavar="FILE", envvar="CRAWL_CONFIG", help="Settings in YAML."),
+    folder,
+    click.option("--contact", metavar="URL|EMAIL", help="Where site owners can reach you."),
+    click.option("--delay", metavar="S", help="Seconds between requests to a host, for sites of your own."),
+    click.option("--scope", metavar="prefix|host|site|web", help="How far to follow links.  [default: site]"),
+    click.option("--max-pages", metavar="N", help="Stop at N pages, over the crawl's whole life."),
+    click.option("--max-pages-per-site", metavar="N", help="At most N pages from each site."),
+    click.option("--max-depth", metavar="N", help="At most N links away from a seed."),
+    click.option("--max-time", metavar="T", help="Stop this run after T, such as 90s, 8h or 7d."),
+    click.option("--workers", metavar="N", help="Crawl in N processes.  [default: 1]"),
+    click.option("--set", "assignments", metavar="SECTION.KEY=VALUE", multiple=True, help="Any other setting."),
+]
+
+
+def settings(command: F) -> F:
+    """`--dir`, and the options that `given` takes."""
+    for option in reversed(_SETTINGS):
+        command = option(command)
+    return command
+
+
+def given(config: str | None, assignments: tuple[str, ...], **shorthands: str | None) -> list[layers.Given]:
+    return [
+        *(layers.from_yaml(Path(config)) if config else ()),
+        *layers.from_environment(os.environ),
+        *layers.from_flags(shorthands, assignments),
+    ]
+
+
+def answer(as_json: bool, data: object, lines: Iterable[str]) -> None:
+    """Print one or the other."""
+    for line in [json.dumps(data, indent=2)] if as_json else lines:
+        click.echo(safe(line))

@@ -1,0 +1,49 @@
+"""The sites that the operator has promised to leave alone, or to visit more slowly."""
+
+from collections.abc import Iterable
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from typing import NamedTuple
+
+from crawler.policy import addresses, domains
+
+
+class Entry(NamedTuple):
+    name: str  # A domain, which covers its subdomains; an address; or a range.
+    gap: float | None = None  # With none, it is excluded.
+    since: float = 0.0  # When it was added, if that is known.
+
+
+class Exclusions:
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self.entries = tuple(entries)
+        self._by_name: dict[str, list[Entry]] = {}
+        self._prefixes: set[tuple[int, int]] = set()
+        for entry in self.entries:
+            name = entry.name
+            if "/" in name or domains.is_address(name):
+                network = ip_network(name)
+                self._prefixes.add((network.version, network.prefixlen))
+                name = str(network)
+            self._by_name.setdefault(name, []).append(entry)
+
+    def covering(self, host: str, address: str | None = None) -> list[Entry]:
+        """The entries for a host, by its name or by the address that it is reached at."""
+        if not self._by_name:
+            return []
+        names = []
+        if domains.is_address(host):
+            address = host
+        else:
+            names = domains.lineage(host, host.rpartition(".")[2])
+        if address is not None and self._prefixes:
+            ip = ip_address(addresses.identity(address))
+            network = IPv4Network if ip.version == 4 else IPv6Network
+            sizes = (size for version, size in self._prefixes if version == ip.version)
+            names += [str(network((int(ip), size), strict=False)) for size in sizes]
+        return [entry for name in names for entry in self._by_name.get(name, ())]
+
+    def excludes(self, host: str, address: str | None = None) -> Entry | None:
+        return next((entry for entry in self.covering(host, address) if entry.gap is None), None)
+
+    def gap(self, host: str, address: str | None = None) -> float:
+        return max((entry.gap or 0.0 for entry in self.covering(host, address)), default=0.0)

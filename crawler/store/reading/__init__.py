@@ -1,0 +1,1 @@
+"""Reading a crawl from outside, in statements short enough to leave a running one alone."""

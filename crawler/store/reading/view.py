@@ -1,0 +1,101 @@
+"""A crawl, open for reading. Its shards may be on other machines, so all that they give is plain values."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from crawler.config.settings import Settings
+from crawler.policy import domains
+from crawler.policy.exclusions import Exclusions
+from crawler.store import database, exclusions
+from crawler.store.folder import Folder
+
+Place = tuple[str, int, int]  # A record's archive file, offset and length.
+
+
+class Disk(NamedTuple):
+    state: int  # Bytes of database.
+    free: int
+
+
+class Shard(Protocol):
+    def rows(self, query: str, *values: object) -> list[Any]:
+        """One statement, in a transaction of its own. Keep it short: go through a large table in `steps`."""
+
+    def members(self, places: Sequence[Place]) -> list[bytes | None]:
+        """Records, for `warc.parse`. None for one whose file has been moved away."""
+
+    def disk(self) -> Disk: ...
+
+
+class LocalShard:
+    def __init__(self, folder: Folder, shard: int, shards: int) -> None:
+        self._root = folder.path
+        self._path = folder.database(shard, shards)
+        self._db = database.open_for_reading(self._path)
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        return self._db.execute(query, values).fetchall()
+
+    def members(self, places: Sequence[Place]) -> list[bytes | None]:
+        found: list[bytes | None] = []
+        for name, group in groupby(places, key=lambda place: place[0]):
+            spans = list(group)
+            try:
+                with (self._root / name).open("rb", buffering=0) as file:
+                    found += [os.pread(file.fileno(), length, offset) for _, offset, length in spans]
+            except FileNotFoundError:
+                found += [None] * len(spans)
+        return found
+
+    def disk(self) -> Disk:
+        files = self._path.parent.glob(self._path.name + "*")
+        return Disk(sum(map(_size, files)), shutil.disk_usage(self._root).free)
+
+    def close(self) -> None:
+        self._db.close()
+
+
+def _size(path: Path) -> int:
+    with suppress(FileNotFoundError):  # The write-ahead log goes when its writer does.
+        return path.stat().st_size
+    return 0
+
+
+class View(NamedTuple):
+    folder: Folder
+    settings: Settings  # Those of the latest run.
+    exclusions: Exclusions
+    shards: Sequence[Shard]
+
+    def shard_of(self, host: str) -> Shard:
+        """The one that holds a host's URLs and requests."""
+        return self.shards[domains.owner(domains.registered(host), len(self.shards))]
+
+
+@contextmanager
+def opened(folder: Folder) -> Iterator[View]:
+    with folder.errors(), ExitStack() as stack:
+        manifest = folder.require()
+        settings = manifest.in_force()
+        shards = [
+            stack.enter_context(closing(LocalShard(folder, shard, manifest.shards)))
+            for shard in range(manifest.shards)
+        ]
+        yield View(folder, settings, exclusions.read(folder, settings), shards)
+
+
+def meta(shard: Shard, key: str, default: Any = None) -> Any:
+    found = shard.rows("SELECT value FROM meta WHERE key = ?", key)
+    return json.loads(found[0][0]) if found else default
+
+
+def steps(shard: Shard, table: str, size: int = 5000) -> Iterator[tuple[int, int]]:
+    """Bounds for `id > ? AND id <= ?` that cover a table as it is now."""
+    last = shard.rows(f"SELECT coalesce(max(id), 0) FROM {table}")[0][0]
+    return ((after, min(after + size, last)) for after in range(0, last, size))
