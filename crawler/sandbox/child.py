@@ -5,12 +5,11 @@ import resource
 import signal
 import socket
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from crawler import memory
-from crawler.extract.documents import Document, Job, Reader, TooLarge
-from crawler.extract.seen import Seen
 from crawler.sandbox import frames
 
 
@@ -22,12 +21,10 @@ def _limit_memory(room: int) -> None:
             resource.setrlimit(resource.RLIMIT_AS, (size + room, hard))
 
 
-def _read(reader: Reader, job: Job, body: bytes, streaming: bool, seconds: float) -> Document | None:
+def _bounded(read: Callable[..., object], job: object, body: bytes, streaming: bool, seconds: float) -> object:
     signal.setitimer(signal.ITIMER_PROF, seconds)  # No handler: C code would never get to run one.
     try:
-        return reader.read(job, body, streaming=streaming)
-    except TooLarge:
-        return None
+        return read(job, body, streaming=streaming)
     except BaseException:
         # The seen table may hold links that will never be reported, and the heap may be huge.
         os._exit(1)
@@ -42,8 +39,8 @@ def main() -> None:
         parent.makefile("rb") as inbox,
         suppress(EOFError, OSError),
     ):
-        options, largest, room, seen_bits = frames.read(inbox)
-        reader = Reader(options, Seen(seen_bits), largest=largest)
+        make, room = frames.read(inbox)
+        read = make()
         memory.tune()
         _limit_memory(room)
         parent.sendall(frames.pack("ready"))
@@ -51,7 +48,7 @@ def main() -> None:
             documents = []
             for place, entry in enumerate(frames.read(inbox)):
                 os.pwrite(1, place.to_bytes(4), 0)  # If we die, this says of what. It wakes nobody.
-                documents.append(_read(reader, *entry))
+                documents.append(_bounded(read, *entry))
             parent.sendall(frames.pack(documents))
 
 
