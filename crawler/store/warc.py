@@ -107,6 +107,15 @@ class Stored(NamedTuple):
     body: bytes
 
 
+def kind(member: bytes) -> str | None:
+    """The type of one of our own records, from the start of its member. None if that is damaged."""
+    try:
+        words = isal_zlib.decompressobj(_GZIP).decompress(member, 40).split()
+    except isal_zlib.error:  # type: ignore[misc]
+        return None
+    return words[2].decode("latin-1") if len(words) > 3 else None
+
+
 def parse(member: bytes) -> Stored:
     """Read back one of our own response or metadata records."""
     head, _, block = isal_zlib.decompress(member, _GZIP)[:-4].partition(b"\r\n\r\n")
