@@ -1,29 +1,111 @@
 """`crawl export`."""
 
-import json
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
 
 import click
 
 from crawler.cli import options
-from crawler.errors import CrawlError
-from crawler.insight import pages
+from crawler.cli.text import counted, tell
+from crawler.errors import UsageError
+from crawler.export.account import Account
 from crawler.store.folder import Folder
 from crawler.store.reading.view import opened
 
+_REMARKS = {
+    "duplicates": "Left out, as duplicates: {}.",
+    "textless": "Left out, for having no main text: {}.",
+    "streamed": "Read without anchors or the removal of boilerplate, for being too costly to parse: {}.",
+    "unreadable": "Incomplete: {} could not be read, being damaged or too costly to parse.",
+    "moved_away": "Incomplete: {} could not be read, for archives have been moved out of the crawl folder.",
+    "bodiless": "Incomplete: no body was kept for {}, since store.bodies was false.",
+}
 
-@click.command()
-@click.argument("what", type=click.Choice(["pages"]))
+
+@click.command(short_help="Write pages, text, seeds, links, the graph, the log or an index.")
+@click.argument(
+    "what", metavar="WHAT", type=click.Choice(["pages", "text", "seeds", "links", "graph", "log", "cdxj"])
+)
 @options.folder
 @click.option("-o", "--output", metavar="FILE", default="-", help="Write here, not to standard output.")
-@click.option("--json", is_flag=True, expose_value=False, help="JSON Lines, as without it.")
-def export(what: str, folder: Folder, output: str) -> None:
-    """Write the record of each URL, as JSON Lines."""
-    folder.require()
-    try:
-        with click.open_file(output, "w", atomic=output != "-") as file, opened(folder) as view:
-            for page in pages.pages(view):
-                file.write(json.dumps(page._asdict()) + "\n")
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise CrawlError(f"cannot write {output}: {error.strerror}") from None
+@click.option(
+    "--format",
+    type=click.Choice(["jsonl", "csv", "parquet", "graphml"], case_sensitive=False),
+    help="[default: by the suffix of FILE, or jsonl]",
+)
+@click.option("--json", "as_json", is_flag=True, help="The same as --format jsonl.")
+@click.option("--host", "hosts", metavar="H", multiple=True, help="Only this host and its subdomains.")
+@click.option("--status", "statuses", metavar="N", multiple=True, help="Only this status, such as 200 or 4xx.")
+@click.option(
+    "--type", "types", metavar="T", multiple=True, help="Only this type, such as text/html or text/*."
+)
+@click.option("--since", metavar="DATE", help="Only what was fetched from this date or time on, in UTC.")
+@click.option("--until", metavar="DATE", help="Only what was fetched up to this time, or this day's end.")
+@click.option("--unreserved", is_flag=True, help="Leave out pages reserved against mining or AI training.")
+@click.option("--unique", is_flag=True, help="For text: drop exact duplicates.")
+@click.option(
+    "--level", type=click.Choice(["host", "domain"]), default="host", help="For graph: what a node is."
+)
+def export(
+    what: str,
+    folder: Folder,
+    output: str,
+    format: str | None,
+    as_json: bool,
+    unique: bool,
+    level: Any,
+    **typed: Any,
+) -> None:
+    """Get the data out of a crawl, running or finished. WHAT is one of:
+
+    \b
+    pages  the record of each URL
+    text   the main text of each page
+    seeds  where each seed led, what it gave, and why not
+    links  each link, with its anchor
+    graph  which hosts or domains link to which
+    log    every request
+    cdxj   an index of the archive, for replay tools
+    """
+    from crawler.export import files, filters
+
+    selection = filters.selection(**typed)
+    if as_json and format not in (None, "jsonl"):
+        raise UsageError(f"give either --json or --format {format}")
+    on_screen = output == "-" and sys.stdout.isatty()
+    if on_screen and format == "parquet":
+        raise UsageError("Parquet is not for a terminal: name a file with -o")
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # So that no draft is left.
+    account = Account()
+    with opened(folder) as view, _progress(account) if sys.stderr.isatty() and not on_screen else nullcontext():
+        target = sys.stdout.buffer if output == "-" else output
+        how: dict[str, Any] = {"format": "jsonl" if as_json else format, "unique": unique, "level": level}
+        files.export(view, what, target, selection=selection, account=account, **how)
+    if output != "-":
+        tell(f"Wrote {counted(account.rows, 'row')} to {output}.")
+    for name, remark in _REMARKS.items():
+        if pages := getattr(account, name):
+            tell(remark.format(counted(pages, "page")))
+
+
+@contextmanager
+def _progress(account: Account) -> Iterator[None]:
+    from rich.console import Console
+    from rich.live import Live
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    bar = Progress(console=console)
+    task = bar.add_task("", total=None)
+
+    def draw() -> Progress:
+        bar.update(
+            task, description=counted(account.rows, "row"), completed=account.done, total=account.total or None
+        )
+        return bar
+
+    with Live(get_renderable=draw, console=console, transient=True, redirect_stdout=False):
+        yield

@@ -13,7 +13,7 @@ from crawler.extract import markup, sitemaps
 from crawler.extract.inflate import CodingError, inflate, stream
 from crawler.extract.pages import Page
 from crawler.extract.seen import Seen
-from crawler.model import media_type
+from crawler.model import Response, media_type
 from crawler.policy import directives, media
 
 _BATCH = 1000
@@ -45,6 +45,19 @@ class Job(NamedTuple):
     as_page: bool  # If it is no sitemap, it is wanted as a page.
     context: int = 0  # A link is reported again in each new context.
 
+    @classmethod
+    def of(
+        cls, url: str, response: Response, *, as_sitemap: bool = False, as_page: bool = True, context: int = 0
+    ) -> "Job":
+        header = response.header
+        headers = (
+            response.content_type,
+            header(b"content-encoding"),
+            header(b"x-robots-tag"),
+            header(b"refresh"),
+        )
+        return cls(url, *headers, response.truncated is not None, as_sitemap, as_page, context)
+
 
 class Document(NamedTuple):
     form: str  # page, sitemap, index, other (not wanted) or damaged.
@@ -72,7 +85,7 @@ class Reader:
         self._largest = largest
 
     def read(self, job: Job, body: bytes, *, streaming: bool = False) -> Document:
-        asked = directives.from_header(job.robots_tag, self._options.tokens) if job.robots_tag else set()
+        asked = _asked(job, self._options)
         try:
             if job.as_sitemap and (sitemap := self._sitemap(job, body, asked)):
                 return sitemap
@@ -106,20 +119,14 @@ class Reader:
         data, capped_at = inflate(body, job.content_encoding, cap, partial=job.partial)
         if capped_at and cap < options.max_size:
             raise TooLarge
-        kind = media_type(job.content_type)
-        if "/" in kind and kind not in media.HTML:
+        if not is_html(job.content_type):
             return Document("page", len(data), "noindex" in asked, capped_at=capped_at)
 
-        # w3lib's search for a charset crashes on a page that breaks off at exactly this point.
-        whole = data + b" " if data[-5:].lower() == b"<meta" else data
-        encoding = html_encoding(job.content_type, whole, url=job.url)  # The parsers want UTF-8.
-        text = data.removeprefix(BOM_UTF8)
-        if encoding != "utf-8":
-            text = html_to_unicode(job.content_type, whole, url=job.url)[1].encode()
-        page, parsed = self._parse(job, encoding, text, asked, streaming, graph=not options.keep_bodies)
+        encoding, text = as_utf8(data, job.content_type, job.url)
+        page, parsed = parse(options, job, encoding, text, streaming=streaming, graph=not options.keep_bodies)
         noindex = "noindex" in page.directives
         if page.graph is None and not options.keeps(noindex):  # Only now do we know that it is needed.
-            page, parsed = self._parse(job, encoding, text, asked, streaming, graph=True)
+            page, parsed = parse(options, job, encoding, text, streaming=streaming, graph=True)
         stays = "nofollow" in page.directives or (page.moved_to and _FOR_NO_SCRIPT.search(text))
         return Document(
             "page",
@@ -134,14 +141,34 @@ class Reader:
             graph=None if page.graph is None else _lines(page.links(parsed.plain)),
         )
 
-    def _parse(
-        self, job: Job, encoding: str, text: bytes, asked: set[str], streaming: bool, *, graph: bool
-    ) -> tuple[Page, markup.Markup]:
-        page = Page(job.url, encoding, directives=set(asked), graph=[] if graph else None)
-        parsed = markup.by_stream(text) if streaming else markup.by_tree(text, anchors=graph)
-        header = [("meta", {"http-equiv": "refresh", "content": job.refresh})] if job.refresh else ()
-        page.read(chain(header, parsed.elements), self._options.tokens, self._options.types)
-        return page, parsed
+
+def _asked(job: Job, options: Options) -> set[str]:
+    return directives.from_header(job.robots_tag, options.tokens) if job.robots_tag else set()
+
+
+def is_html(content_type: str) -> bool:
+    kind = media_type(content_type)
+    return "/" not in kind or kind in media.HTML
+
+
+def as_utf8(data: bytes, content_type: str, url: str) -> tuple[str, bytes]:
+    """The page's encoding, and its text as the parsers want it."""
+    # w3lib's search for a charset crashes on a page that breaks off at exactly this point.
+    whole = data + b" " if data[-5:].lower() == b"<meta" else data
+    encoding = html_encoding(content_type, whole, url=url)
+    if encoding == "utf-8":
+        return encoding, data.removeprefix(BOM_UTF8)
+    return encoding, html_to_unicode(content_type, whole, url=url)[1].encode()
+
+
+def parse(
+    options: Options, job: Job, encoding: str, text: bytes, *, streaming: bool, graph: bool
+) -> tuple[Page, markup.Markup]:
+    page = Page(job.url, encoding, directives=_asked(job, options), graph=[] if graph else None)
+    parsed = markup.by_stream(text) if streaming else markup.by_tree(text, anchors=graph)
+    header = [("meta", {"http-equiv": "refresh", "content": job.refresh})] if job.refresh else ()
+    page.read(chain(header, parsed.elements), options.tokens, options.types)
+    return page, parsed
 
 
 def _at_most(pieces: Iterable[bytes], size: int) -> Iterator[bytes]:

@@ -11,7 +11,7 @@ from crawler.extract.skim import skim
 Element = tuple[str, Mapping[str, str | None]]
 TEXT = " text"  # The key of an anchor's text. No real attribute has a space in its name.
 _LONGEST_TEXT = 1000
-_FEED = 1 << 16
+_FEED = 1 << 14
 
 
 class Markup(NamedTuple):
@@ -93,13 +93,20 @@ class _Collector:
         self.hrefs.pack()
 
 
+def feed(html: bytes, target: object) -> Iterator[None]:
+    """Give lxml's events to `target`, and pause after each piece of the page, and at its end."""
+    parser = etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
+    for start in range(0, len(html) or 1, _FEED):
+        parser.feed(html[start : start + _FEED].replace(b"\0", "\ufffd".encode()))
+        yield
+    parser.close()
+    yield
+
+
 def by_stream(html: bytes) -> Markup:
     """Parse without a tree, for pages that the tree cannot hold."""
     collector = _Collector()
-    parser = etree.HTMLParser(target=collector, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
-    for start in range(0, len(html) or 1, _FEED):
-        parser.feed(html[start : start + _FEED].replace(b"\0", "\ufffd".encode()))
+    for _ in feed(html, collector):
         collector.hrefs.pack()
-    parser.close()
     title = None if collector.title is None else tidy("".join(collector.title))
     return Markup(title, collector.language, collector.elements, collector.hrefs)

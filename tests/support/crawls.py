@@ -12,7 +12,7 @@ from typing import NamedTuple
 import fastwarc.warc
 from warcio.archiveiterator import ArchiveIterator
 
-from crawler.insight.pages import pages
+from crawler.export.pages import pages
 from crawler.store.folder import Folder
 from crawler.store.reading.view import opened
 

@@ -1,20 +1,101 @@
-"""The rows behind the exports."""
+"""The rows behind the exports. `bounds` are a pair from `view.steps`."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from crawler.store.reading.view import Shard, steps
+from crawler.policy import urls
+from crawler.store.reading.selection import EVERYTHING, Selection
+from crawler.store.reading.view import Shard
+
+Bounds = tuple[int, int]
+
+# From a row of `urls` to its latest request, and to the record that holds its content.
+_JOINS = """CROSS JOIN origins ON origins.id = urls.origin CROSS JOIN sources ON sources.id = urls.source
+            LEFT JOIN requests ON requests.id = urls.request
+            LEFT JOIN archives ON archives.id = requests.archive"""
+_CONTENT = "archives.name, requests.offset, requests.length"
+
+_STANDING = """coalesce(urls.outcome, origins.state),
+               iif(urls.outcome IS NULL AND origins.state != 'queued', origins.detail, urls.detail)"""
+_PAGE = f"""origins.url || urls.target, sources.seed, origins.host, {_STANDING}, status, started, content_type,
+            coalesce(size, received), truncated, depth, via, title, language, canonical, digest, lastmod,
+            reserved, {_CONTENT}, address"""
 
 
-def pages(shard: Shard) -> Iterator[Any]:
-    """Every URL, in the order in which it was found, with its latest request."""
-    query = """
-        SELECT origins.url || target AS url, seed, host, coalesce(urls.outcome, state) AS outcome,
-               iif(urls.outcome IS NULL AND state != 'queued', origins.detail, urls.detail) AS detail,
-               status, started, content_type, coalesce(size, received) AS size, truncated, depth, via,
-               title, language, canonical, digest, lastmod, archives.name, offset, requests.length
-        FROM urls JOIN origins ON origins.id = origin JOIN sources ON sources.id = source
-        LEFT JOIN requests ON requests.id = request LEFT JOIN archives ON archives.id = archive
-        WHERE urls.id > ? AND urls.id <= ? ORDER BY urls.id"""
-    for bounds in steps(shard, "urls"):
-        yield from shard.rows(query, *bounds)
+def _condition(selection: Selection, url: str) -> tuple[str, list[object]]:
+    """Most rows of other hosts are turned away here. `Selection.covers` has the last word."""
+    condition, values = selection.condition()
+    if selection.hosts:
+        condition += f" AND EXISTS (SELECT 1 FROM json_each(?) WHERE instr({url}, value))"
+        values.append(json.dumps(selection.hosts))
+    return condition, values
+
+
+def pages(shard: Shard, bounds: Bounds, selection: Selection, outcomes: Sequence[str] = ()) -> list[Any]:
+    """URLs, in the order in which they were found, each with its latest request."""
+    condition, values = _condition(selection, "origins.host")
+    if outcomes:
+        condition += " AND +urls.outcome IN (SELECT value FROM json_each(?))"
+        values.append(json.dumps(outcomes))
+    query = (
+        f"SELECT {_PAGE} FROM urls {_JOINS} WHERE urls.id > ? AND urls.id <= ? AND {condition} ORDER BY urls.id"
+    )
+    return shard.rows(query, *bounds, *values)
+
+
+def pages_of_requests(shard: Shard, bounds: Bounds, selection: Selection = EVERYTHING) -> list[Any]:
+    """As `pages`, for the URLs that these requests settled, in the order of the requests."""
+    wanted = []
+    for request, url in shard.rows("SELECT id, url FROM requests WHERE id > ? AND id <= ?", *bounds):
+        origin, target = urls.split(url)
+        wanted.append((origin, urls.fingerprint(target), request))
+    condition, values = _condition(selection, "origins.host")
+    query = f"""
+        SELECT {_PAGE} FROM json_each(?) AS wanted CROSS JOIN urls
+            ON urls.origin = (SELECT id FROM origins WHERE url = json_extract(wanted.value, '$[0]'))
+            AND urls.key = json_extract(wanted.value, '$[1]')
+            AND urls.request = json_extract(wanted.value, '$[2]')
+        {_JOINS} WHERE urls.outcome IS NOT NULL AND {condition}"""
+    return shard.rows(query, json.dumps(wanted), *values)
+
+
+def requests(shard: Shard, bounds: Bounds, selection: Selection) -> list[Any]:
+    condition, values = _condition(selection, "url")
+    query = f"""
+        SELECT url, started, ended, address, outcome, detail, status, content_type, received, truncated, digest,
+               etag, last_modified, wait, reserved, archives.name, offset, requests.length
+        FROM requests LEFT JOIN archives ON archives.id = archive
+        WHERE requests.id > ? AND requests.id <= ? AND {condition} ORDER BY requests.id"""
+    return shard.rows(query, *bounds, *values)
+
+
+def addresses(shard: Shard, bounds: Bounds) -> list[tuple[str, str]]:
+    """Each origin that was asked, with each address that it was asked at."""
+    query = """SELECT DISTINCT substr(url, 1, 7 + instr(substr(url, 9), '/')), address FROM requests
+               WHERE id > ? AND id <= ? AND address IS NOT NULL"""
+    return shard.rows(query, *bounds)
+
+
+def yields(shard: Shard, bounds: Bounds) -> list[Any]:
+    """For each seed: its URLs that are fetched, waiting and skipped, and the size of its largest page."""
+    query = f"""
+        SELECT seed, sum(urls.outcome IS 'fetched'), sum(coalesce(urls.outcome, state) IN ('queued', 'parked')),
+               sum(urls.outcome IS 'skipped_type'), max(iif(urls.outcome IS 'fetched', coalesce(size, 0), 0))
+        FROM urls {_JOINS} WHERE urls.id > ? AND urls.id <= ? GROUP BY seed"""
+    return shard.rows(query, *bounds)
+
+
+def roots(shard: Shard, selection: Selection, size: int = 5000) -> Iterator[list[Any]]:
+    """Each seed with each URL that it led to: how near that is to the end of its way, and how it fared."""
+    condition, values = selection.condition()
+    query = f"""
+        SELECT roots.site, roots.url, roots.seed, 1000 * (NOT moved) + urls.hops,
+               coalesce({condition}, false), abroad, sources.seed, {_STANDING}, status, address,
+               coalesce(size, received), {_CONTENT}
+        FROM roots CROSS JOIN urls ON urls.origin = roots.origin AND urls.key = roots.key {_JOINS}
+        WHERE (roots.site, roots.url, roots.seed) > (?, ?, ?) ORDER BY 1, 2, 3 LIMIT ?"""
+    after = ("", "", "")
+    while rows := shard.rows(query, *values, *after, size):
+        after = rows[-1][:3]
+        yield [row[1:] for row in rows]

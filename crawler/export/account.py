@@ -1,0 +1,35 @@
+"""How far an export has come, and what it could not include."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from crawler.store.reading.listing import Bounds
+from crawler.store.reading.view import Shard, View, steps
+
+
+@dataclass(slots=True)
+class Account:
+    """Kept up to date as the export goes, so another thread may watch it."""
+
+    done: int = 0  # Of `total` URLs or requests that are to be looked at.
+    total: int = 0
+    rows: int = 0  # Written.
+    duplicates: int = 0
+    textless: int = 0  # Pages with no main text, or of a type that has none.
+    streamed: int = 0  # Pages that only the streaming parser could read.
+    # These are missing from the export:
+    unreadable: int = 0
+    moved_away: int = 0  # Their archive is no longer in the crawl folder.
+    bodiless: int = 0  # Only their links were kept.
+
+    @property
+    def complete(self) -> bool:
+        return not (self.unreadable or self.moved_away or self.bodiless)
+
+    def walk(self, view: View, table: str) -> Iterator[tuple[Shard, Bounds]]:
+        """A table of every shard, as it is now, step by step."""
+        plan = [(shard, bounds) for shard in view.shards for bounds in steps(shard, table, 1000)]
+        self.total += sum(last - after for _, (after, last) in plan)
+        for shard, (after, last) in plan:
+            yield shard, (after, last)
+            self.done += last - after

@@ -1,0 +1,100 @@
+"""Reading pages again, from the archive and in the sandbox."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import groupby
+from typing import Protocol, Self, TypeVar
+
+from crawler.config.settings import DEFAULTS
+from crawler.export import readings
+from crawler.export.account import Account
+from crawler.export.readings import Lack, Reading
+from crawler.extract.documents import Options
+from crawler.policy import urls
+from crawler.sandbox.crew import Crew, Order
+from crawler.sandbox.lane import BATCH_BYTES
+from crawler.store.reading.view import Place, View
+
+_MOST_IN_BATCH = 200
+
+
+class Archived(Protocol):
+    """Such as a `PageRecord`."""
+
+    @property
+    def url(self) -> str: ...
+    @property
+    def size(self) -> int | None: ...
+    @property
+    def warc_file(self) -> str | None: ...
+    @property
+    def warc_offset(self) -> int | None: ...
+    @property
+    def warc_length(self) -> int | None: ...
+
+
+P = TypeVar("P", bound=Archived)
+T = TypeVar("T")
+
+
+def _place(page: Archived) -> Place | None:
+    return (page.warc_file, page.warc_offset or 0, page.warc_length or 0) if page.warc_file else None
+
+
+class Contents:
+    """Keep one open for many pages: its children take a moment to start."""
+
+    def __init__(self, view: View, account: Account | None = None) -> None:
+        self._view = view
+        self._account = account or Account()
+        settings = view.settings
+        # An earlier run may have had a larger cap than the latest.
+        cap = max(settings.fetch.max_size, DEFAULTS.fetch.max_size)
+        self._options = Options(settings.agent.tokens, settings.fetch.types, cap, True, True)
+        self._crew = Crew(memory=25 * cap)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._crew.close()
+
+    def read(self, reading: Reading[T], pages: Iterable[P]) -> Iterator[tuple[P, T]]:
+        """Lazily, and in order. A page that cannot be read is left out, and goes into the account."""
+        batches = (list(self._orders(reading, batch)) for batch in _batches(pages))
+        for page, (value, streamed) in self._crew.read(batches):
+            if value is None:
+                self._account.unreadable += 1
+            elif value is Lack.BODY:
+                self._account.bodiless += 1
+            else:
+                self._account.streamed += streamed
+                yield page, value
+
+    def _orders(self, reading: Reading[T], pages: list[P]) -> Iterator[tuple[P, Order]]:
+        placed = [(page, place) for page in pages if (place := _place(page))]
+        self._account.unreadable += len(pages) - len(placed)
+        for host, group in groupby(placed, key=lambda each: urls.host_of(each[0].url)):
+            its_pages, places = zip(*group, strict=True)
+            for page, member in zip(its_pages, self._view.shard_of(host).members(places), strict=True):
+                if member is None:
+                    self._account.moved_away += 1
+                    continue
+                options = self._options
+                if (page.size or 0) > options.max_size:
+                    options = options._replace(max_size=page.size)
+                job = partial(readings.read, reading, options, page.url)
+                yield page, Order(job, member, page.size or 0, urls.split(page.url)[0])
+
+
+def _batches(pages: Iterable[P]) -> Iterator[list[P]]:
+    batch: list[P] = []
+    size = 0
+    for page in pages:
+        if batch and (size + (page.size or 0) >= BATCH_BYTES or len(batch) == _MOST_IN_BATCH):
+            yield batch
+            batch, size = [], 0
+        batch.append(page)
+        size += page.size or 0
+    if batch:
+        yield batch

@@ -1,0 +1,43 @@
+"""Who stays out of every export."""
+
+from crawler.memo import Memo
+from crawler.policy import domains, urls
+from crawler.policy.exclusions import Exclusions
+from crawler.store.reading import listing
+from crawler.store.reading.view import View, steps
+
+
+class Excluded:
+    def __init__(self, exclusions: Exclusions) -> None:
+        self._exclusions = exclusions
+        self._names = [entry.name for entry in exclusions.entries if entry.gap is None]
+        self._by_address: set[str] = set()
+        self._known: Memo[tuple[str, str | None], bool] = Memo(10_000)
+
+    @classmethod
+    def of(cls, view: View) -> "Excluded":
+        """A link or a waiting URL has no address, so the log must say which hosts lie in an excluded range."""
+        excluded = cls(view.exclusions)
+        if any("/" in name or domains.is_address(name) for name in excluded._names):
+            for shard in view.shards:
+                for bounds in steps(shard, "requests"):
+                    for origin, address in listing.addresses(shard, bounds):
+                        if excluded.host(host := urls.host_of(origin), address):
+                            excluded._by_address.add(host)
+        return excluded
+
+    def __bool__(self) -> bool:
+        return bool(self._names)
+
+    def host(self, host: str, address: str | None = None) -> bool:
+        if not self._names:
+            return False
+        if (known := self._known.get((host, address))) is None:
+            known = self._known.put((host, address), self._exclusions.excludes(host, address) is not None)
+        return known or host in self._by_address
+
+    def url(self, url: str) -> bool:
+        return bool(self._names) and self.host(urls.host_of(url))
+
+    def hide(self, url: str | None) -> str | None:
+        return None if url and self.url(url) else url

@@ -1,0 +1,75 @@
+"""The record of each URL."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from crawler.export.account import Account
+from crawler.export.excluded import Excluded
+from crawler.model import Outcome
+from crawler.store import warc
+from crawler.store.reading import listing
+from crawler.store.reading.selection import EVERYTHING, Selection
+from crawler.store.reading.view import Shard, View
+
+
+class PageRecord(NamedTuple):
+    url: str
+    seed: str
+    host: str
+    outcome: str
+    detail: str | None
+    status: int | None
+    fetched_at: str | None
+    content_type: str | None
+    size: int | None
+    truncated: bool
+    depth: int
+    via: str | None
+    title: str | None
+    language: str | None
+    canonical: str | None
+    digest: str | None
+    lastmod: str | None
+    reserved: str | None
+    warc_file: str | None
+    warc_offset: int | None
+    warc_length: int | None
+
+
+def pages(
+    view: View,
+    selection: Selection = EVERYTHING,
+    account: Account | None = None,
+    *,
+    outcomes: Sequence[str] = (),
+    excluded: Excluded | None = None,
+) -> Iterator[PageRecord]:
+    excluded = Excluded.of(view) if excluded is None else excluded
+    for shard, bounds in (account or Account()).walk(view, "urls"):
+        yield from _records(listing.pages(shard, bounds, selection, outcomes), selection, excluded)
+
+
+def settled_by(
+    view: View, shard: Shard, after: int, last: int, selection: Selection = EVERYTHING
+) -> list[PageRecord]:
+    """The URLs that a shard's requests with `after < id <= last` settled: the way to follow a running crawl."""
+    rows = listing.pages_of_requests(shard, (after, last), selection)
+    return list(_records(rows, selection, Excluded(view.exclusions)))
+
+
+def _records(rows: Iterable[Any], selection: Selection, excluded: Excluded) -> Iterator[PageRecord]:
+    for *row, address in rows:
+        if not selection.covers(row[2]) or excluded.host(row[2], address):
+            continue
+        row[6], row[9], row[15] = (
+            row[6] and warc.timestamp(row[6]),
+            row[9] is not None,
+            row[15] and warc.label(row[15]),
+        )
+        page = PageRecord._make(row)
+        if excluded:
+            detail = excluded.hide(page.detail) if page.outcome == Outcome.REDIRECTED else page.detail
+            page = page._replace(
+                detail=detail, via=excluded.hide(page.via), canonical=excluded.hide(page.canonical)
+            )
+        yield page

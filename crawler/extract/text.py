@@ -1,0 +1,89 @@
+"""What a page says to a reader. All of it takes UTF-8, and belongs in the sandbox."""
+
+from collections.abc import Mapping
+
+from crawler.extract import markup
+
+_UNSEEN = frozenset({"script", "style", "template", "noscript", "title", "svg"})
+_INLINE = frozenset(
+    {
+        "a",
+        "abbr",
+        "b",
+        "cite",
+        "code",
+        "em",
+        "i",
+        "mark",
+        "q",
+        "s",
+        "small",
+        "span",
+        "strong",
+        "sub",
+        "sup",
+        "u",
+    }
+)
+_SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
+_APP_ROOTS = frozenset({"root", "app", "__next", "__nuxt", "___gatsby", "app-root"})
+_LITTLE = 100  # Characters: room for "Loading…" and a copyright line.
+
+
+def main_text(html: bytes) -> str:
+    """Without menus, footers and the like. It needs the `export` extra."""
+    from resiliparse.extract.html2text import extract_plain_text
+
+    text: str = extract_plain_text(
+        html.decode(errors="replace"), main_content=True, alt_texts=False, list_bullets=False
+    )
+    return text.strip()
+
+
+class _Visible:
+    """Takes lxml's events."""
+
+    def __init__(self) -> None:
+        self.pieces: list[str] = []
+        self.length = 0
+        self.scripted = False
+        self._hidden = 0
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if tag == "script":
+            self.scripted |= dict(attributes).get("type", "").strip().lower() in _SCRIPT_TYPES
+        elif tag in _APP_ROOTS or ("id" in attributes and attributes["id"] in _APP_ROOTS):
+            self.scripted = True
+        self._edge(tag, 1)
+
+    def end(self, tag: str) -> None:
+        self._edge(tag, -1)
+
+    def _edge(self, tag: str, step: int) -> None:
+        if tag in _UNSEEN:
+            self._hidden += step
+        elif tag not in _INLINE:
+            self.pieces.append("\0")
+
+    def data(self, text: str) -> None:
+        if not self._hidden:
+            self.pieces.append(text)
+            self.length += len(text.strip())
+
+    def close(self) -> None:
+        pass
+
+
+def visible_text(html: bytes) -> str:
+    """All of it, a block to a line, for pages that no tree can hold."""
+    visible = _Visible()
+    for _ in markup.feed(html, visible):
+        pass
+    blocks = (" ".join(block.split()) for block in "".join(visible.pieces).split("\0"))
+    return "\n".join(filter(None, blocks))
+
+
+def needs_rendering(html: bytes) -> bool:
+    """Does it show next to nothing, and have scripts or an app's root element that would show more?"""
+    visible = _Visible()
+    return all(visible.length < _LITTLE for _ in markup.feed(html, visible)) and visible.scripted

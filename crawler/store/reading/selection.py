@@ -1,0 +1,40 @@
+"""Which part of a crawl to read."""
+
+import json
+from typing import NamedTuple
+
+
+class Selection(NamedTuple):
+    """Every filter that is given must pass. Within one, any value will do."""
+
+    hosts: tuple[str, ...] = ()  # Each covers its subdomains.
+    statuses: tuple[int, ...] = ()
+    types: tuple[str, ...] = ()  # Such as `text/html` or `text/*`.
+    since: float | None = None  # Unix time.
+    until: float | None = None  # The first moment that is left out.
+    unreserved: bool = False  # Only what states no reservation against mining or training.
+
+    def condition(self) -> tuple[str, list[object]]:
+        """SQL about a row of `requests`, and its values. It leaves the hosts to the caller."""
+        among = "IN (SELECT value FROM json_each(?))"
+        family = "substr(requests.content_type, 1, instr(requests.content_type, '/')) || '*'"
+        terms, values = ["true"], list[object]()
+        if self.statuses:
+            terms.append(f"requests.status {among}")
+            values.append(json.dumps(self.statuses))
+        if self.types:
+            terms.append(f"(requests.content_type {among} OR {family} {among})")
+            values += [json.dumps(self.types)] * 2
+        for term, time in ((">=", self.since), ("<", self.until)):
+            if time is not None:
+                terms.append(f"requests.started {term} ?")
+                values.append(time)
+        if self.unreserved:
+            terms.append("requests.reserved IS NULL")
+        return " AND ".join(terms), values
+
+    def covers(self, host: str) -> bool:
+        return not self.hosts or any(host == name or host.endswith("." + name) for name in self.hosts)
+
+
+EVERYTHING = Selection()
