@@ -1,6 +1,7 @@
 """One shard at work. This is the loop that joins the parts; it holds no rules."""
 
 import asyncio
+import time
 from collections.abc import Callable, Coroutine, Iterable
 from contextlib import closing
 from math import inf
@@ -21,6 +22,7 @@ from crawler.shard.post import Post
 from crawler.shard.requests import Requester
 from crawler.shard.turns import Turns
 from crawler.shard.visits import Visits
+from crawler.store.pulse import BEAT, Pulse
 from crawler.store.state import State
 
 _COMMIT_EVERY = 1.0
@@ -61,6 +63,8 @@ class Shard:
         self._failure: BaseException | None = None
         self._closed = self._woken = False
         self._alarm: tuple[float, asyncio.TimerHandle] | None = None
+        self._pulse = Pulse(0, False, False)
+        self._supervised = time.time()
         self._mail = 0
         self._local_mail = 0
         self._pages = state.tally().get(Outcome.FETCHED, 0)
@@ -120,6 +124,7 @@ class Shard:
             self._frontier.unpark_due(clock.now())
             if (self._rereading is None or self._rereading.done()) and state.log.next_to_reread():
                 self._rereading = self._spawn(self._discovery.reread())
+            self._beat()
             if state.dirty or not self._post.is_idle():
                 await asyncio.to_thread(state.archive.sync)  # Most of the wait for the disk, off the loop.
                 if self._failure:
@@ -132,6 +137,13 @@ class Shard:
                     state.commit()
                 self._post.after_commit()
             self._wake()
+
+    def _beat(self) -> None:
+        """With any commit, and otherwise only when there is news or one is due."""
+        pulse = Pulse(self._supervised, bool(self._tasks), self._requester.outages.down_since is not None)
+        if self._state.dirty or pulse[1:] != self._pulse[1:] or abs(pulse.at - self._pulse.at) >= BEAT:
+            self._pulse = pulse
+            self._state.set("pulse", pulse)
 
     def _fail(self, error: BaseException) -> None:
         self._failure = self._failure or error
@@ -251,6 +263,7 @@ class Shard:
 
     def report(self, quota: float, *, share: bool) -> Report:
         """Raise the quota to `quota`. Asked to `share`, give up half of what is not being used."""
+        self._supervised = time.time()
         frontier = self._frontier
         frontier.allowance = max(frontier.allowance, quota - self._pages - frontier.visiting)
         if share and frontier.next_due() > clock.now():

@@ -1,6 +1,7 @@
 """One shard's store, open for writing. Everything done between two commits is one transaction."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
@@ -46,6 +47,7 @@ class State:
             db.execute("BEGIN")
             state.archive.recover()
             state.origins.deactivate_all()
+            state.set("opened", time.time())  # Any earlier pulse is that of a run which is over.
             state.commit()
             try:
                 yield state
