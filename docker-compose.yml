@@ -5,6 +5,14 @@ services:
     command: ["--seeds", "/config/seeds.txt", "--config", "/config/research.yaml"]
     environment:
       CRAWL_CONTACT: ${CRAWL_CONTACT:-}
+      CRAWL_RUN_METRICS: 0.0.0.0:9464  # Within the container.
+    ports:
+      - 127.0.0.1:9464:9464  # /metrics and /health, for this machine alone.
+    healthcheck:
+      test: ["CMD", "python", "-c", "import urllib.request as web; web.build_opener(web.ProxyHandler({})).open('http://127.0.0.1:9464/health')"]
+      interval: 30s
+      timeout: 10s
+      start_period: 5m  # A long list of seeds is loaded first.
     volumes:
       - ./config:/config:ro
       - data:/data

@@ -50,3 +50,4 @@ store:
 
 run:
   workers: 1                # Processes. One for each core, once a single one is busy.
+  metrics: none             # PORT or HOST:PORT, to serve /metrics and /health. On loopback unless a host is given.

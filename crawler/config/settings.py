@@ -53,6 +53,15 @@ def _name_server(value: str) -> str:
     return value
 
 
+def _listener(value: object) -> str:
+    parts = re.fullmatch(
+        r"(?:([\w-]{1,63}(?:\.[\w-]{1,63})*|\[[\da-fA-F:.]+\])?:)?(\d{1,5})", str(value).strip(), re.ASCII
+    )
+    if not parts or not 0 < int(parts[2]) < 65536:
+        raise ValueError("expected PORT or HOST:PORT, such as 9464 or 0.0.0.0:9464")
+    return f"{parts[1] or '127.0.0.1'}:{parts[2]}"
+
+
 def _none(value: object) -> object:
     return None if str(value).strip().lower() in ("", "~", "none", "null", "off", "unlimited") else value
 
@@ -156,6 +165,7 @@ class Store(_Section):
 
 class Run(_Section):
     workers: Annotated[Positive, Field(le=256)] = 1
+    metrics: Maybe[Annotated[str, BeforeValidator(_listener)]] = None
 
 
 class Settings(_Section):

@@ -1,11 +1,12 @@
 """Running a prepared crawl folder to an end."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
 
 from crawler.config.settings import Settings
 from crawler.run import processes
-from crawler.run.supervisor import Ending, Progress, supervise
+from crawler.run.supervisor import Ending, Handle, Progress, supervise
 from crawler.store.folder import Folder
 
 
@@ -16,10 +17,16 @@ async def crawl(
     show: Callable[[Progress], None],
     tell: Callable[[str], None],
 ) -> Ending:
-    if settings.run.workers == 1:
-        from crawler.run import local  # The network stack is slow to import, and only a shard needs it.
+    async with AsyncExitStack() as stack:
+        if settings.run.metrics is not None:
+            from crawler.run import metrics
 
-        async with local.running(folder, settings) as shard:
-            return await supervise([shard], settings.limits, stop, show)
-    async with processes.running(folder, settings, tell) as workers:
-        return await supervise(workers, settings.limits, stop, show)
+            show = await stack.enter_async_context(metrics.serving(settings.run.metrics, folder, show))
+        shards: Sequence[Handle]
+        if settings.run.workers == 1:
+            from crawler.run import local  # The network stack is slow to import, and only a shard needs it.
+
+            shards = [await stack.enter_async_context(local.running(folder, settings))]
+        else:
+            shards = await stack.enter_async_context(processes.running(folder, settings, tell))
+        return await supervise(shards, settings.limits, stop, show)

@@ -38,6 +38,7 @@ class Progress(NamedTuple):
     hosts: int
     wait: Wait | None
     network_down: bool
+    away: int  # Shards that did not answer in this round.
 
 
 class Quotas:
@@ -76,7 +77,7 @@ async def supervise(
         reports = await asyncio.gather(*asked)
         quotas.update(reports)
         latest |= {shard: report for shard, report in enumerate(reports) if report}
-        progress = _progress(clock.now() - began, list(latest.values()))
+        progress = _progress(clock.now() - began, list(latest.values()), reports.count(None))
         show(progress)
 
         # Two rounds in which all are idle and no message was taken: then none is under way either.
@@ -94,7 +95,7 @@ async def supervise(
         await asyncio.sleep(_ROUND)
 
 
-def _progress(elapsed: float, reports: Sequence[Report]) -> Progress:
+def _progress(elapsed: float, reports: Sequence[Report], away: int) -> Progress:
     tally: Counter[str] = Counter()
     for report in reports:
         tally.update(report.tally)
@@ -107,4 +108,5 @@ def _progress(elapsed: float, reports: Sequence[Report]) -> Progress:
         sum(report.hosts for report in reports),
         min((report.wait for report in reports if report.wait), default=None),
         any(report.network_down for report in reports),
+        away,
     )
