@@ -6,13 +6,14 @@ from crawler import clock
 from crawler.cli.text import clip, counted
 from crawler.config.settings import Settings
 from crawler.config.units import show_duration, show_size
-from crawler.insight.status import Status
+from crawler.insight.status import Parked, Status
 from crawler.model import FAILURES, LIMITS, Outcome
 from crawler.run.supervisor import Ending
 from crawler.store.folder import Folder
 
 _REMEDIES = {
     Outcome.ADDRESS_REFUSED: "not public addresses; network.allow admits them",
+    Outcome.EXCLUDED: "left alone; `crawl exclude --list` says which hosts",
     Outcome.SKIPPED_TYPE: "not text; fetch.types admits them",
     Outcome.SKIPPED_ACTION: "they log in, buy or delete; see scope.skip_actions",
     Outcome.NOINDEX: "bodies not kept; see store.noindex",
@@ -48,6 +49,15 @@ def headline(ending: Ending | None, status: Status, settings: Settings, *, worke
 
 
 def details(status: Status, settings: Settings, folder: Folder) -> Iterator[str]:
+    yield from totals(status, settings, folder)
+    yield seeds(status)
+    for seed, outcome, detail in status.barren:
+        if outcome != Outcome.PARKED:
+            yield f"  {clip(seed)}: {cause(outcome, detail)}"
+    yield from (f"  {parked(origin)}" for origin in status.parked)
+
+
+def totals(status: Status, settings: Settings, folder: Folder) -> Iterator[str]:
     values = settings.flat()
     archive = f"{show_size(status.archive_bytes)} in {counted(status.archives, 'WARC file')}"
     yield f"{counted(status.outcomes[Outcome.FETCHED], 'page')} fetched; {archive} under {folder.path / 'warc'}"
@@ -58,18 +68,25 @@ def details(status: Status, settings: Settings, folder: Folder) -> Iterator[str]
             remedy = f"held by {key} = {values[key]}; raising it frees them"
         yield f"  {urls:>9,}  {name:<18} {remedy or ''}".rstrip()
 
-    seeds = status.seeds
+
+def seeds(status: Status) -> str:
+    counts = status.seeds
     troubles = {
-        "gave nothing": seeds.gave_nothing,
-        "moved to another domain": seeds.moved,
-        "parked": seeds.parked,
-        "in progress" if status.running else "cut short": seeds.cut_short,
+        "gave nothing": counts.gave_nothing,
+        "moved to another domain": counts.moved,
+        "parked": counts.parked,
+        "in progress" if status.running else "cut short": counts.cut_short,
     }
     notes = ", ".join(f"{count:,} {what}" for what, count in troubles.items() if count)
-    yield f"{counted(seeds.total, 'seed')}{': ' + notes if notes else ''}"
-    for seed, outcome_name, detail in status.barren:
-        if outcome_name != Outcome.PARKED:
-            yield f"  {clip(seed)}: {outcome_name}{f' ({clip(detail, 200)})' if detail else ''}"
-    for origin, why, due, _ in status.parked:
-        when = f"in {show_duration(due - clock.now())}" if due > clock.now() else "now"
-        yield f"  {clip(origin)} is parked, and due {when}: {clip(why, 200)}"
+    basis = f" (estimated from {counts.sampled:,} of them)" if counts.sampled is not None else ""
+    return f"{counted(counts.total, 'seed')}{': ' + notes if notes else ''}{basis}"
+
+
+def cause(outcome: str, detail: str | None) -> str:
+    return f"{outcome} ({clip(detail, 200)})" if detail else outcome
+
+
+def parked(origin: Parked) -> str:
+    wait = origin.due - clock.now()
+    when = f"in {show_duration(wait)}" if wait > 0 else "now"
+    return f"{clip(origin.origin)} is parked, and due {when}: {clip(origin.why, 200)}"

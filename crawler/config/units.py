@@ -72,6 +72,15 @@ def show_duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
 
 
+def show_rate(per_second: float, things: str) -> str:
+    """Rounded, for reading."""
+    if per_second >= 10:
+        return f"{per_second:,.0f} {things} a second"
+    if per_second * MINUTE >= 10:
+        return f"{per_second * MINUTE:.0f} {things} a minute"
+    return f"{per_second * HOUR:.0f} {things} an hour"
+
+
 def show_size(size: float) -> str:
     """Rounded, for reading."""
     for unit, factor in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):

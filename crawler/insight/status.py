@@ -1,12 +1,14 @@
 """Where a crawl stands."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
+from math import ceil
 from typing import Any, NamedTuple
 
 from crawler import clock
 from crawler.model import Outcome
 from crawler.store.reading import standing
-from crawler.store.reading.view import View, meta
+from crawler.store.reading.view import Shard, View, meta
 from crawler.store.warc import timestamp
 
 _EXAMPLES = 5
@@ -18,6 +20,7 @@ class Seeds(NamedTuple):
     moved: int  # To another domain.
     parked: int
     cut_short: int
+    sampled: int | None = None  # If so, all but `total` and `moved` are estimated from this many.
 
 
 class Barren(NamedTuple):
@@ -65,19 +68,18 @@ class Status(NamedTuple):
         }
 
 
-def status(view: View) -> Status:
+def status(view: View, *, sample: int | None = None, most_parked: int = _EXAMPLES) -> Status:
+    """With `sample`, about that many seeds are looked into, however many there are."""
     shards = view.shards
     outcomes: Counter[str] = Counter()
     archives: dict[str, int] = {}
     for shard in shards:
         outcomes.update(standing.tally(shard))
         archives |= standing.archives(shard)
-    total, alive, *others = map(sum, zip(*(standing.seed_counts(shard) for shard in shards), strict=True))
-    seeds = Seeds(total, max(total - alive, 0), *others)
-    wanted = _EXAMPLES if seeds.gave_nothing else 0
-    barren = [Barren(*row) for shard in shards for row in standing.barren_seeds(shard, wanted)]
+    seeds, barren = _seeds(shards, sample)
     parked = sorted(
-        (Parked(*row) for shard in shards for row in standing.parked(shard, _EXAMPLES)), key=lambda row: row.due
+        (Parked(*row) for shard in shards for row in standing.parked(shard, most_parked)),
+        key=lambda row: row.due,
     )
     running = view.folder.in_use()
     waits = [Next(wait[0], wait[1], wait[3]) for shard in shards if (wait := meta(shard, "wait"))]
@@ -88,9 +90,26 @@ def status(view: View) -> Status:
         not outcomes[Outcome.QUEUED] and not pending,
         outcomes,
         seeds,
-        barren[:_EXAMPLES],
-        parked[:_EXAMPLES],
+        barren,
+        parked[:most_parked],
         upcoming if upcoming and upcoming.due > clock.now() else None,
         len(archives),
         sum(archives.values()),
     )
+
+
+def _seeds(shards: Sequence[Shard], sample: int | None) -> tuple[Seeds, list[Barren]]:
+    total, ends, moved = _sums(map(standing.seed_totals, shards))
+    one_in = ceil(total / sample) if sample and total else 1
+    seen, *troubles = _sums(standing.seed_troubles(shard, one_in) for shard in shards)
+    barren, parked, cut_short = (round(count * ends / max(seen, 1)) for count in troubles)
+    examples = [
+        Barren(*row) for shard in shards if barren for row in standing.barren_seeds(shard, one_in, _EXAMPLES)
+    ]
+    lost = total - ends  # Their redirects ended nowhere.
+    seeds = Seeds(total, max(barren + lost, 0), moved, parked, cut_short, seen if one_in > 1 else None)
+    return seeds, examples[:_EXAMPLES]
+
+
+def _sums(rows: Iterable[tuple[int, ...]]) -> list[int]:
+    return [sum(column) for column in zip(*rows, strict=True)]

@@ -1,35 +1,38 @@
-"""Where one shard stands."""
+"""Where one shard stands. Nothing here takes longer as URLs are added, only as hosts and seeds are."""
 
-from typing import NamedTuple
+from typing import Any
 
 from crawler.model import LIMITS
+from crawler.policy.politeness import SLOW_ANSWER
 from crawler.store.reading.view import Shard
 
 _LIMITS = ", ".join(f"'{outcome}'" for outcome in LIMITS)
+_RECENT = 5000
+_REFUSALS = 3  # Fewer may be a private corner of a site that otherwise serves us.
 
-# Where each seed has ended up, and how it fared there.
+# Where one in ?1 of the seeds has ended up, as far as ?2 of them, and how each fared there. Both the slot
+# and the key are hashes, so the sample is fair whether the seeds are of many domains or of one.
 _SEEDS = f"""
-    WITH cut AS (
-        SELECT site FROM origins WHERE waiting > 0 AND (state = 'queued' OR state IN ({_LIMITS}))
-        UNION SELECT site FROM origins WHERE id IN (
-            SELECT origin FROM urls WHERE outcome != 'fetched' AND outcome IN ({_LIMITS}))
-    ), parked AS (
-        SELECT site FROM origins WHERE state != 'queued' AND state = 'parked' AND waiting > 0
+    WITH chosen AS MATERIALIZED (
+        SELECT seed, url, site, slot, origin, key FROM roots
+        WHERE (slot + (key & 0xffff)) % ?1 = 0 AND NOT moved LIMIT ?2
+    ), work AS (
+        SELECT site, sum(iif(state = 'queued', waiting, 0)) AS queued,
+               sum(iif(state = 'parked', waiting, 0)) AS parked,
+               max(waiting > 0 AND state IN ({_LIMITS}) OR EXISTS (
+                   SELECT 1 FROM urls INDEXED BY urls_unfetched
+                   WHERE outcome != 'fetched' AND origin = origins.id
+                     AND outcome IN (SELECT outcome FROM tally WHERE tally.urls > 0 AND outcome IN ({_LIMITS}))
+               )) AS held
+        FROM origins WHERE slot IN (SELECT slot FROM chosen) AND site IN (SELECT site FROM chosen) GROUP BY site
     ), ends AS (
-        SELECT seed, roots.site, abroad, coalesce(urls.outcome, state) AS outcome,
+        SELECT seed, chosen.url, chosen.site, coalesce(urls.outcome, state) AS outcome,
                iif(urls.outcome IS NULL, origins.detail, urls.detail) AS detail,
-               urls.outcome IS 'fetched' OR seed IN (SELECT seed FROM fruitful) AS gave
-        FROM roots JOIN urls USING (origin, key) JOIN origins ON origins.id = origin WHERE NOT moved
+               urls.outcome IS NOT 'fetched' AND coalesce(urls.outcome, state) != 'queued'
+                   AND NOT EXISTS (SELECT 1 FROM fruitful WHERE fruitful.seed = chosen.seed) AS barren
+        FROM chosen CROSS JOIN urls USING (origin, key) CROSS JOIN origins ON origins.id = origin
     )
 """
-
-
-class SeedCounts(NamedTuple):
-    total: int
-    fruitful_or_waiting: int
-    moved: int
-    parked: int
-    cut_short: int
 
 
 def tally(shard: Shard) -> dict[str, int]:
@@ -45,19 +48,67 @@ def has_links_pending(shard: Shard) -> bool:
     return bool(shard.rows(query)[0][0])
 
 
-def seed_counts(shard: Shard) -> SeedCounts:
-    counts = """SELECT (SELECT count(*) FROM roots WHERE url = seed), total(gave OR outcome = 'queued'),
-                       total(abroad), total(site IN parked), total(site IN cut) FROM ends"""
-    return SeedCounts(*map(int, shard.rows(_SEEDS + counts)[0]))
+def seed_totals(shard: Shard) -> tuple[int, ...]:
+    """Seeds, the URLs where seeds have ended, and those of them that are on another domain."""
+    query = "SELECT total(url = seed), total(NOT moved), total(abroad AND NOT moved) FROM roots"
+    return tuple(map(int, shard.rows(query)[0]))
 
 
-def barren_seeds(shard: Shard, most: int) -> list[tuple[str, str, str | None]]:
+def seed_troubles(shard: Shard, one_in: int) -> tuple[int, ...]:
+    """Of a sample of the seeds: its size, and those that gave nothing, are parked and are cut short."""
+    query = """SELECT count(*), total(barren), total(parked > 0), total(queued OR held)
+               FROM ends LEFT JOIN work USING (site)"""
+    return tuple(map(int, shard.rows(_SEEDS + query, one_in, -1)[0]))
+
+
+def barren_seeds(shard: Shard, one_in: int, most: int) -> list[tuple[str, str, str | None]]:
     """Some seeds that gave nothing, each with the outcome and detail of where it ended."""
-    query = "SELECT seed, outcome, detail FROM ends WHERE NOT gave AND outcome != 'queued' LIMIT ?"
-    return shard.rows(_SEEDS + query, most)
+    query = "SELECT seed, outcome, detail FROM ends WHERE barren LIMIT ?3"
+    return shard.rows(_SEEDS + query, one_in, -1, most)
+
+
+def coverage(shard: Shard, most: int) -> list[Any]:
+    query = """SELECT seed, url, outcome, detail, barren, ends.site, coalesce(pages, 0),
+                      coalesce(queued, 0), coalesce(parked, 0), coalesce(held, 0)
+               FROM ends LEFT JOIN work USING (site) LEFT JOIN sites ON name = ends.site"""
+    return shard.rows(_SEEDS + query, 1, most)
 
 
 def parked(shard: Shard, most: int) -> list[tuple[str, str, float, int]]:
     query = """SELECT url, detail, due, waiting FROM origins
                WHERE state != 'queued' AND state = 'parked' AND waiting > 0 ORDER BY due LIMIT ?"""
     return shard.rows(query, most)
+
+
+def refusing(shard: Shard, most: int) -> list[tuple[str, int]]:
+    """Hosts whose latest answers were all 401 or 403, and how many."""
+    query = f"""SELECT host, max(refusals) FROM origins NOT INDEXED WHERE refusals > 0 AND state != 'parked'
+                AND (refusals >= {_REFUSALS} OR NOT (SELECT pages FROM sites WHERE name = site))
+                GROUP BY host ORDER BY 2 DESC, 1 LIMIT ?"""
+    return shard.rows(query, most)
+
+
+def slow(shard: Shard, usual_gap: float, now: float, most: int) -> list[Any]:
+    """Hosts with work that make us wait longer than usual, the longest first: name, URLs queued, and pace."""
+    queue = "FROM origins INDEXED BY origins_of_host WHERE host = name AND state = 'queued' AND waiting > 0"
+    query = f"""
+        SELECT name, (SELECT sum(waiting) {queue}), ended, took, stated, backoff, not_before FROM (
+            SELECT * FROM hosts
+            WHERE (took > {SLOW_ANSWER} OR backoff > ?1 OR stated > ?1 OR not_before > max(?2, ended + ?1))
+              AND EXISTS (SELECT 1 {queue})
+            ORDER BY max(max(backoff, coalesce(stated, ?1)) + 2 * took, not_before - ended) DESC LIMIT ?3)"""
+    return shard.rows(query, usual_gap, now, most)
+
+
+def recent_pages(shard: Shard, since: float) -> tuple[int, float]:
+    """How many pages came lately, and the time from which they are counted."""
+    query = f"""SELECT total(outcome = 'fetched' AND ended > ?1),
+                       iif(count(*) < {_RECENT}, ?1, max(min(ended), ?1))
+                FROM (SELECT outcome, ended FROM requests ORDER BY id DESC LIMIT {_RECENT})"""
+    pages, start = shard.rows(query, since)[0]
+    return int(pages), start
+
+
+def database_bytes(shard: Shard) -> int:
+    """Without the write-ahead log, which does not go on growing."""
+    return int(shard.rows("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0][0])

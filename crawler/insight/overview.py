@@ -1,0 +1,154 @@
+"""All that an operator asks of a crawl at a glance: its status, with its pace, disk, hosts and seeds."""
+
+import time
+from typing import Any, NamedTuple
+
+from crawler import clock
+from crawler.insight.activity import Activity, Signs, judge
+from crawler.insight.status import Status, status
+from crawler.model import Outcome
+from crawler.policy import politeness
+from crawler.store.reading import standing
+from crawler.store.reading.view import View
+
+MOST_HOSTS = 100
+MOST_SEEDS = 1000
+_SEED_SAMPLE = 10_000
+_LATELY = 15 * clock.MINUTE
+
+
+class Coverage(NamedTuple):
+    """Seeds that end on the same site share its counts."""
+
+    seed: str
+    url: str  # Where it led.
+    outcome: str
+    detail: str | None
+    gave_nothing: bool
+    site: str
+    pages: int
+    queued: int
+    parked: int
+    held: bool  # By a limit.
+
+    @property
+    def state(self) -> str:
+        if self.parked:
+            return "parked"
+        if self.gave_nothing:
+            return "gave nothing"
+        return "unfinished" if self.queued else "held by a limit" if self.held else "done"
+
+
+class Slow(NamedTuple):
+    host: str
+    gap: float
+    why: str
+    queued: int
+
+
+class Refusing(NamedTuple):
+    host: str
+    refusals: int  # 401 or 403, running.
+
+
+class DiskUse(NamedTuple):
+    used: int
+    free: int
+    bytes_per_day: int | None
+    seconds_left: int | None
+
+
+class Overview(NamedTuple):
+    status: Status
+    activity: Activity | None  # None unless it is running.
+    silent_for: float | None  # Seconds since the last sign of life from the quietest shard.
+    pages_per_second: float | None
+    seconds_left: int | None  # For what is queued now, so a lower bound.
+    disk: DiskUse
+    slow: list[Slow]  # The worst, as far as MOST_HOSTS.
+    refusing: list[Refusing]
+    coverage: list[Coverage]  # As far as MOST_SEEDS, those in trouble first.
+
+    def as_json(self) -> dict[str, Any]:
+        return self.status.as_json() | {
+            "activity": self.activity,
+            "silent_for": self.silent_for,
+            "pages_per_second": self.pages_per_second,
+            "seconds_left": self.seconds_left,
+            "disk": self.disk._asdict(),
+            "slow": [host._asdict() for host in self.slow],
+            "refusing": [host._asdict() for host in self.refusing],
+            "coverage": [seed._asdict() | {"state": seed.state} for seed in self.coverage],
+        }
+
+
+def overview(view: View) -> Overview:
+    basics = status(view, sample=_SEED_SAMPLE, most_parked=MOST_HOSTS)
+    activity = silent_for = rate = seconds_left = None
+    if basics.running:
+        signs, now = [Signs.of(shard) for shard in view.shards], time.time()
+        activity = judge(signs, now, nothing_due=basics.next is not None)
+        silent_for = round(max(now - min(each.latest for each in signs), 0), 1)
+        if activity in (Activity.FETCHING, Activity.WAITING):
+            rate = _rate(view, signs)
+    if rate:
+        left = basics.outcomes[Outcome.QUEUED]
+        if (most := view.settings.limits.max_pages) is not None:
+            left = min(left, most - basics.outcomes[Outcome.FETCHED])
+        seconds_left = round(left / rate)
+    disk = _disk(view, basics, rate)
+    return Overview(
+        basics, activity, silent_for, rate, seconds_left, disk, _slow(view), _refusing(view), _coverage(view)
+    )
+
+
+def _rate(view: View, signs: list[Signs]) -> float:
+    now, rate = clock.now(), 0.0
+    for shard, each in zip(view.shards, signs, strict=True):
+        pages, since = standing.recent_pages(shard, max(now - _LATELY, each.opened))
+        rate += pages / max(now - since, 1)
+    return float(f"{rate:.3g}")
+
+
+def _disk(view: View, basics: Status, rate: float | None) -> DiskUse:
+    """A page is taken to cost what pages have cost so far, with the links that they brought."""
+    disks = [shard.disk() for shard in view.shards]
+    used, free = basics.archive_bytes + sum(disk.state for disk in disks), min(disk.free for disk in disks)
+    pages = basics.outcomes[Outcome.FETCHED]
+    if not rate or not pages:
+        return DiskUse(used, free, None, None)
+    found = max(1 - basics.seeds.total / basics.outcomes.total(), 0)  # The seeds' share will not grow.
+    grown = basics.archive_bytes + found * sum(map(standing.database_bytes, view.shards))
+    growth = max(rate * grown / pages, 1)
+    return DiskUse(used, free, round(growth * clock.DAY), round(free / growth))
+
+
+def _slow(view: View) -> list[Slow]:
+    rules, now = view.settings.politeness, clock.now()
+    usual = max(rules.default_delay, rules.min_delay)
+    found = []
+    for shard in view.shards:
+        for host, queued, *stored in standing.slow(shard, usual, now, MOST_HOSTS):
+            pace = politeness.Pace(*stored)._replace(requests=politeness.WARM_UP)
+            base = politeness.base_gap(pace, rules, own=True)
+            gap = max(politeness.gap(pace, base), pace.not_before - pace.ended)
+            if gap > usual:
+                found.append(Slow(host, round(gap, 1), politeness.explain(pace, base), queued))
+    return sorted(found, key=lambda host: -host.gap)[:MOST_HOSTS]
+
+
+def _refusing(view: View) -> list[Refusing]:
+    found = (Refusing(*row) for shard in view.shards for row in standing.refusing(shard, MOST_HOSTS))
+    return sorted(found, key=lambda host: -host.refusals)[:MOST_HOSTS]
+
+
+def _coverage(view: View) -> list[Coverage]:
+    found: list[Coverage] = []
+    for shard in view.shards:
+        if room := MOST_SEEDS - len(found):
+            seeds = map(Coverage._make, standing.coverage(shard, room))
+            found += (
+                seed._replace(gave_nothing=bool(seed.gave_nothing), held=bool(seed.held)) for seed in seeds
+            )
+    return sorted(found, key=lambda seed: (not (seed.gave_nothing or seed.parked), -seed.pages, seed.seed))
