@@ -4,6 +4,9 @@
 agent:
   contact: none             # A URL or e-mail address for site owners, sent in the User-Agent. Scope web needs it.
   token: none               # Your own name, put before AmbleBot, so that robots.txt can address you alone.
+  about: none               # Who you are and why you crawl, for the page that `crawl identity` writes.
+  domain: none              # The domain that your addresses' reverse DNS names are in: crawl.example.org.
+  addresses: []             # The addresses or ranges that you crawl from, as sites see them: [192.0.2.16/29].
 
 politeness:
   default_delay: 40s        # Between requests to a host that states no Crawl-delay.

@@ -47,6 +47,13 @@ def _network(value: str) -> str:
     return str(ipaddress.ip_network(value, strict=False))
 
 
+def _domain(value: str) -> str:
+    value = value.lower().removeprefix("*").strip(".")
+    if not re.fullmatch(r"([\w-]{1,63}\.)+[a-z][\w-]{0,62}", value, re.ASCII):
+        raise ValueError("expected a domain such as crawl.example.org, in ASCII")
+    return value
+
+
 def _name_server(value: str) -> str:
     with_port = re.fullmatch(r"([\d.]+):\d{1,5}|\[(.+)\](?::\d{1,5})?", value)
     ipaddress.ip_address(with_port[1] or with_port[2] if with_port else value)
@@ -83,6 +90,7 @@ Size = Annotated[int, Field(ge=1000), BeforeValidator(units.parse_size), PlainSe
 Count = Annotated[int, BeforeValidator(units.parse_count)]
 Positive = Annotated[Count, Field(ge=1)]
 Pattern = Annotated[str, Field(min_length=1), AfterValidator(_pattern)]
+Domain = Annotated[str, AfterValidator(_domain)]
 Word = BeforeValidator(lambda value: str(value).strip().lower())
 
 
@@ -93,6 +101,9 @@ class _Section(BaseModel):
 class Agent(_Section):
     contact: Maybe[Annotated[str, AfterValidator(_contact)]] = None
     token: Maybe[Annotated[str, AfterValidator(_token)]] = None
+    about: Maybe[str] = None
+    domain: Maybe[Domain] = None
+    addresses: Many[Annotated[str, AfterValidator(_network)]] = ()
 
     @property
     def tokens(self) -> tuple[str, ...]:
