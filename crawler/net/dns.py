@@ -16,8 +16,8 @@ from crawler.policy import domains
 _NO_SORT = 1 << 7  # ARES_AI_NOSORT. Sorting would open a socket towards each address.
 _MOST_ADDRESSES = 4
 _LONGEST_QUERY = 30.0
-_NO_SUCH_NAME = (aiodns.error.ARES_ENOTFOUND, aiodns.error.ARES_ENODATA, aiodns.error.ARES_EBADNAME)
-_NO_SERVER = (aiodns.error.ARES_ETIMEOUT, aiodns.error.ARES_ECONNREFUSED)
+NO_SUCH_NAME = (aiodns.error.ARES_ENOTFOUND, aiodns.error.ARES_ENODATA, aiodns.error.ARES_EBADNAME)
+NO_SERVER = (aiodns.error.ARES_ETIMEOUT, aiodns.error.ARES_ECONNREFUSED)
 
 
 @dataclass(slots=True)
@@ -60,9 +60,9 @@ class Resolver:
             nodes = (await channel.getaddrinfo(host, type=socket.SOCK_STREAM, flags=_NO_SORT)).nodes
         except aiodns.error.DNSError as error:
             code, message = error.args
-            if code in _NO_SUCH_NAME:
+            if code in NO_SUCH_NAME:
                 return Failure(Outcome.HOST_NOT_FOUND, "no such name in DNS", unreached=True)
-            return Failure(Outcome.DNS_FAILED, f"DNS: {message}", unreached=True, silent=code in _NO_SERVER)
+            return Failure(Outcome.DNS_FAILED, f"DNS: {message}", unreached=True, silent=code in NO_SERVER)
         except ValueError:  # An empty or overlong label.
             nodes = []
         # IPv4 first, then each family in turn: either may be out of our reach.
