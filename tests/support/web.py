@@ -94,12 +94,14 @@ class _Dns(asyncio.DatagramProtocol):
         name, kind = str(query.q.qname).rstrip(".").lower(), dnslib.QTYPE[query.q.qtype]
         self.web.lookups.append((name, kind))
         found = self.web.addresses_of(name)
+        if found is None:
+            return
         reply = query.reply()
         if isinstance(found, int):
             reply.header.rcode = found
             found = []
         for address in found:
-            if (":" in address) == (kind == "AAAA"):
+            if kind == "PTR" or (":" in address) == (kind == "AAAA"):
                 record = getattr(dnslib, kind)(address)
                 reply.add_answer(dnslib.RR(query.q.qname, query.q.qtype, rdata=record, ttl=self.web.ttl))
         self.transport.sendto(reply.pack(), client)
@@ -113,7 +115,8 @@ class Web:
 
     def __init__(self, folder):
         self.sites = {}
-        self.names = {}  # To a list of addresses, or a DNS error code. Any other site is at 127.0.0.1.
+        # To a list of addresses or PTR names, a DNS error code, or None for silence. Other sites are at 127.0.0.1.
+        self.names = {}
         self.ttl = 300
         self.log = []
         self.lookups = []
