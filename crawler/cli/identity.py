@@ -1,0 +1,157 @@
+"""`crawl identity` and `crawl verify`."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+import uvloop
+
+from crawler.cli import options
+from crawler.cli.text import clip, counted, tell
+from crawler.errors import UsageError
+from crawler.identity import ranges
+from crawler.run import prepare
+from crawler.store.folder import Folder
+
+if TYPE_CHECKING:
+    from crawler.identity.logs import Log
+    from crawler.identity.verify import Finding
+
+
+@click.command()
+@click.option("-o", "--output", metavar="DIR", default=".", help="Write the files here.  [default: .]")
+@click.option("--check", metavar="IP", multiple=True, help="Check this address, not all of agent.addresses.")
+@options.settings
+@options.as_json
+def identity(output: str, check: tuple[str, ...], folder: Folder, as_json: bool, **chosen: Any) -> int:
+    """Write our page for site owners, and check our reverse DNS."""
+    from crawler.identity import own
+
+    settings = prepare.settings_for(folder, options.given(**chosen))
+    agent = settings.agent
+    done = uvloop.run(own.publish(Path(output).expanduser(), settings, _addresses(check)))
+    rows = [_row(finding) for finding in done.findings]
+    data = {
+        "page": str(done.page),
+        "ranges": done.ranges and str(done.ranges),
+        "confirmed": done.confirmed,
+        "results": rows,
+        "unchecked": list(map(str, done.unchecked)),
+    }
+    options.answer(as_json, data, _table(rows))
+    tell(f"Wrote {done.page}" + (f" and {done.ranges}. Publish them side by side." if done.ranges else "."))
+    for unset, loss in (
+        (not agent.about, "agent.about is not set, so the page does not say who you are."),
+        (not agent.contact, "agent.contact is not set, so the page gives no way to reach you."),
+        (not agent.addresses, "agent.addresses is not set, so no list of ranges was written."),
+        (not agent.domain, "agent.domain is not set, so reverse DNS was not checked."),
+    ):
+        if unset:
+            tell(loss)
+    if not agent.domain:
+        return 0
+    if done.unchecked or not rows:
+        where = f" for {', '.join(map(str, done.unchecked))} (too large)" if done.unchecked else ""
+        tell(f"Reverse DNS was not checked{where}: name each address that you crawl from with --check IP.")
+    if rows:
+        tell(f"Reverse DNS under {agent.domain}: {_tally(rows)}.")
+    if done.refuted:
+        tell("So the page leaves reverse DNS out. Fix the records, or name the addresses in use with --check.")
+    return 0 if done.confirmed else 1
+
+
+@click.command()
+@click.argument("arguments", metavar="[IP]...", nargs=-1)
+@click.option("--log", "files", metavar="FILE|-", multiple=True, help="Check the claims in an access log.")
+@click.option("--bot", "name", metavar="NAME", help="The crawler claimed. In a log, check only this one.")
+@click.option("--ranges", "lists", metavar="FILE|URL", multiple=True, help="Judge by these ranges, not DNS.")
+@click.option("--bots", "extra", metavar="FILE", multiple=True, help="More crawlers, in YAML.")
+@options.settings
+@options.as_json
+def verify(
+    arguments: tuple[str, ...],
+    files: tuple[str, ...],
+    name: str | None,
+    lists: tuple[str, ...],
+    extra: tuple[str, ...],
+    folder: Folder,
+    as_json: bool,
+    **chosen: Any,
+) -> int:
+    """Check that a visitor is the crawler that it claims to be."""
+    from crawler.identity import bots, logs
+    from crawler.identity.verify import Verdict, identify, verify
+
+    addresses = _addresses(arguments)
+    if bool(addresses) == bool(files):
+        raise UsageError("give either addresses or --log FILE")
+    if files and lists and name is None:
+        raise UsageError("--ranges with --log needs --bot NAME, to say whose ranges they are")
+    settings = prepare.settings_for(folder, options.given(**chosen))
+    known = bots.known(settings.agent, extra)
+    bot = bots.select(known, name or ", ".join(lists), lists) if name is not None or lists else None
+    log = logs.read(files, [bot] if bot else known) if files else None
+    if log:
+        found = uvloop.run(verify((claim for claim, _ in log.claims.most_common()), settings))
+    elif bot:
+        found = uvloop.run(verify(((address, bot) for address in addresses), settings))
+    else:
+        found = uvloop.run(identify(addresses, known, settings))
+    rows = [_row(finding, log) for finding in found]
+    counts = log and {"lines": log.lines, "unreadable": log.unreadable, "without_agent": log.without_agent}
+    options.answer(as_json, {"results": rows, "log": counts}, _table(rows))
+    if log:
+        _summarise(log, rows, bot.name if bot else "a known crawler")
+    verified = all(finding.verdict == Verdict.VERIFIED for finding in found)
+    return 0 if verified and (log is None or log.complete) else 1
+
+
+def _addresses(arguments: Sequence[str]) -> list[ranges.Address]:
+    found = []
+    for argument in arguments:
+        try:
+            found.append(ranges.address(argument))
+        except ValueError:
+            is_file = len(argument) < 255 and Path(argument).is_file()
+            hint = "; put --log before each log file" if is_file else ""
+            raise UsageError(f"{clip(argument)!r} is not an IP address{hint}") from None
+    return found
+
+
+def _row(finding: "Finding", log: "Log | None" = None) -> dict[str, Any]:
+    address, verdict, bot, reason = finding
+    requests = {"requests": log.claims[address, bot]} if log and bot else {}
+    return {"address": str(address), "verdict": verdict, "bot": bot and bot.name, **requests, "reason": reason}
+
+
+def _table(rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    cells = [
+        [counted(value, "request") if key == "requests" else value or "-" for key, value in row.items()]
+        for row in rows
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for line in cells:
+        yield "  ".join(map(str.ljust, line, widths)).rstrip()
+
+
+def _tally(rows: Sequence[Mapping[str, Any]]) -> str:
+    verdicts = Counter(row["verdict"] for row in rows)
+    return ", ".join(f"{number:,} {verdict}" for verdict, number in verdicts.most_common())
+
+
+def _summarise(log: "Log", rows: Sequence[Mapping[str, Any]], who: str) -> None:
+    claimed = f"{counted(log.claims.total(), 'request')} claimed to be {who}"
+    tell(f"Of {counted(log.lines, 'line')}, {claimed}." + (f" By address: {_tally(rows)}." if rows else ""))
+    if log.without_agent:
+        tell(
+            f"Not checked: {counted(log.without_agent, 'line')} with no User-Agent field. "
+            "Have the server log in the combined format."
+        )
+    if log.unreadable:
+        tell(
+            f"Not checked: {counted(log.unreadable, 'unreadable line')} ({'; '.join(log.examples)}"
+            f"{'; …' * (log.unreadable > len(log.examples))}). "
+            "Expected the combined or vhost_combined format, with the visitor's IP address."
+        )
