@@ -13,15 +13,15 @@ from crawler.identity.ranges import Address
 
 _LONGEST_LINE = 100_000
 _MOST_EXAMPLES = 5
-_QUOTED = r'[^"\\]*+(?:\\.[^"\\]*+)*+'
-# The visitor writes the user name, the request and the referrer. So fields are told apart only by the
-# quotes that the server escapes within them, and nothing backtracks.
+_ESCAPE = re.compile(r"\\(?:x\w\w|.)")
+# The visitor writes the user name, the request and the referrer. So fields are told apart only by quotes,
+# which the server escapes within them, and nothing backtracks.
 _LINE = re.compile(
-    rf"""\s*+ (?:[^\s,]++[ ])?                           # The virtual host.
-    (?=\w*+[.:]) (?P<client>[\da-fA-F.:]++) (?:%\w++)? [ ]\S++[ ]
-    (?:""[ ])? {_QUOTED} (?<=\][ ])                      # The user, and the time.
-    "{_QUOTED}" [ ]\d{{3}}[ ][\d-]++                     # The request, its status and its size.
-    (?: [ ]"{_QUOTED}"[ ]"(?P<agent>{_QUOTED})"(?!\S) | \s*+$ )""",
+    r"""\s*+ (?:[^\s,]++[ ])?                            # The virtual host.
+    (?=\w*+[.:]) (?P<client>[\da-fA-F.:]++) (?:%\w++)?
+    [ ]\S++[ ] (?:""[ ])? [^"]*+ (?<=\][ ])              # The identity, the user and the time.
+    "[^"]*+" [ ]\d{3}[ ][\d-]++                          # The request, its status and its size.
+    (?: [ ]"[^"]*+"[ ]"(?P<agent>[^"]*+)"(?!\S) | \s*+$ )""",
     re.VERBOSE | re.ASCII,
 )
 
@@ -61,7 +61,8 @@ def read(names: Iterable[str], bots: Iterable[Bot]) -> Log:
 
 
 def _fields(line: str) -> tuple[str, str | None]:
-    if len(line) == _LONGEST_LINE or (fields := _LINE.match(line)) is None:
+    fields = _LINE.match(_ESCAPE.sub("?", line) if "\\" in line else line)
+    if fields is None or len(line) == _LONGEST_LINE:
         raise ValueError
     return fields["client"], fields["agent"]
 

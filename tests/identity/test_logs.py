@@ -37,6 +37,7 @@ def read(tmp_path, text):
         (line(user='""'), (IP, "Googlebot")),
         (line(user=r"192.0.2.9 - - [x] \"y"), (IP, "Googlebot")),
         (line(agent="Googlebot-Image/1.0", referrer="x\\\\"), (IP, "Googlebot")),
+        (line(agent=r"\x22Googlebot\x22"), (IP, "Googlebot")),
         (line(agent="msnbot-media/1.1"), (IP, "Bingbot")),
         (line(agent="Mozilla/5.0 (compatible; Yahoo! Slurp)"), (IP, "Slurp")),
         (line(agent=Agent(token="Oak").headers["User-Agent"]), (IP, "Oak AmbleBot")),

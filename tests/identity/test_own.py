@@ -65,7 +65,7 @@ def test_with_no_settings_it_says_what_is_missing(run, web, tmp_path):
         (
             ("politeness.default_delay=0.25", "politeness.min_delay=0"),
             "wait 1 second (0.25 seconds on",
-            "40",
+            "40 seconds",
         ),
         (("politeness.popular_delay=5", "scope.mode=web"), "may fall to 5 seconds", "first rule"),
         (("robots.matching=first",), "first rule", "may fall to"),
