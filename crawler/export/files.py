@@ -57,7 +57,7 @@ def export(
     account = account or Account()
     record, table = _TABLES[what]
     choices = {"unique": unique} if what == "text" else {"level": level} if what == "graph" else {}
-    with _writing(target) as file:
+    with writing(target) as file:
         if format == "graphml":
             with graph.built(view, selection, account, level=level) as (nodes, edges):
                 formats.graphml(file, nodes, _counted((edge for edge in edges if edge.weight), account))
@@ -87,7 +87,7 @@ def _counted(rows: Iterable[T], account: Account) -> Iterator[T]:
 
 
 @contextmanager
-def _writing(target: Path | BinaryIO) -> Iterator[BinaryIO]:
+def writing(target: Path | BinaryIO) -> Iterator[BinaryIO]:
     try:
         if not isinstance(target, Path):
             yield target
