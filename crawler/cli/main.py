@@ -9,7 +9,7 @@ import click
 import yaml
 
 from crawler import __version__
-from crawler.cli import export, identity, options, running, seeds, status
+from crawler.cli import export, identity, options, report, running, seeds, status
 from crawler.cli.text import counted, tell
 from crawler.errors import CrawlError, UsageError
 from crawler.extract.seeds import parse as parse_seed
@@ -25,7 +25,7 @@ def subcommands() -> None:
     pass
 
 
-for _command in (status.show_status, export.export, identity.identity, identity.verify):
+for _command in (status.show_status, export.export, report.report, identity.identity, identity.verify):
     subcommands.add_command(_command)
 
 

@@ -76,7 +76,7 @@ def _seeds(seen: Overview) -> Iterator[str]:
         if seed.gave_nothing and not seed.parked:
             note += f": {summary.cause(seed.outcome, seed.detail)}"
         yield f"  {seed.pages:>9,}  {seed.queued:>11,}  {seed.state:<15}  {clip(seed.seed, 60)}{note}"
-    if (more := seen.status.seeds.total - _SEEDS) > 0:
+    if (more := seen.status.seeds.total - len(seen.coverage[:_SEEDS])) > 0:
         yield f"  and {more:,} more: --json has up to {MOST_SEEDS:,}, and `crawl export seeds` has all."
 
 

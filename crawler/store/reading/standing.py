@@ -50,8 +50,12 @@ def has_links_pending(shard: Shard) -> bool:
 
 def seed_totals(shard: Shard) -> tuple[int, ...]:
     """Seeds, the URLs where seeds have ended, and those of them that are on another domain."""
-    query = "SELECT total(url = seed), total(NOT moved), total(abroad AND NOT moved) FROM roots"
-    return tuple(map(int, shard.rows(query)[0]))
+    # Few roots are anything but a seed that stayed put, and passing a row over is cheaper than adding it up.
+    query = """SELECT (SELECT count(*) FROM roots), total(url != seed), total(moved),
+                      total(abroad AND NOT moved)
+               FROM roots WHERE url != seed OR moved"""
+    roots, targets, moved, abroad = map(int, shard.rows(query)[0])
+    return roots - targets, roots - moved, abroad
 
 
 def seed_troubles(shard: Shard, one_in: int) -> tuple[int, ...]:
