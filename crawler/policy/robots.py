@@ -9,6 +9,7 @@ from w3lib.encoding import read_bom
 
 from crawler.clock import DAY, HOUR
 from crawler.config.units import parse_duration
+from crawler.policy import reservations
 from crawler.policy.patterns import Pattern
 from crawler.policy.urls import from_header, respell
 
@@ -23,7 +24,8 @@ _BLANKS = b" \t\f\v\0"
 # The colon may be missing, and these misspellings are common. What the owner meant is plain.
 _LINE = re.compile(
     rb"""(?: (?P<agent>use[rg][-_\ ]?agent) | (?P<allow>allow) | (?P<disallow>d[ie]s{1,2}al{1,2}[oa]w|diasllow)
-           | (?P<delay>crawl[-_\ ]?delay) | (?P<sitemap>site-?map) ) (?:[ \t]*:|[ \t]|$)""",
+           | (?P<delay>crawl[-_\ ]?delay) | (?P<sitemap>site-?map) | (?P<signal>content[-_\ ]?signals?) )
+        (?:[ \t]*:|[ \t]|$)""",
     re.I | re.X,
 )
 _TOKEN = re.compile(r"(?:^|,) *([\w-]+|\*(?![^\s,]))")
@@ -46,13 +48,21 @@ _NO_RULE = Verdict(True)
 class Rules:
     """The part of one robots.txt that binds us."""
 
-    __slots__ = ("_heads", "_longest_first", "cost", "delay", "in_order", "sitemaps")
+    __slots__ = ("_heads", "_longest_first", "cost", "delay", "in_order", "signals", "sitemaps")
 
-    def __init__(self, rules: Sequence[Rule], delay: float | None, sitemaps: Sequence[str]) -> None:
+    def __init__(
+        self,
+        rules: Sequence[Rule],
+        delay: float | None,
+        sitemaps: Sequence[str],
+        signals: Sequence[reservations.Signal] = (),
+    ) -> None:
         self.in_order = tuple(rules)
         self.delay = delay
         self.sitemaps = tuple(sitemaps)
-        self.cost = len(sitemaps) + sum(1 + len(rule.pattern.pieces) for rule in rules)  # Time and memory.
+        self.signals = tuple(signals)
+        patterns = [rule.pattern for rule in rules] + [signal.pattern for signal in signals]
+        self.cost = len(sitemaps) + sum(1 + len(pattern.pieces) for pattern in patterns)  # Time and memory.
         self._longest_first = sorted(rules, key=lambda rule: (-rule.pattern.length, not rule.allow))
         self._heads = tuple({rule.pattern.head for rule in rules})
 
@@ -84,6 +94,7 @@ def parse(body: bytes, tokens: Sequence[str]) -> Rules:
     rules: dict[str, list[Rule]] = {}
     delays: dict[str, float] = {}
     sitemaps: dict[str, None] = {}
+    signals: dict[str, list[reservations.Signal]] = {}
     group: set[str] = set()  # Those of our names to which a rule now applies.
     named: set[str] = set()  # The latest run of them. Only a rule ends a group, but a delay ends a run.
     group_ended = run_ended = False
@@ -98,6 +109,9 @@ def parse(body: bytes, tokens: Sequence[str]) -> Rules:
         elif key == "sitemap":
             if value:
                 sitemaps[value] = None
+        elif key == "signal":  # Like a sitemap, it ends no group (RFC 9309, 2.2.4).
+            for name in group:
+                signals.setdefault(name, []).extend(reservations.signals(value))
         elif key == "delay":
             run_ended = True
             if (delay := _delay(value)) is not None:
@@ -110,7 +124,7 @@ def parse(body: bytes, tokens: Sequence[str]) -> Rules:
                 for name in group:
                     rules[name].append(rule)
     chosen = next((name for name in ours if name in rules), "*")
-    return Rules(rules.get(chosen, ()), delays.get(chosen), list(sitemaps))
+    return Rules(rules.get(chosen, ()), delays.get(chosen), list(sitemaps), signals.get(chosen, ()))
 
 
 def _records(body: bytes) -> Iterator[tuple[int, str | None, str]]:

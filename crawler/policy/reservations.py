@@ -1,0 +1,91 @@
+"""What owners reserve against text mining and AI training: TDMRep, `noai` and Content-Signal.
+
+A reservation made in any one place counts, whatever the others say.
+"""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from crawler.model import Response
+from crawler.policy import directives
+from crawler.policy.patterns import Pattern
+from crawler.policy.urls import respell
+
+TDM = "tdm"
+TDM_FIELD = "tdm-reservation"  # The name of both the header and the `meta`.
+_DIRECTIVES = frozenset({"noai", "noimageai"})
+_HEADERS = frozenset({TDM_FIELD.encode(), b"content-signal", b"x-robots-tag"})
+_SIGNAL = re.compile(r"(?<![\w-])(ai-train|ai-input|search) *= *(yes|no|y|n)\b")
+
+
+class Signal(NamedTuple):
+    """One use, as a Content-Signal line of robots.txt allows or refuses it."""
+
+    use: str
+    refused: bool
+    pattern: Pattern
+
+
+def signals(value: str) -> list[Signal]:
+    """`ai-train=no, search=yes`, perhaps after a path."""
+    pattern = Pattern.parse(value.split()[0].rstrip(",") if value.startswith(("/", "*")) else "/")
+    return [Signal(use, answer[0] == "n", pattern) for use, answer in _SIGNAL.findall(value.lower())]
+
+
+def by_robots(stated: Iterable[Signal], target: str) -> set[str]:
+    """For each use the longest path that matches decides, and a refusal wins a tie."""
+    target = respell(target)
+    matching = (signal for signal in stated if signal.pattern.matches(target))
+    decided = {
+        use: refused for use, refused, _ in sorted(matching, key=lambda s: (s.pattern.length, s.refused))
+    }
+    return {f"{use}=no" for use, refused in decided.items() if refused}
+
+
+def by_directives(words: Collection[str]) -> frozenset[str]:
+    return _DIRECTIVES.intersection(words)
+
+
+def by_tdm(value: str) -> set[str]:
+    return {TDM} if "1" in value.replace(",", " ").split() else set()
+
+
+def by_headers(response: Response, tokens: Sequence[str]) -> set[str]:
+    if response.fields.keys().isdisjoint(_HEADERS):
+        return set()
+    return (
+        by_tdm(response.header(TDM_FIELD.encode()))
+        | by_directives(directives.from_header(response.header(b"x-robots-tag"), tokens))
+        | by_robots(signals(response.header(b"content-signal")), "/")
+    )
+
+
+def of_page(
+    response: Response | None,
+    tokens: Sequence[str],
+    in_markup: Iterable[str],
+    stated: Sequence[Signal],
+    target: str,
+) -> str | None:
+    """All of them, as the log keeps them."""
+    if response is None:
+        return None
+    found = by_headers(response, tokens).union(in_markup, by_robots(stated, target) if stated else ())
+    return " ".join(sorted(found)) if found else None
+
+
+def in_tdmrep(file: bytes, target: str) -> bool:
+    """Does this /.well-known/tdmrep.json reserve a target? Its first rule that matches decides."""
+    try:
+        rules = json.loads(file)
+    except (ValueError, RecursionError):
+        return False
+    target = respell(target)
+    for rule in rules if isinstance(rules, list) else ():
+        if isinstance(rule, dict) and isinstance(location := rule.get("location"), str) and TDM_FIELD in rule:
+            path = location.encode(errors="replace").decode()  # JSON can spell a lone surrogate.
+            if Pattern.parse(path if path.startswith(("/", "*")) else "/" + path).matches(target):
+                return rule[TDM_FIELD] in (1, "1")
+    return False
