@@ -1,9 +1,9 @@
 """What a child in the sandbox makes of a page's record. This is all that it imports of the package."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import Enum
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from isal import isal_zlib
 
@@ -39,14 +39,14 @@ def _decoded(options: Options, job: Job, body: bytes) -> tuple[str, bytes]:
 def links(options: Options, url: str, stored: warc.Stored, streaming: bool) -> list[Found]:
     """All but those to the page itself."""
     if stored.response is None:
-        found = json.loads(b"[%s]" % b",".join(stored.body.splitlines()))
+        found: Iterable[Any] = map(tuple, json.loads(b"[%s]" % b",".join(stored.body.splitlines())))
     elif documents.is_html((job := Job.of(url, stored.response)).content_type):
         encoding, html = _decoded(options, job, stored.body)
         page, parsed = documents.parse(options, job, encoding, html, streaming=streaming, graph=True)
-        found = page.links(parsed.plain)
+        found = page.links(parsed.plain, parsed.texts)
     else:
         return []
-    return [(target, anchor, nofollow) for target, anchor, nofollow in found if target != url]
+    return [link for link in found if link[0] != url]
 
 
 def main_text(options: Options, url: str, stored: warc.Stored, streaming: bool) -> str | Lack:

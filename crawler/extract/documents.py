@@ -14,7 +14,7 @@ from crawler.extract.inflate import CodingError, inflate, stream
 from crawler.extract.pages import Page
 from crawler.extract.seen import Seen
 from crawler.model import Response, media_type
-from crawler.policy import directives, media
+from crawler.policy import directives, media, reservations
 
 _BATCH = 1000
 # Such a refresh leads to "how to enable JavaScript". It does not say that the site has moved.
@@ -72,6 +72,7 @@ class Document(NamedTuple):
     capped_at: int | None = None  # How much of the body fills the size cap, if it is more than that.
     graph: bytes | None = None  # If the body will not be kept: its links, a JSON array to a line.
     detail: str | None = None
+    reserved: Sequence[str] = ()  # What its markup reserves against mining and training.
 
 
 class TooLarge(Exception):
@@ -138,7 +139,8 @@ class Reader:
             canonical=page.resolve(page.canonical),
             moved_to=None if stays else page.resolve(page.moved_to),
             capped_at=capped_at,
-            graph=None if page.graph is None else _lines(page.links(parsed.plain)),
+            graph=None if page.graph is None else _lines(page.links(parsed.plain, parsed.texts)),
+            reserved=(*page.reserved, *reservations.by_directives(page.directives)),
         )
 
 

@@ -19,18 +19,19 @@ class Markup(NamedTuple):
     language: str | None
     elements: list[Element]  # In document order: at least all that link, and every `meta`.
     plain: Iterable[str] = ()  # The hrefs of anchors that are not among `elements`, and have no `rel`.
+    texts: Iterable[str] = ()  # Theirs, where they are known.
 
 
 def tidy(text: str) -> str:
     return " ".join(text[: 10 * _LONGEST_TEXT].split())[:_LONGEST_TEXT]
 
 
-def by_tree(html: bytes, *, anchors: bool = False) -> Markup:
+def by_tree(html: bytes, *, anchors: bool = False, whole: bool = False) -> Markup:
     """Parse UTF-8 as a browser does. Hostile markup can take any time and memory: run it in the sandbox.
 
-    With `anchors`, every link is among the elements, with its text.
+    With `anchors`, every link comes with its text. With `whole`, the page is not skimmed first.
     """
-    html, plain = (html, []) if anchors else skim(html) or (html, [])
+    html, plain, texts = (None if whole else skim(html, anchors=anchors)) or (html, [], [])
     tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
     nodes = tree.css("[href],[src],[content]")  # One walk, and attributes match faster than tag names.
     elements: list[Element]
@@ -41,7 +42,7 @@ def by_tree(html: bytes, *, anchors: bool = False) -> Markup:
     # An image in `noscript` ends the head early, and leaves the title in the body.
     title = tree.css_first("head > title, body > title")
     language = tree.root.attributes.get("lang") if tree.root else None
-    return Markup(tidy(title.text()) if title else None, language, elements, plain)
+    return Markup(tidy(title.text()) if title else None, language, elements, plain, map(tidy, texts))
 
 
 class _Hrefs:

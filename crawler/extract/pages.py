@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from functools import lru_cache
+from itertools import chain, islice, repeat
 from typing import NamedTuple
 
 from ada_url import join_url
@@ -11,7 +12,7 @@ from ada_url import join_url
 from crawler.extract.markup import TEXT, Element
 from crawler.extract.seen import Seen
 from crawler.model import media_type
-from crawler.policy import directives, media, urls
+from crawler.policy import directives, media, reservations, urls
 
 _FOLLOWED_RELS = frozenset({"canonical", "alternate", "next", "prev", "previous"})
 _REFRESH = re.compile(
@@ -34,6 +35,7 @@ class Page:
     encoding: str
     base: str = ""
     directives: set[str] = field(default_factory=set)
+    reserved: set[str] = field(default_factory=set)  # By TDMRep's `meta`. The rest are directives.
     canonical: str | None = None
     moved_to: str | None = None  # By meta refresh.
     hrefs: list[str] = field(default_factory=list)  # To follow, as written.
@@ -47,6 +49,8 @@ class Page:
             elif tag == "meta":
                 name, content = attributes.get("name") or "", attributes.get("content") or ""
                 self.directives |= directives.from_meta(name, content, tokens)
+                if name.strip().lower() == reservations.TDM_FIELD:
+                    self.reserved |= reservations.by_tdm(content)
                 is_refresh = (attributes.get("http-equiv") or "").strip().lower() == "refresh"
                 href = self.refresh(content) if is_refresh else None
             else:
@@ -87,12 +91,15 @@ class Page:
     def resolve(self, href: str | None) -> str | None:
         return None if href is None else urls.resolve(href, self.base or self.url, self.encoding)
 
-    def links(self, plain: Iterable[str]) -> Iterator[Link]:
+    def links(self, plain: Iterable[str], texts: Iterable[str] = ()) -> Iterator[tuple[str, str, bool]]:
         """The page's part of the link graph."""
         barred = "nofollow" in self.directives
-        for href, anchor, nofollow in chain(self.graph or (), (Link(href, "", False) for href in plain)):
-            if target := self.resolve(href):
-                yield Link(target, anchor, nofollow or barred)
+        resolve = lru_cache(_BATCH)(self.resolve)
+        for href, anchor, nofollow in chain(
+            self.graph or (), zip(plain, chain(texts, repeat("")), repeat(False))
+        ):
+            if target := resolve(href):
+                yield target, anchor, nofollow or barred
 
     def news(self, seen: Seen, context: object, plain: Iterable[str]) -> Iterator[list[str]]:
         """The URLs to follow, in batches, less most of those that this origin's pages gave before."""

@@ -6,6 +6,7 @@ So each match is checked for that, and in any doubt the whole page goes to the p
 """
 
 import re
+from html import unescape
 from typing import NamedTuple
 
 _END = r"(?=[\s/>])"
@@ -45,17 +46,29 @@ _OTHER_TAGS = [
 _MATCHES = re.compile(
     rf"<[!abfhilmnpstxABFHILMNPSTX][^>pd](?:{_ANCHOR}|(?![\s>])(?:{'|'.join(_OTHER_TAGS)}))".encode()
 )
+# What an anchor holds, if that is only text and tags which neither end it nor change how text is read.
+_UNRULY = "a|script|style|textarea|template|title|iframe|xmp|no[a-z]++|plaintext|select|t[dhr]|table|math"
+_TAME = rf"""</?+(?!(?i:{_UNRULY}){_END})[a-zA-Z][^<>"'\0]*+(?:(?<==)"[^<>"\0]*+"[^<>"'\0]*+)*+>"""
+_USUAL = r'<(?:span|code)(?: class="[\w -]*+")?+>|</(?:span|code)>'  # Tame too, and far quicker to tell.
+_HELD = re.compile(rf"([^<\0]*+(?:(?!</a>)(?:{_USUAL}|{_TAME})[^<\0]*+)*+)</[aA]\s*+>".encode())
+_TAGS = re.compile(rb"<[^>]*+>")
 
 
 class Skimmed(NamedTuple):
     html: bytes  # For the parser.
     hrefs: list[str]  # Of the plain anchors, which `html` leaves out. Fragments are cut to "#".
+    texts: list[str]  # Theirs, if they were asked for.
 
 
-def skim(html: bytes) -> Skimmed | None:
-    """`html` is UTF-8. None if the page must be parsed whole."""
+def skim(html: bytes, *, anchors: bool = False) -> Skimmed | None:
+    """`html` is UTF-8. None if the page must be parsed whole.
+
+    With `anchors`, each has its text and none is dropped as a repeat, but those that are only a fragment are.
+    An anchor that a tree would split in two, for being badly nested, stays one.
+    """
     kept: list[bytes] = []
-    hrefs: dict[bytes, None] = {}
+    hrefs: dict[bytes, None] = {b"#": None} if anchors else {}
+    texted: list[bytes] = []  # Each href, and then what its anchor holds.
     outside = 0  # The last place known to lie outside any tag.
     in_picture = False  # Within an `svg`, a `title` is not the page's, nor opaque.
     for match in _MATCHES.finditer(html):
@@ -71,13 +84,25 @@ def skim(html: bytes) -> Skimmed | None:
             continue
         in_picture = in_picture and html.find(b"</svg", outside, start) < 0
         outside = match.end()
-        if href is not None:
+        if anchors and kind in ("href", "a", "base"):
+            if kind == "base" or not (held := _HELD.match(html, outside)):
+                return None  # Under a base, a fragment leads to another page.
+            if href is None:
+                kept.append(html[start : held.end()])
+            else:
+                texted += (href, held[1])
+        elif href is not None:
             hrefs[href] = None
         elif in_picture and match[0].count(b"<") > 2:
             return None
         elif kind[0] != "_" and not (kind == "title" and in_picture):
             kept.append(match[0])
-    return Skimmed(b"".join(kept), [href.decode(errors="replace") for href in hrefs])
+    found = [href.decode(errors="replace") for href in (texted[::2] if anchors else hrefs)]
+    return Skimmed(b"".join(kept), found, _texts(texted[1::2]) if texted else [])
+
+
+def _texts(held: list[bytes]) -> list[str]:
+    return unescape(_TAGS.sub(b"", b"\0".join(held)).decode(errors="replace")).split("\0")
 
 
 def _in_value(html: bytes, outside: int, at: int, quote: bytes) -> bool:

@@ -90,7 +90,7 @@ AROUND = [
 
 
 def read(html, *, whole):
-    parsed = markup.by_tree(html, anchors=whole)
+    parsed = markup.by_tree(html, whole=whole)
     page = Page("http://a.test/d/page", "utf-8")
     page.read(parsed.elements, ["amblebot"], ["text/html"])
     return {page.resolve(href) for href in (*page.hrefs, *parsed.plain)}, page.directives, page.base
@@ -133,3 +133,53 @@ def test_skimming_changes_nothing_in_random_markup():
 )
 def test_a_pictures_title_is_not_the_pages(html, title):
     assert skim(html) and markup.by_tree(html).title == title
+
+
+def links(html, *, whole):
+    parsed = markup.by_tree(html, anchors=True, whole=whole)
+    page = Page("http://a.test/d/page", "utf-8", graph=[])
+    page.read(parsed.elements, ["amblebot"], ["text/html"])
+    return sorted(link for link in page.links(parsed.plain, parsed.texts) if link[0] != page.url)
+
+
+def test_skimming_keeps_each_anchors_text():
+    chance = random.Random(5)
+    openings = [part for part in WHOLE if part.lower().startswith(("<a ", "<a\n"))]
+    held = [
+        *(
+            "one",
+            " two\r\n",
+            "é",
+            "&amp;",
+            "&notit;",
+            "&#x41;",
+            "&#0;",
+            "a > b",
+            "a < b",
+            "\0",
+            "it's",
+            "<br/>",
+        ),
+        *(
+            '<span class="x">s</span>',
+            "<b>b</b>",
+            '<img alt="a>b">',
+            "<img alt='>'>",
+            "<!-- c -->",
+            "<div>d</div>",
+        ),
+        *("<script>s</script>", "<svg><title>t</title></svg>", "<textarea><b></textarea>", "<I title=x>i</I>"),
+    ]
+    between = ["", "<div>", "</a>", "<!-- <a href=x> -->", "<base href=/b/>", "<script>'<a href=y>'</script>"]
+    skimmed = 0
+    for _ in range(5000):
+        html = "".join(
+            chance.choice(between)
+            + chance.choice(openings).replace("@", f"u{n}")
+            + "".join(chance.choices(held, k=2))
+            + "</a>"
+            for n in range(chance.randrange(1, 4))
+        ).encode()
+        assert links(html, whole=False) == links(html, whole=True), html
+        skimmed += skim(html, anchors=True) is not None
+    assert skimmed > 500
