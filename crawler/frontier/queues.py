@@ -1,11 +1,13 @@
 """An origin's queue: finding the next URL that may be fetched, and closing the account of each."""
 
+from collections.abc import Sequence
+
 from crawler.config.settings import Settings
 from crawler.frontier.hosts import Host, Hosts
 from crawler.frontier.intake import Intake
 from crawler.frontier.robots import RobotsCache
 from crawler.model import Kind, Links, Outcome, Visit
-from crawler.policy import robots, screening, urls
+from crawler.policy import reservations, robots, screening, urls
 from crawler.store.origins import Origin
 from crawler.store.state import State
 
@@ -105,6 +107,9 @@ class Queues:
                 state.urls.count_variant(origin.id, path)
         if outcome != Outcome.REDIRECTED:
             self.probe(host, origin, visit, now, guess=outcome != Outcome.SITEMAP)
+
+    def signals(self, origin: Origin) -> Sequence[reservations.Signal]:
+        return self._cache.rules(origin.robots.digest).signals if origin.robots.digest else ()
 
     def is_guess(self, origin: Origin, visit: Visit) -> bool:
         """Is this the sitemap that we try on our own, where robots.txt names none?"""

@@ -9,7 +9,7 @@ from crawler.frontier.hosts import Host, Lease
 from crawler.frontier.schedule import Frontier
 from crawler.model import Exchange, Failure, Kind, Outcome, Response, Visit
 from crawler.net.body import Body
-from crawler.policy import answers, directives, health, media, politeness, urls
+from crawler.policy import answers, directives, health, media, politeness, reservations, urls
 from crawler.shard.discovery import Discovery
 from crawler.shard.requests import Requester
 from crawler.store.origins import Origin
@@ -59,8 +59,19 @@ class Visits:
             result = _Result(Outcome.NO_SITEMAP if guessed else result.outcome, result.detail, keep)
         outcome, detail, keep, document = result
         data = body.read()[: document.capped_at] if document and document.capped_at else body.read()
+        in_markup, stated = document.reserved if document else (), self._frontier.queues.signals(origin)
+        reserved = reservations.of_page(
+            exchange.response, self._options.tokens, in_markup, stated, visit.target
+        )
         request = self._state.log.record(
-            exchange, host.place.slot, outcome, detail, body=data, keep=keep, document=document
+            exchange,
+            host.place.slot,
+            outcome,
+            detail,
+            body=data,
+            keep=keep,
+            document=document,
+            reserved=reserved,
         )
         if outcome == Outcome.REDIRECTED and detail and urls.same(detail, visit.url):
             self._state.urls.respell(visit, urls.split(detail)[1])

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from crawler.extract.documents import Document
 from crawler.model import Exchange, Kind, Outcome, Visit
+from crawler.policy import answers
 from crawler.store import warc
 from crawler.store.archive import Archive
 
 _LONGEST_HEADER = 500
 _NO_DOCUMENT = Document("other")
-_INSERT = f"INSERT INTO requests VALUES (NULL{', ?' * 21}, NULL, NULL)"
+_INSERT = f"INSERT INTO requests VALUES (NULL{', ?' * 23})"
 
 
 class Past(NamedTuple):
@@ -39,6 +40,7 @@ class Log:
         body: bytes = b"",
         keep: bool = False,
         document: Document | None = None,
+        reserved: str | None = None,
     ) -> int:
         """Archive the answer if told to `keep` it, or else the document's links. Returns the row's id."""
         response = exchange.response
@@ -70,7 +72,8 @@ class Log:
             outcome.value,
             detail,
         )
-        row = (*request, *answer, page.title, page.language, page.canonical, *place)
+        wait = response and answers.retry_after(response, exchange.ended)
+        row = (*request, *answer, page.title, page.language, page.canonical, *place, reserved, wait)
         return self._db.execute(_INSERT, row).lastrowid or 0
 
     def next_to_reread(self) -> Past | None:
