@@ -37,17 +37,8 @@ class Discovery:
         as_sitemap: bool,
         as_page: bool,
     ) -> Document | None:
-        job = Job(
-            visit.url,
-            response.content_type,
-            response.header(b"content-encoding"),
-            response.header(b"x-robots-tag"),
-            response.header(b"refresh"),
-            response.truncated is not None,
-            as_sitemap,
-            as_page,
-            visit.depth if self._intake.minds_depth else 0,
-        )
+        context = visit.depth if self._intake.minds_depth else 0
+        job = Job.of(visit.url, response, as_sitemap=as_sitemap, as_page=as_page, context=context)
         return await self.parsers.read(job, size, body)
 
     async def follow(self, visit: Visit, document: Document) -> None:
