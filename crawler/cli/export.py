@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from crawler import memory
 from crawler.cli import options
 from crawler.cli.text import counted, tell
 from crawler.errors import UsageError
@@ -79,6 +80,7 @@ def export(
     if on_screen and format == "parquet":
         raise UsageError("Parquet is not for a terminal: name a file with -o")
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # So that no draft is left.
+    memory.tune()
     account = Account()
     with opened(folder) as view, _progress(account) if sys.stderr.isatty() and not on_screen else nullcontext():
         target = sys.stdout.buffer if output == "-" else output

@@ -1,5 +1,6 @@
 """How far an export has come, and what it could not include."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -28,8 +29,9 @@ class Account:
 
     def walk(self, view: View, table: str) -> Iterator[tuple[Shard, Bounds]]:
         """A table of every shard, as it is now, step by step."""
-        plan = [(shard, bounds) for shard in view.shards for bounds in steps(shard, table, 1000)]
-        self.total += sum(last - after for _, (after, last) in plan)
-        for shard, (after, last) in plan:
-            yield shard, (after, last)
-            self.done += last - after
+        plan = [(shard, steps(shard, table, 1000)) for shard in view.shards]
+        self.total += sum(last for shard in view.shards for _, last in steps(shard, table, sys.maxsize))
+        for shard, its_steps in plan:
+            for after, last in its_steps:
+                yield shard, (after, last)
+                self.done += last - after

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from posixpath import normpath
 from string import punctuation
 from typing import NamedTuple
 from urllib.parse import quote, unquote_to_bytes
@@ -65,7 +66,7 @@ def surt(url: str) -> str:
     if port != (443 if url.startswith("https") else 80):
         key += f":{port}"
     path, _, query = target.partition("?")
-    path = "/" + "/".join(filter(None, _respelt(path).split("/")))
+    path = normpath("/" + _respelt(path).lstrip("/"))
     query = "&".join(sorted(_respelt(query).split("&"), key=lambda argument: argument.split("=", 1)))
     return f"{key}){path}{'?' * bool(query)}{query}"
 

@@ -11,8 +11,7 @@ from crawler.export.account import Account
 from crawler.export.readings import Lack, Reading
 from crawler.extract.documents import Options
 from crawler.policy import urls
-from crawler.sandbox.crew import Crew, Order
-from crawler.sandbox.lane import BATCH_BYTES
+from crawler.sandbox.crew import BATCH_BYTES, Crew, Order
 from crawler.store.reading.view import Place, View
 
 _MOST_IN_BATCH = 200

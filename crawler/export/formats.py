@@ -18,7 +18,7 @@ _ROW_GROUP_BYTES = 32_000_000
 # What some reader refuses, or a terminal would obey.
 _UNFIT = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
-_QUOTED = re.compile(r'[",;\t\r\n]')
+_QUOTED = re.compile(r'[",;\t\r\n]')  # A reader that guesses the separator may take ";" or a tab.
 _JSON: dict[type, Callable[[Any], str]] = {
     str: encode_basestring_ascii,
     bool: ("false", "true").__getitem__,
@@ -73,7 +73,6 @@ def jsonl(file: BinaryIO, columns: Columns, rows: Iterable[Row]) -> None:
 def _cell(text: str) -> str:
     """A spreadsheet takes a cell that begins with an apostrophe for text."""
     text = "'" + text if _FORMULA.match(text) else text
-    # Where the separator is ";" or a tab, a bare cell would be split there, and its tail might be a formula.
     return '"' + text.replace('"', '""') + '"' if _QUOTED.search(text) else text
 
 

@@ -37,7 +37,7 @@ def main() -> None:
     with (
         socket.socket(fileno=0) as parent,
         parent.makefile("rb") as inbox,
-        suppress(EOFError, OSError),
+        suppress(EOFError, OSError, MemoryError),
     ):
         make, room = frames.read(inbox)
         read = make()

@@ -10,10 +10,11 @@ from concurrent.futures import Future
 from typing import Any, NamedTuple, TypeVar
 
 from crawler.memo import Memo
-from crawler.sandbox.lane import BATCH_BYTES, STREAMING_SECONDS, Died, Lane
+from crawler.sandbox.lane import STREAMING_SECONDS, Died, Lane
 
 K = TypeVar("K")
 
+BATCH_BYTES = 4_000_000
 _STRIKES = 3  # After this many of an origin's pages have killed the tree parser, it is spared the rest.
 
 

@@ -13,7 +13,6 @@ from crawler.sandbox.process import Child
 
 R = TypeVar("R")
 
-BATCH_BYTES = 1_000_000
 STREAMING_SECONDS = 30.0
 
 

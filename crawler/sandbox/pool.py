@@ -13,9 +13,10 @@ from crawler.extract.documents import Document, Job, Options, Reader, TooLarge
 from crawler.extract.seen import Seen
 from crawler.memo import Memo
 from crawler.policy import urls
-from crawler.sandbox.lane import BATCH_BYTES, STREAMING_SECONDS, Died, Lane
+from crawler.sandbox.lane import STREAMING_SECONDS, Died, Lane
 
 _SMALL = 1_500_000  # Inflated. Under a tenth of a second for an honest page.
+_BATCH_BYTES = 1_000_000
 _QUICK_SECONDS = 0.3
 _SLOW_SECONDS = 2.0
 
@@ -36,7 +37,9 @@ def _reading(options: Options, largest: int | None, seen_bits: int) -> Callable[
 class Parsers:
     def __init__(self, options: Options, folder: Path) -> None:
         room = max(160_000_000, 10 * options.max_size)
-        self._quick = Lane(partial(_reading, options, _SMALL, 22), folder, memory=64_000_000, batch=BATCH_BYTES)
+        self._quick = Lane(
+            partial(_reading, options, _SMALL, 22), folder, memory=64_000_000, batch=_BATCH_BYTES
+        )
         self._slow = Lane(partial(_reading, options, None, 18), folder, memory=room, batch=0)
         self._hostile: Memo[str, bool] = Memo(10_000)
 

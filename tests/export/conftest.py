@@ -48,19 +48,19 @@ def sites(url):
             "/header": page(body="H", headers={"X-Robots-Tag": "noimageai", "Content-Signal": "ai-input=no"}),
             "/open/x": page(body="O"),
             "/notes.txt": text("Plain\0 notes"),
-            "/bomb": page("/oak", body="Before the bomb" + BOMB),
+            "/bomb": page(body="Before the bomb<a href=/oak>Never closed" + BOMB),
             "/latin": Reply(
                 "<p>Café</p><a href=/oak>Chêne</a>".encode("latin-1"), type="text/html; charset=latin1"
             ),
         },
         "b.test": {"/": page(url("www.a.test"), body=PROSE)},
         "www.a.test": {"/": moved(url("a.test"))},
-        "lonely.test": {"/": page(body=PROSE)},
+        "lonely.test": {"/": page(body="Alone")},
         "app.test": {"/": page(body="<div id=root></div><script src=/app.js></script>")},
         "barred.test": {"/robots.txt": text("User-agent: *\nDisallow: /")},
         "refusing.test": {"/": Reply(status=403)},
-        "former.test": {"/": moved(url("latter.test"))},
-        "latter.test": {"/": page("/more", body=PROSE), "/more": page(body="More")},
+        "former.test": {"/": moved(url("newer.test"))},
+        "newer.test": {"/": page("/more", body=PROSE), "/more": page(body="More")},
     }
 
 
@@ -69,7 +69,7 @@ def crawled(tmp_path_factory):
     home = tmp_path_factory.mktemp("exports")
     with closing(Web(home)) as web, closing(Crawl(home, web)) as crawl:
         web.sites = sites(web.url)
-        hosts = [host for host in web.sites if host != "latter.test"]
+        hosts = [host for host in web.sites if host != "newer.test"]
         crawl.fast("--workers", 2, *map(web.url, [*hosts, "dead.test"]))
         crawl.url, crawl.hits = web.url, web.hits
         yield crawl
