@@ -8,8 +8,9 @@ from crawler.insight.activity import Activity, Signs, judge
 from crawler.insight.status import Status, status
 from crawler.model import Outcome
 from crawler.policy import politeness
+from crawler.shard.messages import Wait
 from crawler.store.reading import standing
-from crawler.store.reading.view import View
+from crawler.store.reading.view import View, meta
 
 MOST_HOSTS = 100
 MOST_SEEDS = 1000
@@ -85,18 +86,14 @@ class Overview(NamedTuple):
 
 def overview(view: View) -> Overview:
     basics = status(view, sample=_SEED_SAMPLE, most_parked=MOST_HOSTS)
-    activity = silent_for = rate = seconds_left = None
+    activity = silent_for = rate = None
     if basics.running:
         signs, now = [Signs.of(shard) for shard in view.shards], time.time()
         activity = judge(signs, now, nothing_due=basics.next is not None)
         silent_for = round(max(now - min(each.latest for each in signs), 0), 1)
         if activity in (Activity.FETCHING, Activity.WAITING):
             rate = _rate(view, signs)
-    if rate:
-        left = basics.outcomes[Outcome.QUEUED]
-        if (most := view.settings.limits.max_pages) is not None:
-            left = min(left, most - basics.outcomes[Outcome.FETCHED])
-        seconds_left = round(left / rate)
+    seconds_left = _seconds_left(view, basics, rate) if rate else None
     disk = _disk(view, basics, rate)
     return Overview(
         basics, activity, silent_for, rate, seconds_left, disk, _slow(view), _refusing(view), _coverage(view)
@@ -109,6 +106,16 @@ def _rate(view: View, signs: list[Signs]) -> float:
         pages, since = standing.recent_pages(shard, max(now - _LATELY, each.opened))
         rate += pages / max(now - since, 1)
     return float(f"{rate:.3g}")
+
+
+def _seconds_left(view: View, basics: Status, rate: float) -> int:
+    """First pages come quickly, so the rate alone would promise too much: a queue lasts as long as its gaps."""
+    left = queued = basics.outcomes[Outcome.QUEUED]
+    if (most := view.settings.limits.max_pages) is not None:
+        left = max(min(left, most - basics.outcomes[Outcome.FETCHED]), 0)
+    waits = [Wait(*wait) for shard in view.shards if (wait := meta(shard, "wait"))]
+    longest = max((wait.due - clock.now() + wait.gap * max(wait.queued - 1, 0) for wait in waits), default=0)
+    return round(max(left / rate, longest * left / max(queued, 1)))
 
 
 def _disk(view: View, basics: Status, rate: float | None) -> DiskUse:

@@ -86,6 +86,7 @@ def test_a_crawl_that_waits_out_an_hour_says_for_whom_and_how_each_seed_fares(wa
         ("calm.test", 900, "its Crawl-delay"),
     ]
     assert [row["host"] for row in data["refusing"]] == ["shut.test"]
+    assert data["seconds_left"] > 800 and data["pages_per_second"] > 0
     disk = data["disk"]
     assert disk["used"] > data["archive_bytes"] > 0
     assert disk["seconds_left"] == pytest.approx(disk["free"] / disk["bytes_per_day"] * 86400, rel=0.01)
