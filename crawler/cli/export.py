@@ -16,6 +16,7 @@ from crawler.export.account import Account
 from crawler.store.folder import Folder
 from crawler.store.reading.view import opened
 
+_EXPORTS = ("pages", "text", "seeds", "links", "graph", "log", "cdxj")
 _REMARKS = {
     "duplicates": "Left out, as duplicates: {}.",
     "textless": "Left out, for having no main text: {}.",
@@ -27,9 +28,7 @@ _REMARKS = {
 
 
 @click.command(short_help="Write pages, text, seeds, links, the graph, the log or an index.")
-@click.argument(
-    "what", metavar="WHAT", type=click.Choice(["pages", "text", "seeds", "links", "graph", "log", "cdxj"])
-)
+@click.argument("what", metavar="WHAT", required=False, type=click.Choice(_EXPORTS))
 @options.folder
 @click.option("-o", "--output", metavar="FILE", default="-", help="Write here, not to standard output.")
 @click.option(
@@ -51,7 +50,7 @@ _REMARKS = {
     "--level", type=click.Choice(["host", "domain"]), default="host", help="For graph: what a node is."
 )
 def export(
-    what: str,
+    what: str | None,
     folder: Folder,
     output: str,
     format: str | None,
@@ -73,6 +72,8 @@ def export(
     """
     from crawler.export import files, filters
 
+    if what is None:
+        raise UsageError(f"say what to export: {', '.join(_EXPORTS)}")
     selection = filters.selection(**typed)
     if as_json and format not in (None, "jsonl"):
         raise UsageError(f"give either --json or --format {format}")

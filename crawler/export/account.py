@@ -29,9 +29,9 @@ class Account:
 
     def walk(self, view: View, table: str) -> Iterator[tuple[Shard, Bounds]]:
         """A table of every shard, as it is now, step by step."""
-        plan = [(shard, steps(shard, table, 1000)) for shard in view.shards]
         self.total += sum(last for shard in view.shards for _, last in steps(shard, table, sys.maxsize))
-        for shard, its_steps in plan:
+        size = min(max(self.total // 500, 20), 2000)  # Small enough for a progress bar to move.
+        for shard, its_steps in [(shard, steps(shard, table, size)) for shard in view.shards]:
             for after, last in its_steps:
                 yield shard, (after, last)
                 self.done += last - after

@@ -1,6 +1,8 @@
 """The links of each page."""
 
 from collections.abc import Generator, Iterator
+from itertools import repeat
+from operator import add
 from typing import NamedTuple
 
 from crawler.export import readings
@@ -39,5 +41,5 @@ def links(
     view: View, selection: Selection = EVERYTHING, account: Account | None = None
 ) -> Iterator[LinkRecord]:
     for page, found in by_page(view, selection, account):
-        source = (page.url,)
-        yield from [LinkRecord._make(source + link) for link in found]
+        # `LinkRecord._make`, without a call of Python for each of a page's hundreds of links.
+        yield from map(tuple.__new__, repeat(LinkRecord), map(add, repeat((page.url,)), found))
