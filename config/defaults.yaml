@@ -13,9 +13,11 @@ politeness:
   min_delay: 1s             # No gap is shorter. Gaps under 1s apply only to the seeds' sites and network.allow.
   ip_delay: none            # Between requests to one address. With none: 1s, or min_delay if that is less.
   popular_delay: none       # Scope web: large, much-linked sites slide from default_delay down to this.
+  exclusions: none          # A file of sites to leave alone or to slow, beside the crawl folder's own.
 
 robots:
   matching: longest         # With "first", the first rule that matches a URL must allow it too.
+  tdmrep: false             # Read /.well-known/tdmrep.json with each robots.txt, for the reservations in it.
 
 scope:
   mode: site                # prefix, host, site or web.
@@ -45,6 +47,7 @@ fetch:
 network:
   allow: []                 # Non-public addresses that may be crawled: [10.2.0.0/16].
   dns: []                   # Name servers, instead of the system's: [10.2.0.53, "127.0.0.1:5353"].
+  proxy: none               # An HTTP proxy: http://user:password@proxy.example.org:3128. The password is not stored.
 
 store:
   bodies: true              # With false, only links, metadata and robots.txt are kept.

@@ -22,6 +22,8 @@ class Outcome(StrEnum):
     REDIRECTED = "redirected"
     SITEMAP = "sitemap"
     NO_SITEMAP = "no_sitemap"
+    RESOURCE = "resource"
+    NO_TDMREP = "no_tdmrep"
     NO_HTTPS = "no_https"
 
     HTTP_ERROR = "http_error"
@@ -91,6 +93,7 @@ class Kind(IntEnum):
     SITEMAP = 1
     SEED = 2
     BARE_SEED = 3  # Written with no scheme: HTTP is tried if HTTPS does not answer.
+    RESOURCE = -1  # A file that is needed to read pages, and is no page itself.
 
 
 class Links(NamedTuple):
@@ -139,6 +142,13 @@ class Failure(NamedTuple):
     unreached: bool = False  # No connection was made, so the server saw no request.
     silent: bool = False  # Nor did anything refuse us: the fault may be in our own network.
     our_offer: bool = False  # The server may only have disliked our TLS offer, and the next will differ.
+
+
+class Unreached(Exception):
+    """Carries a failure to connect through aiohttp, which neither wraps a strange class nor tries again."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
 
 
 class RobotsAnswer(NamedTuple):
@@ -200,3 +210,4 @@ class Exchange:
     address: str | None = None
     response: Response | None = None
     failure: Failure | None = None
+    for_robots: bool = False

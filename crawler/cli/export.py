@@ -8,13 +8,12 @@ from typing import Any
 
 import click
 
-from crawler import memory
+from crawler import Crawl, memory
 from crawler.cli import options
 from crawler.cli.text import counted, tell
 from crawler.errors import UsageError
 from crawler.export.account import Account
 from crawler.store.folder import Folder
-from crawler.store.reading.view import opened
 
 _EXPORTS = ("pages", "text", "seeds", "links", "graph", "log", "cdxj")
 _REMARKS = {
@@ -70,11 +69,8 @@ def export(
     log    every request
     cdxj   an index of the archive, for replay tools
     """
-    from crawler.export import files, filters
-
     if what is None:
         raise UsageError(f"say what to export: {', '.join(_EXPORTS)}")
-    selection = filters.selection(**typed)
     if as_json and format not in (None, "jsonl"):
         raise UsageError(f"give either --json or --format {format}")
     on_screen = output == "-" and sys.stdout.isatty()
@@ -83,10 +79,10 @@ def export(
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # So that no draft is left.
     memory.tune()
     account = Account()
-    with opened(folder) as view, _progress(account) if sys.stderr.isatty() and not on_screen else nullcontext():
+    with _progress(account) if sys.stderr.isatty() and not on_screen else nullcontext():
         target = sys.stdout.buffer if output == "-" else output
         how: dict[str, Any] = {"format": "jsonl" if as_json else format, "unique": unique, "level": level}
-        files.export(view, what, target, selection=selection, account=account, **how)
+        Crawl(folder.path).export(what, target, account=account, **how, **typed)
     if output != "-":
         tell(f"Wrote {counted(account.rows, 'row')} to {output}.")
     for name, remark in _REMARKS.items():

@@ -1,6 +1,7 @@
 """The command line."""
 
 import json
+import logging
 import sys
 from itertools import chain
 from typing import Any
@@ -8,11 +9,12 @@ from typing import Any
 import click
 import yaml
 
-from crawler import __version__
-from crawler.cli import export, identity, options, report, running, seeds, status
+from crawler import Crawl, __version__
+from crawler.cli import export, identity, inspect, options, owners, report, running, seeds, status
 from crawler.cli.text import counted, tell
-from crawler.errors import CrawlError, UsageError
-from crawler.extract.seeds import parse as parse_seed
+from crawler.config import layers
+from crawler.errors import CrawlError
+from crawler.extract.seeds import from_file
 from crawler.model import FAILURES, Outcome
 from crawler.run import prepare
 from crawler.store.folder import Folder
@@ -25,7 +27,17 @@ def subcommands() -> None:
     pass
 
 
-for _command in (status.show_status, export.export, report.report, identity.identity, identity.verify):
+for _command in (
+    status.show_status,
+    inspect.inspect,
+    owners.audit,
+    owners.exclude,
+    owners.slow,
+    export.export,
+    report.report,
+    identity.identity,
+    identity.verify,
+):
     subcommands.add_command(_command)
 
 
@@ -41,9 +53,9 @@ class _Crawl(click.Command):
 @click.version_option(__version__, message="Amble %(version)s")
 def crawl(arguments: tuple[str, ...], files: tuple[str, ...], folder: Folder, **chosen: Any) -> int:
     """Crawl politely from some seeds into WARC files. Running it again resumes."""
-    given = options.given(**chosen)
+    given = layers.of_call(**chosen)
     typed = seeds.from_arguments(arguments, subcommands.commands)
-    read = (seeds.from_file(name, alone=not typed and len(files) == 1) for name in files)
+    read = (from_file(name, tell, alone=not typed and len(files) == 1) for name in files)
     return running.run(folder, given, chain(*read, typed))
 
 
@@ -52,7 +64,7 @@ def crawl(arguments: tuple[str, ...], files: tuple[str, ...], folder: Folder, **
 @options.as_json
 def show_config(folder: Folder, as_json: bool, **chosen: Any) -> None:
     """Print the settings in force, as YAML."""
-    sections = prepare.settings_for(folder, options.given(**chosen)).model_dump(mode="json")
+    sections = prepare.settings_for(folder, layers.of_call(**chosen)).model_dump(mode="json")
     click.echo(
         json.dumps(sections, indent=2) if as_json else yaml.safe_dump(sections, sort_keys=False).rstrip()
     )
@@ -71,18 +83,20 @@ def show_config(folder: Folder, as_json: bool, **chosen: Any) -> None:
 @click.option("--host", metavar="H", help="Only URLs on this host.")
 def retry(folder: Folder, outcomes: tuple[str, ...], host: str | None) -> None:
     """Queue failed and parked URLs again."""
-    try:
-        name = host and parse_seed(host).host
-    except ValueError:
-        raise UsageError(f"--host {host}: expected a host name or an address") from None
-    requeued = prepare.retry(folder, outcomes, name)
+    requeued = Crawl(folder.path).retry(*outcomes, host=host)
     tell(
         f"{counted(requeued, 'URL')} queued again."
         + (" Run `crawl` on this folder to fetch them." * bool(requeued))
     )
 
 
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage())
+
+
 def main() -> None:
+    logging.getLogger("crawler").addHandler(_Warnings())
     command = subcommands if sys.argv[1:2] and sys.argv[1] in subcommands.commands else crawl
     try:
         code = command.main(prog_name="crawl", standalone_mode=False)

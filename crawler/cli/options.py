@@ -1,7 +1,6 @@
 """The options that several commands share."""
 
 import json
-import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -35,23 +34,22 @@ _SETTINGS = [
     click.option("--max-depth", metavar="N", help="At most N links away from a seed."),
     click.option("--max-time", metavar="T", help="Stop this run after T, such as 90s, 8h or 7d."),
     click.option("--workers", metavar="N", help="Crawl in N processes.  [default: 1]"),
-    click.option("--set", "assignments", metavar="SECTION.KEY=VALUE", multiple=True, help="Any other setting."),
+    click.option(
+        "--set",
+        "settings",
+        callback=lambda context, parameter, values: layers.assigned(values),
+        metavar="SECTION.KEY=VALUE",
+        multiple=True,
+        help="Any other setting.",
+    ),
 ]
 
 
 def settings(command: F) -> F:
-    """`--dir`, and the options that `given` takes."""
+    """`--dir`, and the options that `layers.of_call` takes."""
     for option in reversed(_SETTINGS):
         command = option(command)
     return command
-
-
-def given(config: str | None, assignments: tuple[str, ...], **shorthands: str | None) -> list[layers.Given]:
-    return [
-        *(layers.from_yaml(Path(config)) if config else ()),
-        *layers.from_environment(os.environ),
-        *layers.from_flags(shorthands, assignments),
-    ]
 
 
 def answer(as_json: bool, data: object, lines: Iterable[str]) -> None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import click
 
-_CONTROL = re.compile("[\0-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def safe(text: str) -> str:
@@ -22,6 +22,10 @@ def tell(message: str) -> None:
     """A terminal that has gone away is no reason to stop a crawl."""
     with suppress(OSError):
         click.echo(safe(message), err=True)
+
+
+def when(stamp: str) -> str:
+    return stamp[:19].replace("T", " ") + " UTC"
 
 
 def counted(number: int, noun: str) -> str:

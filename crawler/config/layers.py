@@ -1,6 +1,7 @@
 """Where settings come from. A later layer wins: stored, YAML, environment, flags."""
 
 import difflib
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,12 +10,13 @@ import yaml
 from pydantic import ValidationError
 from w3lib.encoding import html_to_unicode
 
-from crawler.config.settings import DEFAULTS, Settings
+from crawler.config.settings import DEFAULTS, Settings, is_none, without_password
 from crawler.errors import UsageError
 
 KEYS = tuple(DEFAULTS.flat())
 SECTIONS = tuple(Settings.model_fields)
 LARGEST_FILE = 1_000_000
+_FILES = ("politeness.exclusions",)  # In a settings file, these are relative to its folder.
 
 # Each of these is a flag, and a CRAWL_* variable of the same name.
 SHORTHANDS = {
@@ -64,6 +66,8 @@ def from_yaml(path: Path) -> list[Given]:
     for given in _entries(root, path):
         if found.setdefault(given.key, given) is not given:
             raise UsageError(f"{given.source}: {given.key} is set twice")
+        if given.key in _FILES and isinstance(given.value, str) and not is_none(given.value):
+            found[given.key] = given._replace(value=str(path.parent / Path(given.value).expanduser()))
     return list(found.values())
 
 
@@ -98,18 +102,36 @@ def from_environment(environment: Mapping[str, str]) -> list[Given]:
     return short + full
 
 
-def from_flags(shorthands: Mapping[str, str | None], assignments: Iterable[str]) -> list[Given]:
-    found = [
-        Given(key, value, "--" + name.replace("_", "-"))
-        for name, value in shorthands.items()
-        if value is not None
-        for key in SHORTHANDS[name]
+def of_call(
+    config: str | os.PathLike[str] | None = None,
+    settings: Mapping[str, object] | None = None,
+    **shorthands: object,
+) -> list[Given]:
+    """All that one call says, in order: its file, the environment, and its own options."""
+    if unknown := shorthands.keys() - SHORTHANDS.keys():
+        raise UsageError(
+            f"unknown option {min(unknown)}; other settings go in settings={{'section.key': value}}"
+        )
+    flags = [(name, value) for name, value in shorthands.items() if value is not None]
+    return [
+        *(from_yaml(Path(config)) if config else ()),
+        *from_environment(os.environ),
+        *(
+            Given(key, value, "--" + name.replace("_", "-"))
+            for name, value in flags
+            for key in SHORTHANDS[name]
+        ),
+        *(Given(key, value, "--set") for key, value in (settings or {}).items()),
     ]
+
+
+def assigned(assignments: Iterable[str]) -> dict[str, str]:
+    found = {}
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals:
             raise UsageError(f"--set {assignment}: expected section.key=value")
-        found.append(Given(key.strip(), value, "--set"))
+        found[key.strip()] = value
     return found
 
 
@@ -123,6 +145,7 @@ def combine(layers: Iterable[Given]) -> Settings:
             Settings.model_validate({section: {name: value}})
         except ValidationError as error:
             problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+            value = without_password(value) if isinstance(value, str) else value
             raise UsageError(f"{source}: {key} cannot be {value!r}: {problem}") from None
         sections.setdefault(section, {})[name] = value
     return Settings.model_validate(sections)

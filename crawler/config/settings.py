@@ -2,9 +2,11 @@
 
 import ipaddress
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+from yarl import URL
 
 from crawler import __version__
 from crawler.config import units
@@ -69,20 +71,32 @@ def _listener(value: object) -> str:
     return f"{parts[1] or '127.0.0.1'}:{parts[2]}"
 
 
-def _none(value: object) -> object:
-    return None if str(value).strip().lower() in ("", "~", "none", "null", "off", "unlimited") else value
+def _proxy(value: str) -> str:
+    url = URL(value if "://" in value else "http://" + value)
+    if url.scheme != "http" or not url.host or url.path_qs != "/":
+        raise ValueError("expected an HTTP proxy, such as http://proxy.example.org:3128")
+    return str(url)
+
+
+def without_password(value: str) -> str:
+    """As a proxy's URL is printed and stored."""
+    return re.sub(r"^((?:\w+://)?[^:/]*):(?!//).*@", r"\1@", value)
+
+
+def is_none(value: object) -> bool:
+    return str(value).strip().lower() in ("", "~", "none", "null", "off", "unlimited")
 
 
 def _items(value: object) -> object:
     """Flags and the environment spell a list as `a,b` or `[a, b]`."""
     if not isinstance(value, str):
         return value
-    parts = [] if _none(value) is None else value.strip().strip("[]").split(",")
+    parts = [] if is_none(value) else value.strip().strip("[]").split(",")
     return [item for part in parts if (item := part.strip(" \"'"))]
 
 
 T = TypeVar("T")
-Maybe = Annotated[T | None, BeforeValidator(_none)]
+Maybe = Annotated[T | None, BeforeValidator(lambda value: None if is_none(value) else value)]
 Many = Annotated[tuple[T, ...], BeforeValidator(_items)]
 Duration = Annotated[float, BeforeValidator(units.parse_duration), PlainSerializer(units.spell_duration)]
 Timeout = Annotated[Duration, Field(gt=0)]
@@ -91,6 +105,7 @@ Count = Annotated[int, BeforeValidator(units.parse_count)]
 Positive = Annotated[Count, Field(ge=1)]
 Pattern = Annotated[str, Field(min_length=1), AfterValidator(_pattern)]
 Domain = Annotated[str, AfterValidator(_domain)]
+File = Annotated[str, AfterValidator(lambda value: str(Path(value).expanduser().absolute()))]
 Word = BeforeValidator(lambda value: str(value).strip().lower())
 
 
@@ -125,10 +140,16 @@ class Politeness(_Section):
     min_delay: Duration = 1.0
     ip_delay: Maybe[Duration] = None
     popular_delay: Maybe[Duration] = None
+    exclusions: Maybe[File] = None
 
 
 class Robots(_Section):
     matching: Annotated[Literal["longest", "first"], Word] = "longest"
+    tdmrep: bool = False
+
+    @property
+    def first(self) -> bool:
+        return self.matching == "first"
 
 
 class Scope(_Section):
@@ -166,6 +187,7 @@ class Fetch(_Section):
 class Network(_Section):
     allow: Many[Annotated[str, AfterValidator(_network)]] = ()
     dns: Many[Annotated[str, AfterValidator(_name_server)]] = ()
+    proxy: Maybe[Annotated[str, AfterValidator(_proxy), PlainSerializer(without_password)]] = None
 
 
 class Store(_Section):

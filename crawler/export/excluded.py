@@ -10,7 +10,7 @@ from crawler.store.reading.view import View, steps
 class Excluded:
     def __init__(self, exclusions: Exclusions) -> None:
         self._exclusions = exclusions
-        self._names = [entry.name for entry in exclusions.entries if entry.gap is None]
+        self._names = {entry.name for entry in exclusions.entries if entry.gap is None}
         self._by_address: set[str] = set()
         self._known: Memo[tuple[str, str | None], bool] = Memo(10_000)
 
@@ -20,6 +20,9 @@ class Excluded:
         excluded = cls(view.exclusions)
         if any("/" in name or domains.is_address(name) for name in excluded._names):
             for shard in view.shards:
+                # Only one of a host's addresses need be excluded, and it may be one that was never asked.
+                held = listing.held_by_exclusion(shard)
+                excluded._by_address |= {host for host, name in held if name in excluded._names}
                 for bounds in steps(shard, "requests"):
                     for origin, address in listing.addresses(shard, bounds):
                         if excluded.host(host := urls.host_of(origin), address):

@@ -49,6 +49,16 @@ def links(options: Options, url: str, stored: warc.Stored, streaming: bool) -> l
     return [link for link in found if link[0] != url]
 
 
+def directives(options: Options, url: str, stored: warc.Stored, streaming: bool) -> list[str] | Lack:
+    if stored.response is None:
+        return Lack.BODY
+    job = Job.of(url, stored.response)
+    encoding, html = (
+        _decoded(options, job, stored.body) if documents.is_html(job.content_type) else ("utf-8", b"")
+    )
+    return sorted(documents.parse(options, job, encoding, html, streaming=streaming, graph=False)[0].directives)
+
+
 def main_text(options: Options, url: str, stored: warc.Stored, streaming: bool) -> str | Lack:
     if stored.response is None:
         return Lack.BODY

@@ -1,26 +1,22 @@
 """Seed lists, as people save them: plain lists and tables, in any of the usual dressings."""
 
 import csv
-import gzip
-import io
 import re
-import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
-from typing import NamedTuple
-
-from w3lib.encoding import read_bom
+from typing import NamedTuple, TextIO
 
 from crawler.errors import UsageError
-from crawler.extract.inflate import GZIP_MAGIC
+from crawler.extract import files
 from crawler.model import LONGEST_URL
 from crawler.policy import domains, urls
 
 _LONGEST_LINE = 100_000
 _SAMPLE = 200
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_WRAPPING = " \t\r\n\xa0\u200b\ufeff\"'‘’“”<>"
+_MOST_REPORTED = 100
+_WORKBOOKS = ("PK\x03\x04", "\ufffd\ufffd\x11\ufffd")  # As they read in UTF-8.
+WRAPPING = " \t\r\n\xa0\u200b\ufeff\"'‘’“”<>"
 _SCHEME = re.compile(r"https?:[/\\]", re.I)
 _CREDENTIALS = re.compile(r"[^/?#\\]*@")
 _NAME = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
@@ -38,6 +34,10 @@ class Seed(NamedTuple):
     host: str
     bare: bool  # Written with no scheme.
 
+    @property
+    def spellings(self) -> list[str]:
+        return [self.url, *["http" + self.url.removeprefix("https")] * self.bare]
+
 
 class Unusable(NamedTuple):
     where: str
@@ -47,7 +47,7 @@ class Unusable(NamedTuple):
 
 def parse(text: str) -> Seed:
     """One seed as it was typed. Raises ValueError, with the reason, if it is none."""
-    text = text.strip(_WRAPPING)
+    text = text.strip(WRAPPING)
     if "\ufffd" in text:
         raise ValueError("it is not UTF-8: save the file as UTF-8")
     if len(text.split()) > 1:
@@ -61,6 +61,13 @@ def parse(text: str) -> Seed:
     if len(url) > LONGEST_URL:
         raise ValueError(f"it is longer than {LONGEST_URL:,} characters")
     return Seed(url, host, bare)
+
+
+def typed(text: str) -> Seed:
+    try:
+        return parse(text)
+    except ValueError as error:
+        raise UsageError(f"{text[:200]}: {error}") from None
 
 
 def _is_host(host: str, bare: str | None) -> bool:
@@ -81,7 +88,23 @@ def _score(cell: str) -> int:
         return 0
 
 
-def read(file: io.BufferedReader, name: str) -> Iterator[Seed | Unusable]:
+def from_file(path: str, tell: Callable[[str], None], *, alone: bool) -> Iterator[Seed]:
+    """`alone`: there are no other seeds, so a file with none is an error."""
+    usable = unusable = 0
+    with files.opened(path) as file:
+        for entry in read(file, name := files.title(path)):
+            if isinstance(entry, Seed):
+                usable += 1
+                yield entry
+            elif (unusable := unusable + 1) <= _MOST_REPORTED:
+                tell(f"{entry.where}: skipped {entry.text.strip()[:100]!r}: {entry.why}")
+    if unusable > _MOST_REPORTED:
+        tell(f"{name}: skipped {unusable - _MOST_REPORTED:,} more.")
+    if alone and not usable:
+        raise UsageError(f"no valid seed in {name}: give one URL or domain to a line")
+
+
+def read(file: TextIO, name: str) -> Iterator[Seed | Unusable]:
     """Every seed in a file, and every line that should have been one."""
     try:
         lines = _lines(file, name)
@@ -93,19 +116,16 @@ def read(file: io.BufferedReader, name: str) -> Iterator[Seed | Unusable]:
                 yield parse(cell)
             except ValueError as error:
                 yield Unusable(f"{name}, line {number}", cell.strip(), str(error))
-    except (OSError, EOFError, zlib.error, csv.Error) as error:
+    except csv.Error as error:
         raise UsageError(f"cannot read the seeds in {name}: {error}") from None
 
 
-def _lines(file: io.BufferedReader, name: str) -> Iterator[str]:
-    source = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
-    start = source.peek(4)
-    if start.startswith(_WORKBOOKS):
-        raise UsageError(f"{name} is a workbook or a zip file: save its seeds as CSV, or unpack it")
-    text = io.TextIOWrapper(source, read_bom(start)[0] or "utf-8", "replace")
+def _lines(file: TextIO, name: str) -> Iterator[str]:
     number = 0
-    while line := text.readline(_LONGEST_LINE):
+    while line := file.readline(_LONGEST_LINE):
         number += 1
+        if number == 1 and line.startswith(_WORKBOOKS):
+            raise UsageError(f"{name} is a workbook or a zip file: save its seeds as CSV, or unpack it")
         if "\0" in line:
             raise UsageError(f"{name}, line {number}: this is not text: save the file as UTF-8")
         if len(line) == _LONGEST_LINE:
@@ -114,12 +134,12 @@ def _lines(file: io.BufferedReader, name: str) -> Iterator[str]:
 
 
 def _is_blank(line: str) -> bool:
-    return line.strip(_WRAPPING + ",;\x1a")[:1] in ("", "#") and not _CELL_ERROR.match(line)
+    return line.strip(WRAPPING + ",;\x1a")[:1] in ("", "#") and not _CELL_ERROR.match(line)
 
 
 def _list(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(lines, 1):
-        if not _is_blank(line) and not _HEADING.fullmatch(line.strip(_WRAPPING)):
+        if not _is_blank(line) and not _HEADING.fullmatch(line.strip(WRAPPING)):
             yield number, _COMMENT.sub("", line).strip().rstrip(",;")
 
 
@@ -142,7 +162,7 @@ def _delimiter(lines: Sequence[str], name: str) -> str | None:
             )
         if usable > most and (headed or usable > whole or (even and is_table)):
             best, most = delimiter, usable
-    single_heading = any(_HEADING.fullmatch(text.strip(_WRAPPING)) for text in texts[:1])
+    single_heading = any(_HEADING.fullmatch(text.strip(WRAPPING)) for text in texts[:1])
     return None if single_heading else best
 
 
@@ -156,7 +176,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _is_heading(row: Sequence[str]) -> bool:
-    return not any(map(_score, row)) and any(_HEADING.fullmatch(cell.strip(_WRAPPING)) for cell in row)
+    return not any(map(_score, row)) and any(_HEADING.fullmatch(cell.strip(WRAPPING)) for cell in row)
 
 
 def _table(sample: list[str], rest: Iterator[str], delimiter: str, name: str) -> Iterator[tuple[int, str]]:
@@ -173,7 +193,7 @@ def _table(sample: list[str], rest: Iterator[str], delimiter: str, name: str) ->
             raise UsageError(f"{name}, line {first}: a quote opens here and takes in the seeds below it")
         # Titles and the header come before the first row that has anything like a URL.
         begun = begun or (len(row) > 1 and any(map(_score, row))) or _score(cell) == 2
-        if begun and not _is_blank(delimiter.join(row)) and not _HEADING.fullmatch(cell.strip(_WRAPPING)):
+        if begun and not _is_blank(delimiter.join(row)) and not _HEADING.fullmatch(cell.strip(WRAPPING)):
             yield first, cell if cell.strip() else delimiter.join(row) + " "
         first = reader.line_num + 1
 
@@ -189,7 +209,7 @@ def _column(rows: Sequence[Sequence[str]], name: str) -> int:
     for row in rows:
         for index, cell in enumerate(row):
             scores[index] += _score(cell)
-    heading = [cell.strip(_WRAPPING).lower() for cell in next(filter(_is_heading, rows), ())]
+    heading = [cell.strip(WRAPPING).lower() for cell in next(filter(_is_heading, rows), ())]
     usable = [index for index, score in scores.most_common() if score]
     named = [index for index in usable if index < len(heading) and _HEADING.fullmatch(heading[index])]
     best, *others = [index for index in named if heading[index] in ("url", "seed")] or named or usable or [0]

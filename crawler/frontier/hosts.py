@@ -7,6 +7,7 @@ from crawler.config.settings import Settings
 from crawler.frontier.intake import Intake, Place
 from crawler.model import Errand, Visit
 from crawler.policy import politeness, reputation
+from crawler.policy.exclusions import Exclusions
 from crawler.policy.politeness import Pace
 from crawler.policy.scope import Reach
 from crawler.store.origins import Origin
@@ -29,6 +30,7 @@ class Host:
     turns: int = 0  # Since it came into memory.
     since_sitemap: int = 0
     keeps_alive: bool = True
+    address: str | None = None  # Once it has been resolved.
     fruitful: str | None = None  # The seed that its last page was credited to.
 
     @property
@@ -58,6 +60,7 @@ class Hosts:
         self._intake = intake
         self._restarted = restarted
         self._sites: WeakValueDictionary[str, Site] = WeakValueDictionary()
+        self.exclusions = Exclusions()
         self.active: dict[str, Host] = {}
 
     def get(self, name: str, now: float) -> Host:
@@ -76,6 +79,11 @@ class Hosts:
 
     def save(self, host: Host) -> None:
         self._state.sites.save_host(host.name, host.place.slot, host.counted_in, host.pace)
+
+    def at_rest(self) -> dict[str, float]:
+        """The pauses that have taken hold: no request to their hosts is under way."""
+        pauses = self.exclusions.pauses.items()
+        return {name: until for name, until in pauses if not (name in self.active and self.active[name].busy)}
 
     def reach(self, host: Host) -> Reach:
         return self._intake.reach(host.place)
@@ -96,7 +104,8 @@ class Hosts:
         popularity = 0.0
         if self._rules.popular_delay is not None:
             popularity = reputation.popularity(self._intake.referrers(host.place.domain), host.site.pages)
-        return politeness.base_gap(host.pace, self._rules, own=host.own, popularity=popularity)
+        gap = politeness.base_gap(host.pace, self._rules, own=host.own, popularity=popularity)
+        return max(gap, self.exclusions.gap(host.name, host.address))
 
     def ready_at(self, host: Host) -> float:
-        return politeness.ready_at(host.pace, self.base_gap(host))
+        return max(politeness.ready_at(host.pace, self.base_gap(host)), self.exclusions.paused_until(host.name))

@@ -48,7 +48,11 @@ class Intake:
     def admit(self, links: Links, now: float) -> None:
         groups: defaultdict[str, list[tuple[str, str | None]]] = defaultdict(list)
         for url, lastmod in zip(links.urls, links.lastmods or repeat(None), strict=False):
-            if self._filter.empty or links.kind >= Kind.SEED or self._filter.passes(url, way_in=links.kind > 0):
+            if (
+                self._filter.empty
+                or links.kind >= Kind.SEED
+                or self._filter.passes(url, way_in=links.kind != Kind.LINK)
+            ):
                 slash = url.index("/", 8)
                 groups[url[:slash]].append((url[slash:], lastmod))
         state = self._state

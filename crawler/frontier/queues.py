@@ -1,13 +1,12 @@
 """An origin's queue: finding the next URL that may be fetched, and closing the account of each."""
 
-from collections.abc import Sequence
-
 from crawler.config.settings import Settings
 from crawler.frontier.hosts import Host, Hosts
 from crawler.frontier.intake import Intake
 from crawler.frontier.robots import RobotsCache
 from crawler.model import Kind, Links, Outcome, Visit
 from crawler.policy import reservations, robots, screening, urls
+from crawler.policy.reservations import TDMREP
 from crawler.store.origins import Origin
 from crawler.store.state import State
 
@@ -30,7 +29,7 @@ class Queues:
         self, settings: Settings, state: State, intake: Intake, hosts: Hosts, cache: RobotsCache
     ) -> None:
         self._settings = settings
-        self._first_match = settings.robots.matching == "first"
+        self._first_match = settings.robots.first
         self._state = state
         self._intake = intake
         self._hosts = hosts
@@ -108,8 +107,12 @@ class Queues:
         if outcome != Outcome.REDIRECTED:
             self.probe(host, origin, visit, now, guess=outcome != Outcome.SITEMAP)
 
-    def signals(self, origin: Origin) -> Sequence[reservations.Signal]:
-        return self._cache.rules(origin.robots.digest).signals if origin.robots.digest else ()
+    def reserved(self, origin: Origin, target: str) -> set[str]:
+        """What the site as a whole reserves of a page, against mining and training."""
+        stated = self._cache.rules(origin.robots.digest).signals if origin.robots.digest else ()
+        found = reservations.by_robots(stated, target) if stated else set()
+        file = self._state.origins.tdmrep(origin) if self._settings.robots.tdmrep else None
+        return found | {reservations.TDM} if file and reservations.in_tdmrep(file, target) else found
 
     def is_guess(self, origin: Origin, visit: Visit) -> bool:
         """Is this the sitemap that we try on our own, where robots.txt names none?"""
@@ -117,9 +120,15 @@ class Queues:
             return False
         return not (origin.robots.digest and self._cache.rules(origin.robots.digest).sitemaps)
 
+    def ask_for_tdmrep(self, origin: Origin, now: float) -> None:
+        """With each reading of robots.txt, and before the next page."""
+        if self._settings.robots.tdmrep and (visit := self._state.urls.head(origin.id, origin.url)):
+            self._intake.admit(Links([origin.url + TDMREP], visit.url, visit.seed, 0, Kind.RESOURCE), now)
+            self._state.urls.ask_again(origin.id, TDMREP)
+
     def probe(self, host: Host, origin: Origin, visit: Visit, now: float, *, guess: bool = True) -> None:
         """Queue an origin's sitemaps, once we know that it does more than redirect."""
-        if origin.probed or origin.robots.digest is None or visit.kind == Kind.SITEMAP:
+        if origin.probed or origin.robots.digest is None or visit.kind in (Kind.SITEMAP, Kind.RESOURCE):
             return
         reach = self._hosts.reach(host)
         if reach.guest:

@@ -43,7 +43,7 @@ class RobotsCache:
         if isinstance(result, Failure):
             self._fail(origin, result, now)
             return
-        digest = self._state.origins.keep_robots(result)
+        digest = self._state.origins.keep_robots(origin, result, now)
         rules = self._parsed.get(digest) or self._parse(digest, result)
         unchanged = old.digest is not None and rules.says_the_same(self.rules(old.digest))
         life = robots.next_life(old.life, unchanged=unchanged)

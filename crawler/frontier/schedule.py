@@ -21,6 +21,7 @@ from crawler.frontier.queues import SITEMAP_EVERY, Queues
 from crawler.frontier.robots import RobotsCache
 from crawler.model import Errand, Failure, Kind, Outcome, RobotsAnswer, Visit
 from crawler.policy import health, robots, urls
+from crawler.policy.exclusions import Exclusions
 from crawler.store.origins import Origin
 from crawler.store.state import State
 
@@ -114,6 +115,20 @@ class Frontier:
         if self._state.origins.unpark_due(now):
             self._dormant = None
 
+    def heed(self, exclusions: Exclusions, now: float) -> None:
+        """Whatever the last exclusions held back is judged again, with no request."""
+        state, self.hosts.exclusions = self._state, exclusions
+        if {*map(tuple, state.get("exclusions", ()))} != {*exclusions.entries}:
+            state.origins.release(Outcome.EXCLUDED)
+            state.origins.reconsider_waits(now)
+        state.set("exclusions", exclusions.entries)
+        for name in exclusions.pauses:  # It may end sooner than was first said.
+            state.origins.reconsider_waits(now, name)
+        self._dormant = None
+        for host in list(self.hosts.active.values()):
+            if host.ticket:
+                self._plan(host, now)
+
     def take_errand(self, errand: Errand, now: float) -> None:
         host = self.hosts.get(urls.host_of(errand.url), now)
         host.errands.append(errand)
@@ -128,6 +143,8 @@ class Frontier:
         assert origin is not None
         self._robots.learn(origin, answer.result, now)
         self._state.origins.save(origin, active=active)
+        if origin.robots.read == now:
+            self.queues.ask_for_tdmrep(origin, now)
         self._dormant = None
         host.pace = host.pace._replace(stated=self._state.origins.longest_delay(host.name))
         self.hosts.save(host)
@@ -203,6 +220,10 @@ class Frontier:
     def _plan_origin(self, host: Host, origin: Origin, ready: float, now: float, make_room: bool) -> float:
         """When the origin next has something to do in memory, if ever."""
         site = host.site
+        if origin.state == Outcome.QUEUED and (
+            entry := self.hosts.exclusions.excludes(host.name, host.address)
+        ):
+            origin.state, origin.detail = Outcome.EXCLUDED, entry.name
         if site.pages >= self._site_pages or site.visits >= self._site_pages + _FRUITLESS:
             origin.state = Outcome.SITE_PAGE_LIMIT if origin.state == Outcome.QUEUED else origin.state
         due = max(ready, origin.due)

@@ -10,7 +10,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from crawler.config.settings import BOT, Agent, Domain, Many
 from crawler.errors import UsageError
-from crawler.identity import files, ranges
+from crawler.extract import files
+from crawler.identity import ranges
 from crawler.identity.published import is_url
 
 _BUILT_IN = str(Path(__file__).with_name("bots.yaml"))

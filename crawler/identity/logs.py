@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
 from crawler.errors import UsageError
-from crawler.identity import files, ranges
+from crawler.extract import files
+from crawler.identity import ranges
 from crawler.identity.bots import Bot, Claims
 from crawler.identity.ranges import Address
 

@@ -9,8 +9,9 @@ from w3lib.encoding import html_to_unicode
 from crawler import clock
 from crawler.config.settings import Settings
 from crawler.errors import CrawlError, UsageError
+from crawler.extract import files
 from crawler.extract.inflate import CodingError, inflate
-from crawler.identity import files, ranges
+from crawler.identity import ranges
 from crawler.model import Exchange, Failure, Response
 from crawler.net.body import Body, Budget
 from crawler.net.dns import Resolver

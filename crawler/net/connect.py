@@ -11,7 +11,8 @@ from typing import Any, cast
 import aiohttp
 from aiohttp.client_proto import ResponseHandler
 
-from crawler.model import Failure, Outcome
+from crawler.model import Failure, Outcome, Unreached
+from crawler.net.proxy import Proxy
 from crawler.net.tls import Tls
 
 _SPARE_FILES = 100
@@ -35,13 +36,6 @@ def socket_allowance(wanted: int) -> int:
     return max(1, (limit - _SPARE_FILES) // 3)
 
 
-class Unreached(Exception):
-    """aiohttp does not know this class, so it neither wraps it nor tries again."""
-
-    def __init__(self, failure: Failure) -> None:
-        self.failure = failure
-
-
 class _Handler(ResponseHandler):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)  # The event loop has set TCP_NODELAY already.
@@ -50,9 +44,10 @@ class _Handler(ResponseHandler):
 class Connector(aiohttp.BaseConnector):
     """aiohttp's pool, less its resolver: a request's URL names the address, and `server_hostname` the host."""
 
-    def __init__(self, tls: Tls, **reuse: Any) -> None:
+    def __init__(self, tls: Tls, proxy: Proxy | None, **reuse: Any) -> None:
         super().__init__(limit=0, **reuse)
         self._tls = tls
+        self._proxy = proxy
 
     async def _create_connection(
         self, req: aiohttp.ClientRequest, traces: Any, timeout: Any
@@ -63,10 +58,11 @@ class Connector(aiohttp.BaseConnector):
         secure: dict[str, Any] = (
             {"ssl": self._tls.context(host), "server_hostname": host} if req.is_ssl() else {}
         )
+        way: dict[str, Any] = {"host": address, "port": port, "family": family, "proto": socket.IPPROTO_TCP}
+        if self._proxy is not None:
+            way = {"sock": await (self._proxy.tunnel(address, port) if secure else self._proxy.connect())}
         try:
-            _, protocol = await loop.create_connection(
-                lambda: _Handler(loop), address, port, family=family, proto=socket.IPPROTO_TCP, **secure
-            )
+            _, protocol = await loop.create_connection(lambda: _Handler(loop), **way, **secure)
         except OSError as error:
             failure = _failure(error)
             # Some servers turn down an offer with an alert, and some by hanging up.

@@ -12,10 +12,12 @@ from yarl import URL
 
 from crawler import clock
 from crawler.config.settings import Settings
-from crawler.model import Exchange, Failure, Outcome, Response
+from crawler.errors import CrawlError
+from crawler.model import Exchange, Failure, Outcome, Response, Unreached
 from crawler.net.body import Body
-from crawler.net.connect import Connector, Unreached, socket_allowance
+from crawler.net.connect import Connector, socket_allowance
 from crawler.net.head import HeadReader
+from crawler.net.proxy import Proxy
 from crawler.net.tls import Tls
 from crawler.policy import urls
 
@@ -55,6 +57,7 @@ class Fetcher:
         self._timeout = settings.fetch.timeout
         self._connect_timeout = settings.fetch.connect_timeout
         self._tls = Tls()
+        self.proxy = Proxy(settings.network.proxy) if settings.network.proxy else None
         headers = settings.agent.headers | {
             "Accept": ", ".join([*(kind for kind in settings.fetch.types if kind != "*/*"), "*/*;q=0.1"]),
             "Accept-Encoding": "gzip, deflate",
@@ -65,7 +68,7 @@ class Fetcher:
 
     def _session(self, headers: dict[str, str], **reuse: Any) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
-            connector=Connector(self._tls, **reuse),
+            connector=Connector(self._tls, self.proxy, **reuse),
             headers=headers,
             timeout=aiohttp.ClientTimeout(),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -121,18 +124,23 @@ class Fetcher:
         literal = f"[{exchange.address}]" if ":" in (exchange.address or "") else exchange.address
         # The URL names the address, so nothing is resolved again and no connection to another is reused.
         # The whole target goes as the path, which yarl then leaves alone, down to a bare "?".
-        url = URL.build(scheme=scheme, authority=f"{literal}:{port}", path=target, encoded=True)
+        headers = {"Host": authority}
+        if relay := self.proxy if scheme == "http" else None:
+            headers |= relay.credentials
+        url = URL.build(
+            scheme=scheme, authority=f"{literal}:{port}", path=exchange.url if relay else target, encoded=True
+        )
         session = self._keeping if keep_alive else self._closing
         writing = False
         try:
             async with (
                 timer,
-                session.get(
-                    url, headers={"Host": authority}, server_hostname=host, allow_redirects=False
-                ) as reply,
+                session.get(url, headers=headers, server_hostname=host, allow_redirects=False) as reply,
             ):
                 if (response := exchange.response) is None:
                     raise aiohttp.ServerDisconnectedError  # It spoke before it was asked.
+                if relay:
+                    relay.check(response)
                 response.request = _request_head(reply, target)
                 room = cap(response)
                 response.unwanted = room == 0
@@ -146,8 +154,8 @@ class Fetcher:
                 if response.unwanted or response.truncated:
                     reply.close()
         except Exception as error:
-            if writing:
-                raise  # Our disk, not their server.
+            if writing or isinstance(error, CrawlError):
+                raise  # Our disk or our proxy, not their server.
             exchange.failure = _failure(error, sent)
             if exchange.response is not None:
                 exchange.response.truncated = "time" if isinstance(error, TimeoutError) else "disconnect"
@@ -162,7 +170,11 @@ class Fetcher:
 
 
 def _request_head(reply: aiohttp.ClientResponse, target: str) -> bytes:
-    lines = [f"{name}: {value}\r\n" for name, value in reply.request_info.headers.items()]
+    lines = [
+        f"{name}: {value}\r\n"
+        for name, value in reply.request_info.headers.items()
+        if name != "Proxy-Authorization"
+    ]
     return f"GET {target} HTTP/1.1\r\n{''.join(lines)}\r\n".encode()
 
 

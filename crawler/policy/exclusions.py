@@ -13,9 +13,17 @@ class Entry(NamedTuple):
     since: float = 0.0  # When it was added, if that is known.
 
 
+class Pause(NamedTuple):
+    """A host is left alone while `crawl inspect --live` has its turn."""
+
+    host: str
+    until: float
+
+
 class Exclusions:
-    def __init__(self, entries: Iterable[Entry] = ()) -> None:
-        self.entries = tuple(entries)
+    def __init__(self, entries: Iterable[Entry] = (), pauses: Iterable[Pause] = ()) -> None:
+        self.entries = tuple(dict.fromkeys(entries))
+        self.pauses = dict(sorted(pauses))
         self._by_name: dict[str, list[Entry]] = {}
         self._prefixes: set[tuple[int, int]] = set()
         for entry in self.entries:
@@ -43,7 +51,13 @@ class Exclusions:
         return [entry for name in names for entry in self._by_name.get(name, ())]
 
     def excludes(self, host: str, address: str | None = None) -> Entry | None:
-        return next((entry for entry in self.covering(host, address) if entry.gap is None), None)
+        for entry in self.covering(host, address):
+            if entry.gap is None:
+                return entry
+        return None
 
     def gap(self, host: str, address: str | None = None) -> float:
-        return max((entry.gap or 0.0 for entry in self.covering(host, address)), default=0.0)
+        return max(entry.gap or 0.0 for entry in found) if (found := self.covering(host, address)) else 0.0
+
+    def paused_until(self, host: str) -> float:
+        return self.pauses.get(host, 0.0)

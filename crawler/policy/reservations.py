@@ -14,6 +14,7 @@ from crawler.policy.patterns import Pattern
 from crawler.policy.urls import respell
 
 TDM = "tdm"
+TDMREP = "/.well-known/tdmrep.json"
 TDM_FIELD = "tdm-reservation"  # The name of both the header and the `meta`.
 _DIRECTIVES = frozenset({"noai", "noimageai"})
 _HEADERS = frozenset({TDM_FIELD.encode(), b"content-signal", b"x-robots-tag"})
@@ -62,18 +63,9 @@ def by_headers(response: Response, tokens: Sequence[str]) -> set[str]:
     )
 
 
-def of_page(
-    response: Response | None,
-    tokens: Sequence[str],
-    in_markup: Iterable[str],
-    stated: Sequence[Signal],
-    target: str,
-) -> str | None:
+def of_page(response: Response, tokens: Sequence[str], *elsewhere: Iterable[str]) -> str | None:
     """All of them, as the log keeps them."""
-    if response is None:
-        return None
-    found = by_headers(response, tokens).union(in_markup, by_robots(stated, target) if stated else ())
-    return " ".join(sorted(found)) if found else None
+    return " ".join(sorted(by_headers(response, tokens).union(*elsewhere))) or None
 
 
 def in_tdmrep(file: bytes, target: str) -> bool:

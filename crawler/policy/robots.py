@@ -8,6 +8,7 @@ from typing import NamedTuple
 from w3lib.encoding import read_bom
 
 from crawler.clock import DAY, HOUR
+from crawler.config.settings import BOT
 from crawler.config.units import parse_duration
 from crawler.policy import reservations
 from crawler.policy.patterns import Pattern
@@ -127,13 +128,32 @@ def parse(body: bytes, tokens: Sequence[str]) -> Rules:
     return Rules(rules.get(chosen, ()), delays.get(chosen), list(sitemaps), signals.get(chosen, ()))
 
 
-def _records(body: bytes) -> Iterator[tuple[int, str | None, str]]:
+def tokens_of(agent: str) -> tuple[str, ...]:
+    """The names that an agent answers to. Each kind of AmbleBot falls back to AmbleBot."""
+    token = "".join(_TOKEN.findall(agent.strip())[:1]).lower()
+    return (token, BOT.lower()) if token.startswith(BOT.lower() + "-") else (token,)
+
+
+def quote(body: bytes, number: int) -> str:
+    return _lines(body)[number - 1].strip(_BLANKS).decode(errors="replace")[:500]
+
+
+def whole_lines(start: bytes) -> bytes:
+    """Half of a last line would be another rule: "Allow: /public" must not become "Allow: /" by a cut."""
+    return start[: max(start.rfind(b"\n"), start.rfind(b"\r")) + 1]
+
+
+def _lines(body: bytes) -> list[bytes]:
     encoding, bom = read_bom(body)
     if encoding and bom:
         body = body[len(bom) :]
         if encoding != "utf-8":
             body = body.decode(encoding, "replace").encode()
-    for number, line in enumerate(body.splitlines(), 1):
+    return body.splitlines()
+
+
+def _records(body: bytes) -> Iterator[tuple[int, str | None, str]]:
+    for number, line in enumerate(_lines(body), 1):
         line = line.partition(b"#")[0].strip(_BLANKS)
         if match := _LINE.match(line):
             yield number, match.lastgroup, from_header(line[match.end() :].strip(_BLANKS))

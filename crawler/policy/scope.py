@@ -94,14 +94,18 @@ class Filter:
 
     def __init__(self, scope: settings.Scope) -> None:
         self._include = [Pattern.parse("*" + text) for text in scope.include]
-        self._exclude = [Pattern.parse("*" + text) for text in scope.exclude]
+        self._exclude = {text: Pattern.parse("*" + text) for text in scope.exclude}
         self.empty = not self._include and not self._exclude
 
-    def passes(self, url: str, *, way_in: bool = False) -> bool:
+    def objection(self, url: str, *, way_in: bool = False) -> str | None:
         """Seeds and sitemaps are the `way_in` to what is included, so only `exclude` binds them."""
-        if self.empty:
-            return True
         url = urls.respell(url)
-        if any(pattern.matches(url) for pattern in self._exclude):
-            return False
-        return way_in or not self._include or any(pattern.matches(url) for pattern in self._include)
+        for text, pattern in self._exclude.items():
+            if pattern.matches(url):
+                return f"it matches {text} in scope.exclude"
+        if way_in or not self._include or any(pattern.matches(url) for pattern in self._include):
+            return None
+        return "it matches nothing in scope.include"
+
+    def passes(self, url: str, *, way_in: bool = False) -> bool:
+        return self.empty or self.objection(url, way_in=way_in) is None

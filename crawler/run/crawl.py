@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 from crawler.config.settings import Settings
 from crawler.run import processes
 from crawler.run.supervisor import Ending, Handle, Progress, supervise
+from crawler.store.exclusions import Watch
 from crawler.store.folder import Folder
 
 
@@ -29,4 +30,4 @@ async def crawl(
             shards = [await stack.enter_async_context(local.running(folder, settings))]
         else:
             shards = await stack.enter_async_context(processes.running(folder, settings, tell))
-        return await supervise(shards, settings.limits, stop, show)
+        return await supervise(shards, settings.limits, Watch(folder, settings, tell), stop, show)

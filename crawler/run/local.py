@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from crawler.config.settings import Settings
-from crawler.shard.messages import Message, Report, Send
+from crawler.shard.messages import Message, Orders, Report, Send
 from crawler.shard.shard import Shard
 from crawler.store.folder import Folder
 from crawler.store.state import State
@@ -16,10 +16,10 @@ class Local:
         self.shard = shard
         self.running = asyncio.create_task(shard.run())
 
-    async def report(self, quota: float, *, share: bool) -> Report:
+    async def report(self, orders: Orders) -> Report:
         if self.shard.has_failed or self.running.done():
             await self.running
-        return self.shard.report(quota, share=share)
+        return self.shard.report(orders)
 
 
 def _nobody(shard: int, message: Message) -> None:

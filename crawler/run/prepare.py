@@ -14,7 +14,7 @@ from crawler.extract.seeds import Seed
 from crawler.frontier.intake import Intake, Place
 from crawler.model import FAILURES, LIMITS, Kind, Links, Outcome
 from crawler.policy import domains
-from crawler.store import reshard
+from crawler.store import exclusions, reshard, upgrade
 from crawler.store.folder import Folder, Manifest
 from crawler.store.state import State
 
@@ -48,6 +48,7 @@ def prepared(
     settings = settings_for(folder, given)
     if settings.scope.mode == "web" and settings.agent.contact is None:
         raise UsageError("scope web needs --contact: a URL or e-mail address where site owners can reach you")
+    exclusions.check(exclusions.paths_of(folder, settings))
     seeds = iter(seeds)
     first = next(seeds, None)
     if first is None and folder.read() is None:
@@ -137,8 +138,9 @@ def _ask_again(keys: list[str], why: str) -> str:
 def _reconsider(state: State, settings: Settings, *, seeded: bool) -> None:
     """Free what the settings that a shard last ran with had held back."""
     current = settings.flat()
+    default = DEFAULTS.flat()
     before = state.get("settings", current)
-    changed = {key for key, value in current.items() if before.get(key, value) != value}
+    changed = {key for key, value in current.items() if before.get(key, default[key]) != value}
     state.set("settings", current)
     for outcome, keys in _JUDGED_BY.items():
         if changed.intersection(keys):
@@ -152,7 +154,7 @@ def _reconsider(state: State, settings: Settings, *, seeded: bool) -> None:
         state.origins.release_ports(settings.limits.max_ports_per_host)
     if changed & _REDISCOVER or (seeded and settings.scope.mode != "web"):
         state.urls.reread_all()
-    if "agent.token" in changed:
+    if changed & {"agent.token", "robots.tdmrep"}:
         state.origins.expire_robots()
     if any(key.startswith("politeness.") for key in changed):
         state.origins.reconsider_waits(clock.now())
@@ -163,8 +165,7 @@ def _reconsider(state: State, settings: Settings, *, seeded: bool) -> None:
 def _states(folder: Folder, manifest: Manifest, *, create: bool = False) -> Iterator[list[State]]:
     with ExitStack() as stack:
         for shard in range(0 if create else manifest.shards):
-            if not (path := folder.database(shard, manifest.shards)).exists():
-                raise UsageError(f"{path} is missing: restore it, or use another --dir")
+            folder.existing(shard, manifest.shards)
         yield [
             stack.enter_context(State.open(folder, shard, manifest.shards)) for shard in range(manifest.shards)
         ]
@@ -172,7 +173,8 @@ def _states(folder: Folder, manifest: Manifest, *, create: bool = False) -> Iter
 
 def retry(folder: Folder, outcomes: Sequence[str] = (), host: str | None = None) -> int:
     """Queue failed and parked URLs again, and count them. A wait that a host asked for still holds."""
-    folder.require()
+    with folder.errors():
+        upgrade.current(folder)
     requeued = 0
     with folder.locked(), folder.errors(), _states(folder, folder.require()) as states:
         for state in states:

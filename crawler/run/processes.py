@@ -7,11 +7,11 @@ from contextlib import asynccontextmanager, suppress
 from crawler.config.settings import Settings
 from crawler.errors import CrawlError
 from crawler.sandbox.process import Child
-from crawler.shard.messages import Report
+from crawler.shard.messages import Orders, Report
 from crawler.store.folder import Folder
 
 _MOST_FALSE_STARTS = 5
-_PATIENCE = 2.0  # For a report. A worker that is busy or stopped must not freeze the view.
+_PATIENCE = 0.3  # For a report. A worker that is busy or stopped must not hold up the others' orders.
 _STOP_PATIENCE = 20.0
 
 
@@ -77,14 +77,14 @@ class Worker:
         if self._child is not None:
             self._child.send(message)
 
-    async def report(self, quota: float, *, share: bool) -> Report | None:
+    async def report(self, orders: Orders) -> Report | None:
         if self.living.done():
             self.living.result()
         if self._child is None:
             return None
         if self._reply is None:
             self._reply = asyncio.get_running_loop().create_future()
-            self.send("report", quota, share)
+            self.send("report", orders)
         await asyncio.wait([self._reply], timeout=_PATIENCE)
         if not self._reply.done():
             return None

@@ -10,7 +10,8 @@ from typing import NamedTuple, Protocol
 from crawler import clock
 from crawler.config.settings import Limits
 from crawler.model import Outcome
-from crawler.shard.messages import Report, Wait
+from crawler.policy.exclusions import Exclusions
+from crawler.shard.messages import Orders, Report, Wait
 
 _ROUND = 0.1
 
@@ -18,7 +19,7 @@ _ROUND = 0.1
 class Handle(Protocol):
     """A shard, wherever it lives."""
 
-    async def report(self, quota: float, *, share: bool) -> Report | None:
+    async def report(self, orders: Orders) -> Report | None:
         """None while the shard is away. Raises if it has failed for good."""
 
 
@@ -64,15 +65,24 @@ class Quotas:
 
 
 async def supervise(
-    shards: Sequence[Handle], limits: Limits, stop: asyncio.Event, show: Callable[[Progress], None]
+    shards: Sequence[Handle],
+    limits: Limits,
+    watch: Callable[[], Exclusions],
+    stop: asyncio.Event,
+    show: Callable[[Progress], None],
 ) -> Ending:
     began = clock.now()
     quotas = Quotas(limits.max_pages, len(shards))
     latest: dict[int, Report] = {}
     quiet: list[int] | None = None
+    edition, exclusions = 0, watch()
     while True:
+        if (latest_word := watch()) is not exclusions:
+            edition, exclusions = edition + 1, latest_word
+        heeding = {shard for shard, report in latest.items() if report.edition == edition}
         asked = (
-            shard.report(quota, share=quotas.share) for shard, quota in zip(shards, quotas.quotas, strict=True)
+            shards[shard].report(Orders(quota, quotas.share, edition, None if shard in heeding else exclusions))
+            for shard, quota in enumerate(quotas.quotas)
         )
         reports = await asyncio.gather(*asked)
         quotas.update(reports)
@@ -82,7 +92,7 @@ async def supervise(
 
         # Two rounds in which all are idle and no message was taken: then none is under way either.
         was_quiet, quiet = quiet, None
-        if all(report and report.idle for report in reports):
+        if all(report and report.idle and report.edition == edition for report in reports):
             quiet = [report.mail for report in reports if report]
             if quiet == was_quiet or len(shards) == 1:
                 return Ending.FINISHED

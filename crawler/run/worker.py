@@ -52,9 +52,9 @@ async def _serve(reader: asyncio.StreamReader, outgoing: _Outgoing) -> None:
                     handle.shard.deliver(pickle.loads(messages))
                 case ("restarted", peer):
                     handle.shard.deliver([Restarted(peer)])
-                case ("report", quota, share):
+                case ("report", orders):
                     outgoing.flush()
-                    outgoing.tell("report", await handle.report(quota, share=share))
+                    outgoing.tell("report", await handle.report(orders))
                 case ("stop",):
                     return
 

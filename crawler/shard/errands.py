@@ -65,5 +65,4 @@ def _read(errand: Errand, exchange: Exchange, data: bytes) -> bytes | Failure | 
         text, capped_at = inflate(data, response.header(b"content-encoding"), robots.MAX_SIZE, partial=cut)
     except CodingError as error:
         return Failure(Outcome.BAD_RESPONSE, str(error))
-    # Half of a last line would be another rule: "Allow: /public" must not become "Allow: /".
-    return text[: max(text.rfind(b"\n"), text.rfind(b"\r")) + 1] if cut or capped_at else text
+    return robots.whole_lines(text) if cut or capped_at else text

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from crawler.frontier.turns import Ask
 from crawler.model import Errand, RobotsAnswer
+from crawler.policy.exclusions import Exclusions
 
 
 class Parcel(NamedTuple):
@@ -53,6 +54,15 @@ class Wait(NamedTuple):
     queued: int  # On that host.
 
 
+class Orders(NamedTuple):
+    """What a shard is told each time that it is asked for a report."""
+
+    quota: float  # It may raise its own to this.
+    share: bool  # It is to give up half of the quota that it is not using.
+    edition: int  # Of the exclusions.
+    exclusions: Exclusions | None  # Left out once the shard has reported this edition.
+
+
 class Report(NamedTuple):
     tally: dict[str, int]
     requests: int  # In this run.
@@ -65,3 +75,4 @@ class Report(NamedTuple):
     mail: int  # Messages taken so far. If no idle shard's count moves in a round, none are under way.
     quota: float  # The most pages that this shard may ever hold.
     starved: bool  # It has work, and no quota left.
+    edition: int | None  # Of the exclusions that it goes by. Until it has some, it makes no request.

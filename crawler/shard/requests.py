@@ -9,7 +9,7 @@ from crawler.clock import MINUTE
 from crawler.config.settings import Settings
 from crawler.frontier.hosts import Host, Lease
 from crawler.frontier.schedule import LONG_WAIT, MOST_ACTIVE, Frontier
-from crawler.model import DNS_FAILURES, Exchange, Failure, Kind, Outcome, Response, Visit
+from crawler.model import DNS_FAILURES, Errand, Exchange, Failure, Kind, Outcome, Response, Visit
 from crawler.net import outage
 from crawler.net.body import Body
 from crawler.net.dns import Resolver
@@ -17,6 +17,7 @@ from crawler.net.fetch import KEEP_ALIVE, Fetcher
 from crawler.net.outage import Blame, Outages, Witness
 from crawler.policy import addresses, answers, domains, health, politeness, reputation, urls
 from crawler.policy.addresses import Access
+from crawler.policy.exclusions import Exclusions
 from crawler.shard.turns import Turn, Turns
 from crawler.store.state import State
 
@@ -33,9 +34,11 @@ class Requester:
         self._guard = addresses.Guard(settings.network.allow)
         self._resolver = Resolver(settings.network.dns)
         self._fetcher = Fetcher(settings)
+        self._proxy = self._fetcher.proxy
         self.capacity = self._fetcher.capacity
         self._sockets = asyncio.Semaphore(self.capacity)
-        self.outages = Outages(self._resolver, (Witness(*witness) for witness in state.get("witnesses", ())))
+        witnesses = [Witness(*witness) for witness in state.get("witnesses", ())]
+        self.outages = Outages(self._resolver, [] if self._proxy else witnesses)
         self.paused_until = 0.0
         self.requests = 0
         self.stopping = False
@@ -44,8 +47,11 @@ class Requester:
     async def request(self, lease: Lease, body: Body, cap: Callable[[Response], int]) -> Exchange | None:
         """None if the attempt does not count. The lease's task has then been put back."""
         host = lease.host
-        exchange = Exchange(lease.task.url, began := clock.now(), began)
+        began = clock.now()
+        exchange = Exchange(lease.task.url, began, began, for_robots=isinstance(lease.task, Errand))
         port = urls.endpoint(urls.split(exchange.url)[0])[1]
+        if self._frontier.hosts.exclusions.excludes(host.name):
+            return self._leave_alone(lease, exchange)
         found = await self._resolver.resolve(host.name)
         usable = [] if isinstance(found, Failure) else self._usable(host, found, port)
         if isinstance(found, Failure):
@@ -54,13 +60,17 @@ class Requester:
             why = f"{found[0]} is not a public address: network.allow can admit it"
             exchange.failure = Failure(Outcome.ADDRESS_REFUSED, why, unreached=True)
             return exchange
+        elif self._is_excluded(host, usable):
+            return self._leave_alone(lease, exchange)
         elif not await self._fetch(lease, exchange, usable[0], body, cap):
             return None
 
         if exchange.address and exchange.response:
             self._resolver.connected(host.name)
-            witness = Witness(host.name, exchange.address, port, exchange.url.startswith("https"))
-            self.outages.answered(witness, exchange.ended, at_ease=_at_ease(host, exchange.response))
+            direct = (exchange.address, port, exchange.url.startswith("https"))
+            way = (*self._proxy.endpoint, False) if self._proxy else direct
+            witness = Witness(host.name, *way)
+            self.outages.answered(witness, exchange.ended, at_ease=self._at_ease(host, exchange.response))
         elif (failure := exchange.failure) and failure.unreached:
             host.pace = host.pace._replace(ended=exchange.ended)
             if self._has_another_way(host, exchange.address, failure, len(usable)):
@@ -77,6 +87,20 @@ class Requester:
         if not usable and written and self._state.roots.is_seeded(host.name, port):
             return [address for address in found if address == host.name or ip_address(address).is_loopback]
         return usable
+
+    def _is_excluded(self, host: Host, usable: Sequence[str]) -> bool:
+        """Any one of its addresses is enough. The host is left with that one, or else the one to be used."""
+        for host.address in reversed(usable):
+            if self._frontier.hosts.exclusions.excludes(host.name, host.address):
+                return True
+        return False
+
+    def _leave_alone(self, lease: Lease, exchange: Exchange) -> Exchange | None:
+        if lease.origin is not None:
+            self._frontier.defer(lease, 0)  # The frontier will hold its URLs.
+            return None
+        exchange.failure = Failure(Outcome.EXCLUDED, "that host is excluded", unreached=True)
+        return exchange
 
     async def _fetch(
         self, lease: Lease, exchange: Exchange, address: str, body: Body, cap: Callable[[Response], int]
@@ -96,6 +120,10 @@ class Requester:
                     await turn.take(key, gap, host.site.name, urgent=host.is_warming_up)
             async with self._sockets:
                 if self.stopping:
+                    return False
+                # It may have waited long since its lease, and the rules may have changed meanwhile.
+                if self._is_excluded(host, [address]) or self._frontier.hosts.ready_at(host) > clock.now():
+                    self._frontier.defer(lease, 0)
                     return False
                 self.requests += 1
                 exchange.address, exchange.started = address, clock.now()
@@ -173,12 +201,16 @@ class Requester:
         )
         self.must_remember |= bool(strained or wait)
 
+    def _at_ease(self, host: Host, response: Response) -> bool:
+        untroubled = (response.status < 400 or response.status == 404) and b"retry-after" not in response.fields
+        promised = self._frontier.hosts.exclusions.covering(host.name, host.address)
+        return untroubled and not promised and (host.pace.stated or 0) < MINUTE
+
+    def heed(self, exclusions: Exclusions) -> None:
+        outages = self.outages
+        outages.witnesses = [each for each in outages.witnesses if not exclusions.covering(*each[:2])]
+
     async def close(self) -> None:
         self.outages.close()
         await self._fetcher.aclose()
         await self._resolver.close()
-
-
-def _at_ease(host: Host, response: Response) -> bool:
-    untroubled = response.status < 400 or response.status == 404
-    return untroubled and b"retry-after" not in response.fields and (host.pace.stated or 0) < MINUTE

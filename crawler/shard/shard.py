@@ -17,7 +17,7 @@ from crawler.net.body import Body, Budget
 from crawler.policy import domains, politeness
 from crawler.shard.discovery import Discovery
 from crawler.shard.errands import Errands
-from crawler.shard.messages import Done, Grant, Message, Parcel, Receipt, Report, Restarted, Send, Wait
+from crawler.shard.messages import Done, Grant, Message, Orders, Parcel, Receipt, Report, Restarted, Send, Wait
 from crawler.shard.post import Post
 from crawler.shard.requests import Requester
 from crawler.shard.turns import Turns
@@ -44,6 +44,7 @@ class Shard:
             state.set("restarted", now)
             state.set("stopped", now)
         state.set("running", True)
+        state.begin_run(settings, now)
         state.rotate(settings)
 
         self._frontier = frontier = Frontier(settings, state, self._answer, restarted=state.get("restarted", 0))
@@ -68,8 +69,8 @@ class Shard:
         self._mail = 0
         self._local_mail = 0
         self._pages = state.tally().get(Outcome.FETCHED, 0)
-        if settings.limits.max_pages is not None:
-            frontier.allowance = 0
+        self._heeded: int | None = None
+        frontier.allowance = 0  # Until the first orders come.
 
     async def run(self) -> None:
         """Until `stop`. On any failure nothing more is committed, and the next run redoes the last second."""
@@ -131,6 +132,7 @@ class Shard:
                     return
                 state.set("witnesses", requester.outages.witnesses)
                 state.set("wait", self._wait())
+                state.set("paused", self._frontier.hosts.at_rest())
                 if full:
                     state.rotate(self._settings)
                 else:
@@ -261,12 +263,16 @@ class Shard:
                     self._frontier.restart_errands(now)
         self._wake()
 
-    def report(self, quota: float, *, share: bool) -> Report:
-        """Raise the quota to `quota`. Asked to `share`, give up half of what is not being used."""
+    def report(self, orders: Orders) -> Report:
         self._supervised = time.time()
         frontier = self._frontier
-        frontier.allowance = max(frontier.allowance, quota - self._pages - frontier.visiting)
-        if share and frontier.next_due() > clock.now():
+        if orders.exclusions is not None:
+            self._heeded = orders.edition
+            self._requester.heed(orders.exclusions)
+            frontier.heed(orders.exclusions, clock.now())
+        if self._heeded is not None:
+            frontier.allowance = max(frontier.allowance, orders.quota - self._pages - frontier.visiting)
+        if orders.share and frontier.next_due() > clock.now():
             frontier.allowance //= 2
         self._wake()
         queuing = len(self._turns.waiting)
@@ -283,6 +289,7 @@ class Shard:
             self._mail,
             self._pages + frontier.visiting + frontier.allowance,
             frontier.allowance <= 0 and frontier.next_due() <= clock.now() + 1,
+            self._heeded,
         )
 
     def _wait(self) -> Wait | None:

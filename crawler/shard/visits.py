@@ -1,10 +1,12 @@
 """One visit, from its lease to its outcome."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from crawler import clock
 from crawler.config.settings import Settings
 from crawler.extract.documents import Document
+from crawler.extract.inflate import CodingError, inflate
 from crawler.frontier.hosts import Host, Lease
 from crawler.frontier.schedule import Frontier
 from crawler.model import Exchange, Failure, Kind, Outcome, Response, Visit
@@ -16,6 +18,7 @@ from crawler.store.origins import Origin
 from crawler.store.state import State
 
 _LARGEST_NON_PAGE = 1_000_000  # The body of an error or a redirect.
+_LARGEST_TDMREP = 100_000
 
 
 class _Result(NamedTuple):
@@ -59,10 +62,13 @@ class Visits:
             result = _Result(Outcome.NO_SITEMAP if guessed else result.outcome, result.detail, keep)
         outcome, detail, keep, document = result
         data = body.read()[: document.capped_at] if document and document.capped_at else body.read()
-        in_markup, stated = document.reserved if document else (), self._frontier.queues.signals(origin)
-        reserved = reservations.of_page(
-            exchange.response, self._options.tokens, in_markup, stated, visit.target
-        )
+        reserved = None
+        if exchange.response is not None:
+            elsewhere = (
+                document.reserved if document else (),
+                self._frontier.queues.reserved(origin, visit.target),
+            )
+            reserved = reservations.of_page(exchange.response, self._options.tokens, *elsewhere)
         request = self._state.log.record(
             exchange,
             host.place.slot,
@@ -86,6 +92,8 @@ class Visits:
     def _cap(self, visit: Visit, response: Response) -> int:
         if not 200 <= response.status < 300:
             return min(self._fetch.max_size, _LARGEST_NON_PAGE)
+        if visit.kind == Kind.RESOURCE:
+            return self._fetch.max_size
         kind = response.media_type
         wanted = media.wanted(kind, self._fetch.types) or media.may_be_sitemap(visit.kind, visit.target, kind)
         return self._fetch.max_size if wanted else 0
@@ -108,11 +116,17 @@ class Visits:
         last_try = visit.tries + 1 >= answers.TRIES
         # A server that always promises more than it sends has still sent its page, and browsers show it.
         salvage = last_try and failure is not None and failure.outcome == Outcome.CONNECTION_LOST and body.size
+        if visit.kind == Kind.RESOURCE and visit.target == reservations.TDMREP:
+            self._keep_tdmrep(lease, exchange, body)
+            if failure and failure.outcome == Outcome.HTTP_ERROR:
+                return _Result(Outcome.NO_TDMREP, failure.detail)
         if failure and not salvage:
             return failure
         assert response is not None
         if response.status in answers.REDIRECTS:
             return self._redirected(visit, response)
+        if visit.kind == Kind.RESOURCE:
+            return _Result(Outcome.RESOURCE, None, True)
         if response.unwanted:
             return _Result(Outcome.SKIPPED_TYPE, response.media_type)
 
@@ -145,6 +159,14 @@ class Visits:
         if document.noindex and not self._options.keep_noindex:
             return _Result(Outcome.NOINDEX, None, False, document._replace(title=None))
         return _Result(Outcome.FETCHED, None, keep, document)
+
+    def _keep_tdmrep(self, lease: Lease, exchange: Exchange, body: Body) -> None:
+        """If there is no telling what it says now, the last copy stands."""
+        response = exchange.response
+        if lease.origin and response and not exchange.failure and response.status in (200, 404, 410):
+            with suppress(CodingError):
+                file = inflate(body.read(), response.header(b"content-encoding"), _LARGEST_TDMREP).data
+                self._state.origins.keep_tdmrep(lease.origin, file if response.status == 200 else None)
 
     def _redirected(self, visit: Visit, response: Response) -> _Result:
         keep = self._options.keep_bodies

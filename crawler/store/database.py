@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from crawler.model import Outcome
+from crawler.store.folder import FORMAT
 
 _CACHE_BYTES = 64_000_000  # For the whole crawl, over all its shards.
 
@@ -21,10 +22,16 @@ def open_for_writing(path: Path, *, shards: int = 1) -> sqlite3.Connection:
     db.execute("PRAGMA journal_size_limit = 134217728")
     db.execute(f"PRAGMA cache_size = {-max(_CACHE_BYTES // shards, 32_000_000) // 1024}")
     if not db.execute("SELECT 1 FROM sqlite_schema").fetchone():
-        db.executescript("BEGIN;" + files("crawler.store").joinpath("schema.sql").read_text())
-        db.executemany("INSERT INTO tally (outcome) VALUES (?)", [(outcome,) for outcome in Outcome])
-        db.execute("COMMIT")
+        _apply(db, "schema.sql", FORMAT)
+    while (found := db.execute("PRAGMA user_version").fetchone()[0] or 1) < FORMAT:
+        _apply(db, f"migrations/{found + 1}.sql", found + 1)
     return db
+
+
+def _apply(db: sqlite3.Connection, script: str, version: int) -> None:
+    db.executescript(f"BEGIN; PRAGMA user_version = {version};" + (files("crawler.store") / script).read_text())
+    db.executemany("INSERT OR IGNORE INTO tally (outcome) VALUES (?)", [(outcome,) for outcome in Outcome])
+    db.execute("COMMIT")
 
 
 def open_for_reading(path: Path) -> sqlite3.Connection:

@@ -1,9 +1,141 @@
 """Exclusion files: the crawl folder's own, and one that many crawls may share."""
 
+import json
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from crawler import clock
 from crawler.config.settings import Settings
-from crawler.policy.exclusions import Exclusions
-from crawler.store.folder import Folder
+from crawler.config.units import spell_duration
+from crawler.errors import CrawlError, UsageError
+from crawler.extract import files
+from crawler.extract.exclusions import parse
+from crawler.policy.exclusions import Entry, Exclusions, Pause
+from crawler.store.folder import Folder, lock, replace
+from crawler.store.warc import timestamp
+
+_SETTLED = 2.0  # An editor may empty a file before it fills it again.
 
 
-def read(folder: Folder, settings: Settings) -> Exclusions:
-    return Exclusions()
+def paths_of(folder: Folder, settings: Settings) -> list[Path]:
+    shared = settings.politeness.exclusions
+    return [folder.exclusions] * folder.exclusions.exists() + ([Path(shared)] if shared else [])
+
+
+def read(paths: Iterable[Path]) -> tuple[list[Entry], list[str]]:
+    """The entries that can be read, and what is wrong with the rest."""
+    entries, problems = [], []
+    for path in paths:
+        try:
+            lines = files.read(str(path)).splitlines()
+        except UsageError as error:
+            problems.append(f"exclusions: {error}")
+            continue
+        for number, line in enumerate(lines, 1):
+            try:
+                if entry := parse(line):
+                    entries.append(entry)
+            except ValueError as error:
+                problems.append(f"{path}, line {number}: {line.strip()[:100]!r}: {error}")
+    return entries, problems
+
+
+def check(paths: Iterable[Path]) -> list[Entry]:
+    entries, problems = read(paths)
+    if problems:
+        raise UsageError(problems[0])
+    return entries
+
+
+def add(path: Path, entries: Sequence[Entry]) -> None:
+    """In place of any of the same name and kind."""
+    _edit(path, entries, entries)
+
+
+def remove(path: Path, entries: Sequence[Entry], shared: str | None) -> list[Entry]:
+    """Those of the same name and kind. All must be there."""
+    there = {_key(entry) for entry in read([path])[0]}
+    for entry in entries:
+        if _key(entry) not in there:
+            hint = f"; to change the shared list, add --file {shared}" if shared else ""
+            raise UsageError(
+                f"{entry.name} is not {'excluded' if entry.gap is None else 'slowed'} in {path}{hint}"
+            )
+    return _edit(path, entries, ())
+
+
+def _key(entry: Entry) -> tuple[str, bool]:
+    return entry.name, entry.gap is None
+
+
+def _edit(path: Path, drop: Iterable[Entry], add: Iterable[Entry]) -> list[Entry]:
+    """Every other line stays as it was written. Returns the entries that were dropped."""
+    unwanted = set(map(_key, drop))
+    path = path.resolve()
+    kept, dropped = [], []
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with lock(path.with_name(f".{path.name}.lock"), f"{path} is being changed by another", patience=10):
+            for line in files.read(str(path)).splitlines() if path.exists() else ():
+                with suppress(ValueError):
+                    if (entry := parse(line)) and _key(entry) in unwanted:
+                        dropped.append(entry)
+                        continue
+                kept.append(line)
+            for name, gap, since in add:
+                words = name if gap is None else f"{name} {spell_duration(gap)}"
+                kept.append(f"{words}  # added {timestamp(since)}")
+            replace(path, "".join(line + "\n" for line in kept))
+    except OSError as error:
+        raise CrawlError(f"cannot change the exclusion file {path}: {error.strerror}") from None
+    return dropped
+
+
+def pauses(folder: Folder) -> list[Pause]:
+    with suppress(FileNotFoundError):
+        return [Pause(*pause) for pause in json.loads(folder.pauses.read_bytes())]
+    return []
+
+
+def pause(folder: Folder, new: Pause) -> None:
+    """The caller holds the folder's lock for inspecting."""
+    others = [old for old in pauses(folder) if old.host != new.host and old.until > clock.now()]
+    replace(folder.pauses, json.dumps([*others, new]))
+
+
+class Watch:
+    """The exclusions in force while a crawl runs. Only a file that is sound and at rest lifts an entry."""
+
+    def __init__(self, folder: Folder, settings: Settings, tell: Callable[[str], None]) -> None:
+        self._folder = folder
+        self._settings = settings
+        self._tell = tell
+        self._stamps: list[object] = []
+        self._sound: tuple[float, list[Entry]] | None = None  # What is to be in force alone, and from when.
+        self._current = Exclusions()
+
+    def __call__(self) -> Exclusions:
+        """The same object for as long as nothing changes."""
+        paths = paths_of(self._folder, self._settings)
+        stamps = [_stamp(path) for path in (*paths, self._folder.pauses)]
+        if stamps != self._stamps:
+            self._stamps = stamps
+            entries, problems = read(paths)
+            self._sound = None if problems else (time.monotonic() + _SETTLED, entries)
+            self._current = Exclusions([*self._current.entries, *entries], pauses(self._folder))
+            if problems:
+                self._tell(f"{problems[0]}. No exclusion is lifted until that is mended.")
+        elif self._sound and time.monotonic() > self._sound[0]:
+            if {*self._sound[1]} != {*self._current.entries}:
+                self._current = Exclusions(self._sound[1], pauses(self._folder))
+            self._sound = None
+        return self._current
+
+
+def _stamp(path: Path) -> object:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_ino, status.st_ctime_ns, status.st_size
+    return None

@@ -4,10 +4,11 @@ import errno
 import fcntl
 import json
 import os
+import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ FORMAT = 2
 class Manifest(NamedTuple):
     shards: int
     settings: dict[str, Any]  # Those that are not defaults.
+    format: int = FORMAT
 
     def in_force(self) -> Settings:
         return layers.combine(layers.from_stored(self.settings))
@@ -29,6 +31,8 @@ class Manifest(NamedTuple):
 class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.exclusions = path / "exclusions.txt"
+        self.pauses = path / "pauses.json"
         self._manifest = path / "crawl.json"
 
     def state(self, shards: int) -> Path:
@@ -38,12 +42,17 @@ class Folder:
     def database(self, shard: int, shards: int) -> Path:
         return self.state(shards) / f"shard-{shard}.sqlite"
 
+    def existing(self, shard: int, shards: int) -> Path:
+        if not (path := self.database(shard, shards)).exists():
+            raise UsageError(f"{path} is missing: restore it, or use another --dir")
+        return path
+
     def read(self) -> Manifest | None:
         try:
             stored = json.loads(self._manifest.read_bytes())
             if stored["format"] > FORMAT:
                 raise CrawlError(f"{self.path} was written by a newer Amble (format {stored['format']})")
-            return Manifest(stored["shards"], stored["settings"])
+            return Manifest(stored["shards"], stored["settings"], stored["format"])
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (ValueError, KeyError, TypeError):
@@ -55,11 +64,7 @@ class Folder:
         return manifest
 
     def write(self, manifest: Manifest) -> None:
-        draft = self._manifest.with_suffix(".draft")
-        draft.write_text(json.dumps({"format": FORMAT, **manifest._asdict()}, indent=2) + "\n")
-        sync(draft)
-        draft.replace(self._manifest)
-        sync(self.path)
+        replace(self._manifest, json.dumps(manifest._asdict(), indent=2) + "\n")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -120,6 +125,17 @@ def lock(path: Path, refusal: str, *, patience: float) -> Iterator[None]:
                     raise CrawlError(refusal) from None
                 time.sleep(0.05)
         yield
+
+
+def replace(path: Path, text: str) -> None:
+    """A reader, or a power cut, finds either the old text or the new."""
+    draft = path.with_name(path.name + ".draft")
+    draft.write_text(text, encoding="utf-8")
+    with suppress(FileNotFoundError):
+        shutil.copymode(path, draft)
+    sync(draft)
+    draft.replace(path)
+    sync(path.parent)
 
 
 def sync(path: Path) -> None:

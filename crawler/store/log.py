@@ -11,7 +11,7 @@ from crawler.store.archive import Archive
 
 _LONGEST_HEADER = 500
 _NO_DOCUMENT = Document("other")
-_INSERT = f"INSERT INTO requests VALUES (NULL{', ?' * 23})"
+_INSERT = f"INSERT INTO requests VALUES (NULL{', ?' * 24})"
 
 
 class Past(NamedTuple):
@@ -73,7 +73,17 @@ class Log:
             detail,
         )
         wait = response and answers.retry_after(response, exchange.ended)
-        row = (*request, *answer, page.title, page.language, page.canonical, *place, reserved, wait)
+        row = (
+            *request,
+            *answer,
+            page.title,
+            page.language,
+            page.canonical,
+            *place,
+            reserved,
+            wait,
+            exchange.for_robots,
+        )
         return self._db.execute(_INSERT, row).lastrowid or 0
 
     def next_to_reread(self) -> Past | None:

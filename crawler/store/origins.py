@@ -124,17 +124,28 @@ class Origins:
             (most,),
         )
 
-    def reconsider_waits(self, now: float) -> None:
+    def reconsider_waits(self, now: float, host: str | None = None) -> None:
         """The gaps have changed. Each origin's wait is worked out again when it is next activated."""
-        self._db.execute(f"UPDATE origins SET due = ?1 WHERE {_DORMANT} AND due > ?1", (now,))
+        update = f"UPDATE origins SET due = ?1 WHERE {_DORMANT} AND due > ?1"
+        self._db.execute(*((update, (now,)) if host is None else (update + " AND host = ?2", (now, host))))
 
     def expire_robots(self) -> None:
         self._db.execute("UPDATE origins SET robots_read = 0, robots_expires = 0 WHERE robots IS NOT NULL")
 
-    def keep_robots(self, body: bytes) -> bytes:
+    def keep_robots(self, origin: Origin, body: bytes, now: float) -> bytes:
         digest = warc.digest(body)
+        self._db.execute(
+            "REPLACE INTO readings SELECT url, ?, ?, slot FROM origins WHERE id = ?", (now, digest, origin.id)
+        )
         self._db.execute("INSERT OR IGNORE INTO robots VALUES (?, ?)", (digest, zlib.compress(body)))
         return digest
+
+    def keep_tdmrep(self, origin: Origin, file: bytes | None) -> None:
+        self._db.execute("UPDATE origins SET tdmrep = ? WHERE id = ?", (file, origin.id))
+
+    def tdmrep(self, origin: Origin) -> bytes | None:
+        row = self._db.execute("SELECT tdmrep FROM origins WHERE id = ?", (origin.id,)).fetchone()
+        return row[0]  # type: ignore[no-any-return]
 
     def robots(self, digest: bytes) -> bytes:
         return zlib.decompress(

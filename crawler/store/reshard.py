@@ -26,7 +26,9 @@ _TABLES: dict[str, tuple[str, dict[str, str]]] = {
     "sites": (_MINE, {}),
     "referrers": (_MINE, {}),
     "hosts": (_MINE, {}),
-    "robots": (f"digest IN (SELECT robots FROM old.origins WHERE {_MINE})", {}),
+    "runs": ("1", {}),
+    "readings": (_MINE, {}),
+    "robots": (f"digest IN (SELECT digest FROM old.readings WHERE {_MINE})", {}),
     "variants": (_ORIGIN_IS_MINE, {"origin": "origins"}),
     "sources": (f"id IN (SELECT source FROM old.urls WHERE +{_ORIGIN_IS_MINE})", {"id": "sources"}),
     "urls": (

@@ -79,7 +79,8 @@ CREATE TABLE origins (
     robots_failures INTEGER NOT NULL DEFAULT 0,
     refusals INTEGER NOT NULL DEFAULT 0,
     failing_since REAL,
-    parks INTEGER NOT NULL DEFAULT 0
+    parks INTEGER NOT NULL DEFAULT 0,
+    tdmrep BLOB                         -- Its TDMRep file, if that was asked for and there is one.
 );
 CREATE INDEX origins_of_host ON origins (host);
 CREATE INDEX origins_dormant ON origins (due) WHERE state = 'queued' AND waiting > 0 AND NOT active;
@@ -165,7 +166,8 @@ CREATE TABLE requests (
     offset INTEGER,
     length INTEGER,
     reserved TEXT,                      -- Its reservations against mining and training, separated by spaces.
-    wait REAL                           -- What its Retry-After asked for.
+    wait REAL,                          -- What its Retry-After asked for.
+    for_robots INTEGER                  -- It was a hop towards a robots.txt.
 );
 
 -- Links for other shards, kept until they are acknowledged. An id is never used twice.

@@ -1,12 +1,13 @@
 """One shard's store, open for writing. Everything done between two commits is one transaction."""
 
+import json
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
-from crawler.config.settings import Settings
+from crawler.config.settings import DEFAULTS, Settings
 from crawler.store import database
 from crawler.store.archive import Archive
 from crawler.store.folder import Folder, lock
@@ -72,6 +73,9 @@ class State:
         self.archive.close()
         self.archive.reserve(settings)
         self.commit()
+
+    def begin_run(self, settings: Settings, now: float) -> None:
+        self._db.execute("REPLACE INTO runs VALUES (?, ?)", (now, json.dumps(settings.differences(DEFAULTS))))
 
     def get(self, key: str, default: Any = None) -> Any:
         return database.get_meta(self._db, key, default)

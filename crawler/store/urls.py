@@ -7,6 +7,7 @@ from crawler.model import Kind, Links, Outcome, Visit
 from crawler.policy.urls import fingerprint, split
 
 SITEMAP_RANK = 1 << 40  # Sitemaps queue from here on, in a lane of their own.
+_RANKS = {Kind.SITEMAP: SITEMAP_RANK, Kind.RESOURCE: -2}  # Pages wait for their resources.
 _KINDS = tuple(Kind)
 _MAY_HAVE_LINKS = "outcome IN ('fetched', 'noindex', 'sitemap', 'redirected')"
 
@@ -22,7 +23,7 @@ class Urls:
     def add(self, origin: int, targets: Sequence[str], lastmods: Sequence[str | None], links: Links) -> int:
         """Queue those of an origin's targets that are new, and count them."""
         source, kind, depth, hops = self._source(links), int(links.kind), links.depth, links.hops
-        rank = SITEMAP_RANK if kind == Kind.SITEMAP else depth
+        rank = _RANKS.get(links.kind, depth)
         rows = [
             (origin, fingerprint(target), target, kind, depth, hops, rank, source, lastmod)
             for target, lastmod in zip(targets, lastmods, strict=True)
@@ -86,7 +87,7 @@ class Urls:
             """SELECT urls.id, target, kind, depth, hops, tries, rank, seed
                FROM urls INDEXED BY urls_queue JOIN sources ON sources.id = source
                WHERE origin = ? AND outcome IS NULL AND rank >= ? ORDER BY rank, urls.id LIMIT 1""",
-            (origin, SITEMAP_RANK if sitemaps_only else 0),
+            (origin, SITEMAP_RANK if sitemaps_only else -SITEMAP_RANK),
         ).fetchone()
         return Visit(row[0], url, row[1], _KINDS[row[2]], *row[3:]) if row else None
 
@@ -111,6 +112,10 @@ class Urls:
         if origin is None:
             return self._db.execute(update + " AND outcome = ?", (outcome,)).rowcount
         return self._db.execute(update + " AND outcome = ? AND origin = ?", (outcome, origin)).rowcount
+
+    def ask_again(self, origin: int, target: str) -> None:
+        update = "UPDATE urls SET outcome = NULL, tries = 0, rank = ? WHERE origin = ? AND key = ?"
+        self._db.execute(update, (_RANKS[Kind.RESOURCE], origin, fingerprint(target)))
 
     def variants(self, origin: int, path: str) -> int:
         query = "SELECT count FROM variants WHERE origin = ? AND path = ?"

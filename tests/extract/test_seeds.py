@@ -1,20 +1,22 @@
 import gzip
-import io
 import random
+import tempfile
 
 import pytest
 
 from crawler.errors import UsageError
-from crawler.extract import seeds
+from crawler.extract import files, seeds
 
 URLS = ["https://a.test/", "https://b.test/x?y=1", "https://xn--bcher-kva.test/"]
 CLEAN = "https://a.test/\nhttps://b.test/x?y=1\nhttps://bücher.test/\n"
 
 
 def read(data, name="seeds.txt"):
-    found = list(
-        seeds.read(io.BufferedReader(io.BytesIO(data.encode() if isinstance(data, str) else data)), name)
-    )
+    with tempfile.NamedTemporaryFile() as saved:
+        saved.write(data.encode() if isinstance(data, str) else data)
+        saved.flush()
+        with files.opened(saved.name) as file:
+            found = list(seeds.read(file, name))
     return [entry.url if isinstance(entry, seeds.Seed) else entry.where for entry in found]
 
 

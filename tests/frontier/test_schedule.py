@@ -31,7 +31,9 @@ class Simulation:
         self.state.origins.deactivate_all()
         self.answers = []
         self.frontier = Frontier(
-            layers.combine(layers.from_flags({}, assignments)), self.state, self.answers.append
+            layers.combine(layers.of_call(settings=layers.assigned(assignments))),
+            self.state,
+            self.answers.append,
         )
 
     def add(self, host, pages=0):

@@ -13,7 +13,9 @@ OURS = ("--set", "agent.domain=crawl.oak.test", "--set", "agent.addresses=192.0.
 
 
 def rendered(*assignments):
-    return LexborHTMLParser(page.render(layers.combine(layers.from_flags({}, assignments)), None, [], ""))
+    return LexborHTMLParser(
+        page.render(layers.combine(layers.of_call(settings=layers.assigned(assignments))), None, [], "")
+    )
 
 
 @pytest.fixture

@@ -10,7 +10,9 @@ TOKENS = ("amblebot",)
 
 def reserved(headers="", file="", target="/", markup=()):
     response = Response.parse(f"HTTP/1.1 200 OK\r\n{headers}".encode())
-    return reservations.of_page(response, TOKENS, markup, robots.parse(file.encode(), TOKENS).signals, target)
+    return reservations.of_page(
+        response, TOKENS, markup, reservations.by_robots(robots.parse(file.encode(), TOKENS).signals, target)
+    )
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ CALM = Progress(1, Counter(), 0, 0, 0, 0, None, False, 0)
 
 
 def setting(value):
-    return layers.combine(layers.from_flags({}, [f"run.metrics={value}"])).run.metrics
+    return layers.combine(layers.of_call(settings={"run.metrics": value})).run.metrics
 
 
 def test_it_listens_on_loopback_unless_a_host_is_given():
@@ -65,7 +65,7 @@ async def test_a_crawl_serves_its_progress_rests_without_writing_and_closes_the_
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     assignments = [f"run.metrics={port}", f"network.dns=127.0.0.1:{web.dns_port}"]
-    given = list(layers.from_flags({"delay": "0"}, assignments))
+    given = layers.of_call(delay=0, settings=layers.assigned(assignments))
     folder, stop, shown = Folder(tmp_path / "data"), asyncio.Event(), asyncio.Queue()
     with prepared(folder, given, [parse(web.url("127.0.0.1"))], print) as settings, opened(folder) as view:
         running = asyncio.create_task(crawl(folder, settings, stop, shown.put_nowait, print))

@@ -17,7 +17,7 @@ def test_quotas_never_exceed_the_limit_and_reach_it_whoever_has_the_work():
                 busy = pages[shard] < work[shard]
                 if quotas.share and not busy:
                     quota = pages[shard] + (quota - pages[shard]) // 2
-                report = Report({}, 0, 0, 0, 0, None, False, False, 0, quota, busy and pages[shard] == quota)
+                report = Report({}, 0, 0, 0, 0, None, False, False, 0, quota, busy and pages[shard] == quota, 0)
                 reports.append(report if chance.random() < 0.9 else None)
             quotas.update(reports)
             assert sum(quotas.quotas) <= limit

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import fastwarc.warc
 from warcio.archiveiterator import ArchiveIterator
 
+import crawler
 from crawler.export.pages import pages
 from crawler.store.folder import Folder
 from crawler.store.reading.view import opened
@@ -40,9 +41,10 @@ class Crawl:
         self.home = home
         self.folder = home / "crawl-data"
         self.started = []
+        self.network = {"network.dns": f"127.0.0.1:{web.dns_port}", "network.allow": "127.0.0.0/8, ::1"}
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("CRAWL_")} | {
-            "CRAWL_NETWORK_DNS": f"127.0.0.1:{web.dns_port}",
-            "CRAWL_NETWORK_ALLOW": "127.0.0.0/8, ::1",
+            "CRAWL_NETWORK_DNS": self.network["network.dns"],
+            "CRAWL_NETWORK_ALLOW": self.network["network.allow"],
             "SSL_CERT_FILE": str(web.ca_file),
             "PYTHONWARNINGS": "error::DeprecationWarning",
         }
@@ -67,6 +69,14 @@ class Crawl:
 
     def status(self):
         return json.loads(self("status", "--json").stdout)
+
+    @property
+    def api(self):
+        return crawler.Crawl(self.folder)
+
+    def run(self, *seeds, settings=None, **options):
+        """In this process, which is quicker."""
+        return self.api.run(seeds, **{"delay": 0} | options, settings=self.network | (settings or {}))
 
     def view(self):
         return opened(Folder(self.folder))

@@ -70,6 +70,11 @@ def requests(shard: Shard, bounds: Bounds, selection: Selection) -> list[Any]:
     return shard.rows(query, *bounds, *values)
 
 
+def held_by_exclusion(shard: Shard) -> list[tuple[str, str]]:
+    """Hosts, each with the name of the entry that holds it."""
+    return shard.rows("SELECT host, detail FROM origins WHERE state != 'queued' AND state = 'excluded'")
+
+
 def addresses(shard: Shard, bounds: Bounds) -> list[tuple[str, str]]:
     """Each origin that was asked, with each address that it was asked at."""
     query = """SELECT DISTINCT substr(url, 1, 7 + instr(substr(url, 9), '/')), address FROM requests

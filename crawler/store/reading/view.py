@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, Protocol
 
 from crawler.config.settings import Settings
 from crawler.policy import domains
-from crawler.policy.exclusions import Exclusions
-from crawler.store import database, exclusions
+from crawler.policy.exclusions import Entry, Exclusions
+from crawler.store import database, exclusions, upgrade
 from crawler.store.folder import Folder
 
 Place = tuple[str, int, int]  # A record's archive file, offset and length.
@@ -36,7 +36,7 @@ class Shard(Protocol):
 class LocalShard:
     def __init__(self, folder: Folder, shard: int, shards: int) -> None:
         self._root = folder.path
-        self._path = folder.database(shard, shards)
+        self._path = folder.existing(shard, shards)
         self._db = database.open_for_reading(self._path)
 
     def rows(self, query: str, *values: object) -> list[Any]:
@@ -81,13 +81,16 @@ class View(NamedTuple):
 @contextmanager
 def opened(folder: Folder) -> Iterator[View]:
     with folder.errors(), ExitStack() as stack:
-        manifest = folder.require()
+        manifest = upgrade.current(folder)
         settings = manifest.in_force()
         shards = [
             stack.enter_context(closing(LocalShard(folder, shard, manifest.shards)))
             for shard in range(manifest.shards)
         ]
-        yield View(folder, settings, exclusions.read(folder, settings), shards)
+        entries, problems = exclusions.read(exclusions.paths_of(folder, settings))
+        if problems:  # What the crawl last went by still holds.
+            entries += [Entry(*entry) for entry in meta(shards[0], "exclusions", ())]
+        yield View(folder, settings, Exclusions(entries), shards)
 
 
 def meta(shard: Shard, key: str, default: Any = None) -> Any:
@@ -95,7 +98,11 @@ def meta(shard: Shard, key: str, default: Any = None) -> Any:
     return json.loads(found[0][0]) if found else default
 
 
+def last_id(shard: Shard, table: str) -> int:
+    return int(shard.rows(f"SELECT coalesce(max(id), 0) FROM {table}")[0][0])
+
+
 def steps(shard: Shard, table: str, size: int = 5000) -> Iterator[tuple[int, int]]:
     """Bounds for `id > ? AND id <= ?` that cover a table as it is now."""
-    last = shard.rows(f"SELECT coalesce(max(id), 0) FROM {table}")[0][0]
+    last = last_id(shard, table)
     return ((after, min(after + size, last)) for after in range(0, last, size))

@@ -1,0 +1,187 @@
+"""A crawl folder, and all that can be done with it."""
+
+import logging
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import BinaryIO, Literal, TypedDict, TypeVar, Unpack
+
+from crawler.api import live
+from crawler.api.page import Page
+from crawler.api.run import Run
+from crawler.config import layers
+from crawler.config.units import parse_duration
+from crawler.errors import UsageError
+from crawler.export import files, graph, links, pages, text
+from crawler.export.account import Account
+from crawler.export.filters import selection
+from crawler.export.graph import Edge, Level
+from crawler.export.links import LinkRecord
+from crawler.export.pages import PageRecord
+from crawler.export.text import TextRecord
+from crawler.extract import seeds as seed_lists
+from crawler.extract.exclusions import name_of
+from crawler.insight import audit, inspection
+from crawler.insight.audit import Audit
+from crawler.insight.overview import Overview, overview
+from crawler.model import Outcome
+from crawler.policy.exclusions import Entry
+from crawler.run import prepare
+from crawler.store import exclusions
+from crawler.store.folder import Folder
+from crawler.store.reading.selection import Selection
+from crawler.store.reading.view import View, opened
+
+T = TypeVar("T")
+File = str | os.PathLike[str]
+_log = logging.getLogger("crawler")
+
+
+class Options(TypedDict, total=False):
+    """The command's options. Values may be spelt as in a settings file."""
+
+    config: File | None
+    contact: str | None
+    delay: float | str | None
+    scope: Literal["prefix", "host", "site", "web"] | None
+    max_pages: int | str | None
+    max_pages_per_site: int | str | None
+    max_depth: int | str | None
+    max_time: float | str | None
+    workers: int | None
+    settings: Mapping[str, object]  # Any other, by `section.key`.
+
+
+class Filters(TypedDict, total=False):
+    hosts: Iterable[str]
+    statuses: Iterable[str | int]
+    types: Iterable[str]
+    since: str | None
+    until: str | None
+    unreserved: bool
+
+
+class Crawl:
+    """Every method but `run` and `retry` works while the crawl runs, in this process or in another."""
+
+    def __init__(self, folder: File = "crawl-data") -> None:
+        self._folder = Folder(Path(folder).expanduser())
+
+    def run(self, seeds: Iterable[str] | os.PathLike[str] = (), **options: Unpack[Options]) -> Run:
+        """Start or resume. `seeds` are URLs and domains, or the `Path` of a file of them."""
+        found: Iterable[seed_lists.Seed]
+        if isinstance(seeds, os.PathLike):
+            found = seed_lists.from_file(os.fspath(seeds), _log.warning, alone=True)
+        else:
+            found = map(seed_lists.typed, [seeds] if isinstance(seeds, str) else seeds)
+        return Run(self._folder, layers.of_call(**options), found)
+
+    def retry(self, *outcomes: str, host: str | None = None) -> int:
+        """Queue failed and parked URLs for the next run, and count them."""
+        return prepare.retry(self._folder, outcomes, host and seed_lists.typed(host).host)
+
+    def pages(self, **filters: Unpack[Filters]) -> Iterator[Page]:
+        """The latest version of each fetched page."""
+
+        def read(view: View, chosen: Selection, account: Account) -> Iterator[Page]:
+            records = pages.pages(view, chosen, account, outcomes=[Outcome.FETCHED])
+            return (Page.read(view, record) for record in records)
+
+        return self._rows(read, filters)
+
+    def records(self, **filters: Unpack[Filters]) -> Iterator[PageRecord]:
+        """What became of every URL, fetched or not."""
+        return self._rows(pages.pages, filters)
+
+    def text(self, *, unique: bool = False, **filters: Unpack[Filters]) -> Iterator[TextRecord]:
+        return self._rows(lambda *arguments: text.text(*arguments, unique=unique), filters)
+
+    def links(self, **filters: Unpack[Filters]) -> Iterator[LinkRecord]:
+        return self._rows(links.links, filters)
+
+    def graph(self, *, level: Level = "host", **filters: Unpack[Filters]) -> Iterator[Edge]:
+        return self._rows(lambda *arguments: graph.graph(*arguments, level=level), filters)
+
+    def _rows(self, table: Callable[[View, Selection, Account], Iterator[T]], filters: Filters) -> Iterator[T]:
+        account = Account()
+        with opened(self._folder) as view:
+            yield from table(view, selection(**filters), account)
+        if not account.complete:
+            _log.warning("some pages could not be read, and were left out: %s", account)
+
+    def export(
+        self,
+        what: str,
+        output: File | BinaryIO,
+        *,
+        format: str | None = None,
+        unique: bool = False,
+        level: Level = "host",
+        account: Account | None = None,
+        **filters: Unpack[Filters],
+    ) -> Account:
+        chosen = selection(**filters)
+        with opened(self._folder) as view:
+            return files.export(
+                view, what, output, format=format, selection=chosen, unique=unique, level=level, account=account
+            )
+
+    def status(self) -> Overview:
+        with opened(self._folder) as view:
+            return overview(view)
+
+    def report(self, output: File | BinaryIO) -> None:
+        from crawler.report import page  # Slow to import.
+
+        with opened(self._folder) as view:
+            page.write(view, output)
+
+    def inspect(self, url: str) -> inspection.Inspection:
+        with opened(self._folder) as view:
+            return inspection.inspect(view, seed_lists.typed(url).spellings)
+
+    async def inspect_live(self, url: str, **options: Unpack[Options]) -> live.Sight:
+        """Fetch a URL now, in turn with the crawl. Nothing of it is stored."""
+        settings = prepare.settings_for(self._folder, layers.of_call(**options))
+        return await live.look(seed_lists.typed(url), settings, self._folder, _log.warning)
+
+    def audit(self, host: str) -> Audit:
+        if "/" in (site := _checked(name_of, host)):
+            raise UsageError(f"{host}: an audit is of one site, not of a range")
+        with opened(self._folder) as view:
+            return audit.audit(view, site)
+
+    def exclusions(self, *, file: File | None = None) -> list[Entry]:
+        """Those in force for this crawl, or else those in `file`."""
+        settings = prepare.settings_for(self._folder, [])
+        return exclusions.check([Path(file)] if file else exclusions.paths_of(self._folder, settings))
+
+    def exclude(self, *hosts: str, file: File | None = None) -> list[Entry]:
+        """Domains, addresses or ranges. `file` is a shared list to add them to, in place of the crawl's own."""
+        entries = [Entry(_checked(name_of, host), None, time.time()) for host in hosts]
+        exclusions.add(Path(file or self._folder.exclusions), entries)
+        return entries
+
+    def unexclude(self, *hosts: str, file: File | None = None) -> list[Entry]:
+        return self._lift([Entry(_checked(name_of, host)) for host in hosts], file)
+
+    def slow(self, host: str, gap: float | str | None, *, file: File | None = None) -> Entry:
+        """With None, the site has its usual gap again."""
+        name = _checked(name_of, host)
+        if gap is None:
+            return self._lift([Entry(name, 0)], file)[0]
+        entry = Entry(name, _checked(parse_duration, str(gap)), time.time())
+        exclusions.add(Path(file or self._folder.exclusions), [entry])
+        return entry
+
+    def _lift(self, entries: Sequence[Entry], file: File | None) -> list[Entry]:
+        shared = prepare.settings_for(self._folder, []).politeness.exclusions
+        return exclusions.remove(Path(file or self._folder.exclusions), entries, None if file else shared)
+
+
+def _checked(parse: Callable[[str], T], given: str) -> T:
+    try:
+        return parse(given)
+    except ValueError as error:
+        raise UsageError(f"{given[:200]}: {error}") from None

@@ -1,0 +1,51 @@
+"""A fetched page, with its body."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Self
+
+from crawler.export.pages import PageRecord
+from crawler.extract import documents
+from crawler.extract.inflate import inflate
+from crawler.store import warc
+from crawler.store.reading.view import View
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Page:
+    url: str
+    seed: str
+    host: str
+    status: int
+    fetched_at: str
+    content_type: str | None
+    depth: int
+    via: str | None
+    title: str | None
+    language: str | None
+    canonical: str | None
+    truncated: bool
+    reserved: str | None
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)  # By lower-case name.
+    body: bytes | None = field(default=None, repr=False)  # Inflated. None if it is not in the archive.
+
+    @property
+    def html(self) -> str | None:
+        """The body, decoded as a browser would decode it."""
+        if self.body is None:
+            return None
+        utf8 = documents.as_utf8(self.body, self.headers.get("content-type", ""), self.url)[1]
+        return utf8.decode(errors="replace")
+
+    @classmethod
+    def read(cls, view: View, record: PageRecord) -> Self:
+        about = {each.name: getattr(record, each.name) for each in fields(cls) if each.name in record._fields}
+        place = (record.warc_file or "", record.warc_offset or 0, record.warc_length or 0)
+        member = view.shard_of(record.host).members([place])[0] if record.warc_file else None
+        response, body = warc.parse(member) if member else (None, b"")
+        if response is None:
+            return cls(**about)
+        headers = {name.decode("latin-1"): response.header(name) for name in response.fields}
+        cap = max(record.size or 0, view.settings.fetch.max_size)
+        data = inflate(body, headers.get("content-encoding", ""), cap, partial=record.truncated).data
+        return cls(**about, headers=headers, body=data)

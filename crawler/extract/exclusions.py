@@ -1,0 +1,42 @@
+"""Exclusion lists as people write them: a name to a line, then a gap if it is only to be slowed."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+from ipaddress import ip_network
+
+from crawler.config.units import parse_duration
+from crawler.extract import seeds
+from crawler.policy import addresses, domains
+from crawler.policy.exclusions import Entry
+
+_RANGE = re.compile(r"([\d.]+|[\da-f]*:[\da-f]*:[\da-f:.]*)(/\d+)?", re.I)
+_ADDED = re.compile(r"added (\S+Z)")
+
+
+def name_of(text: str) -> str:
+    """What an entry for this host, URL, address or range is filed under. Raises ValueError."""
+    text = text.strip(seeds.WRAPPING + ",;").removeprefix("*").removeprefix(".")
+    try:
+        if _RANGE.fullmatch(text):
+            network = ip_network(text, strict=False)
+            return addresses.identity(str(network[0])) if network.num_addresses == 1 else str(network)
+        host = seeds.parse(text).host
+    except ValueError:
+        raise ValueError("expected a domain, an address, or a range such as 192.0.2.0/24") from None
+    # An owner who writes from www.example.org means example.org too.
+    return domains.site_of(host, domains.registered(host))
+
+
+def parse(line: str) -> Entry | None:
+    """None for a line with no entry. Raises ValueError."""
+    content, _, comment = line.partition("#")
+    if not (words := content.replace(",", " ").split()):
+        return None
+    since = 0.0
+    if added := _ADDED.search(comment):
+        with suppress(ValueError):
+            since = datetime.fromisoformat(added[1]).timestamp()
+    if re.search(r"\d,\d", content):
+        raise ValueError("write a gap such as 1.5s with a point, and after a space")
+    return Entry(name_of(words[0]), parse_duration(" ".join(words[1:])) if words[1:] else None, since)

@@ -1,0 +1,209 @@
+"""What we asked of one site, and whether we kept to the rules.
+
+It goes by the request log alone, and shares no code with the schedule whose work it checks.
+"""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import accumulate, groupby
+from typing import Any, NamedTuple
+
+from crawler.config.settings import Settings
+from crawler.model import Outcome
+from crawler.policy import domains, politeness, robots, urls
+from crawler.policy.robots import Rules
+from crawler.store import warc
+from crawler.store.reading import tracing
+from crawler.store.reading.tracing import Reading, Request
+from crawler.store.reading.view import Shard, View
+
+MOST_LISTED = 100
+_NOTICE = 1.0  # How soon an exclusion must take effect.
+_TICK = 0.001
+
+
+class Version(NamedTuple):
+    """A robots.txt, for as long as it stayed the same."""
+
+    url: str
+    first_read: str
+    last_read: str
+    times_read: int
+    digest: str
+    size: int  # Nothing, if the site has no such file.
+    rules: int  # Of those that bind us.
+    crawl_delay: float | None
+
+
+class Breach(NamedTuple):
+    at: str
+    url: str
+    why: str
+
+
+@dataclass
+class Audit:
+    site: str
+    hosts: Counter[str] = field(default_factory=Counter)
+    user_agents: list[str] = field(default_factory=list)
+    requests: int = 0
+    bytes: int = 0  # Of bodies, as they came.
+    statuses: Counter[str] = field(default_factory=Counter)
+    first: str | None = None
+    last: str | None = None
+    shortest_gap: float | None = None  # From the end of one answer to the next request to that host.
+    median_gap: float | None = None
+    robots: list[Version] = field(default_factory=list)
+    breach_count: int = 0
+    breaches: list[Breach] = field(default_factory=list)  # The first of them.
+    unjudged: int = 0  # Requests from before the folder kept each run's settings.
+    excluded: bool = False
+    slowed_to: float | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        lists = {name: [row._asdict() for row in getattr(self, name)] for name in ("robots", "breaches")}
+        return vars(self) | lists
+
+
+@dataclass
+class _Host:
+    last: Request | None = None
+    requests: int = 0
+    paged: bool = False
+    not_before: float = 0.0
+
+
+class _Law:
+    """The rules as they stood at each moment."""
+
+    def __init__(self, view: View, shard: Shard, readings: list[Reading]) -> None:
+        self._exclusions = view.exclusions
+        self._runs = tracing.runs(shard)
+        self._readings: defaultdict[str, defaultdict[str, list[Reading]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        for reading in readings:
+            self._readings[urls.host_of(reading.origin)][reading.origin].append(reading)
+        self.rules = lru_cache(100)(lambda digest, tokens: robots.parse(tracing.robots(shard, digest), tokens))
+
+    def settings(self, at: float) -> Settings | None:
+        run = bisect_right(self._runs, at, key=lambda run: run[0])
+        return self._runs[run - 1][1] if run else None
+
+    def _in_force(self, name: str, at: float, settings: Settings) -> dict[str, Rules]:
+        return {
+            origin: self.rules(readings[read - 1].digest, settings.agent.tokens)
+            for origin, readings in self._readings[name].items()
+            if (read := bisect_right(readings, at, key=lambda reading: reading.at))
+        }
+
+    def breaches(self, name: str, host: _Host, request: Request, settings: Settings) -> Iterator[str]:
+        at = request.started
+        in_force = self._in_force(name, at, settings)
+        origin, target = urls.split(request.url)
+        if not request.for_robots:
+            if origin not in in_force:
+                yield "made before robots.txt had been read"
+            elif not (verdict := in_force[origin].check(target, first_match=settings.robots.first)).allowed:
+                yield f"forbidden by robots.txt, line {verdict.line}"
+        promises = [e for e in self._exclusions.covering(name, request.address) if 0 < e.since < at - _NOTICE]
+        if any(entry.gap is None for entry in promises):
+            yield "made after the site was excluded"
+        if at + _TICK < host.not_before:
+            yield f"made {host.not_before - at:.3f} s before the time named by Retry-After"
+        if host.last is None:
+            return
+        pace = settings.politeness
+        owed = {"our shortest delay": pace.min_delay}
+        if stated := [rules.delay for rules in in_force.values() if rules.delay is not None]:
+            owed["the site's Crawl-delay"] = min(max(stated), politeness.LONGEST_WAIT)
+        elif host.paged or host.requests >= politeness.WARM_UP:
+            popular = pace.default_delay if pace.popular_delay is None else pace.popular_delay
+            owed["our delay"] = min(pace.default_delay, popular)
+        owed["the delay set for this site"] = max((entry.gap or 0 for entry in promises), default=0)
+        rule, gap = max(owed, key=owed.__getitem__), at - host.last.ended
+        if gap + _TICK < 0:
+            yield "made while another was under way"
+        elif gap + _TICK < owed[rule]:
+            yield f"made after a gap of {gap:.3f} s, when {rule} was {owed[rule]:g} s"
+
+
+def audit(view: View, site: str) -> Audit:
+    """`site` covers its subdomains."""
+
+    def is_its(host: str) -> bool:
+        return host == site or host.endswith("." + site)
+
+    shard, slot = view.shard_of(site), domains.slot_of(domains.registered(site))
+    requests = tracing.requests(shard, slot)  # Its end is fixed first, so that the readings cover all of it.
+    readings = [each for each in tracing.readings(shard, slot) if is_its(urls.host_of(each.origin))]
+    law = _Law(view, shard, readings)
+    result = Audit(
+        site, excluded=bool(view.exclusions.excludes(site)), slowed_to=view.exclusions.gap(site) or None
+    )
+    hosts: defaultdict[str, _Host] = defaultdict(_Host)
+    gaps: Counter[float] = Counter()  # To four figures, so that they take little room however many.
+    span: list[float] = []
+    agents = {}
+    for request in requests:
+        if not is_its(name := urls.host_of(request.url)):
+            continue
+        host = hosts[name]
+        result.hosts[name] += 1
+        result.bytes += request.received
+        result.statuses[str(request.status or "no answer")] += 1
+        span = [min([*span, request.started]), max([*span, request.started])]
+        if host.last is not None:
+            gaps[float(f"{request.started - host.last.ended:.4g}")] += 1
+        if (settings := law.settings(request.started)) is None:
+            result.unjudged += 1
+        else:
+            agents[id(settings)] = settings.agent
+            if why := "; ".join(law.breaches(name, host, request, settings)):
+                result.breach_count += 1
+                if len(result.breaches) < MOST_LISTED:
+                    result.breaches.append(Breach(warc.timestamp(request.started), request.url, why))
+        host.last, host.requests = request, host.requests + 1
+        host.paged |= request.outcome in (Outcome.FETCHED, Outcome.NOINDEX)
+        if request.wait is not None:
+            host.not_before = request.ended + min(request.wait, politeness.LONGEST_WAIT)
+    result.requests = result.hosts.total()
+    result.user_agents = list(dict.fromkeys(agent.headers["User-Agent"] for agent in agents.values()))
+    if span:
+        result.first, result.last = map(warc.timestamp, span)
+    if gaps:
+        result.shortest_gap, result.median_gap = min(gaps), _median(gaps)
+    result.robots = list(_versions(shard, readings, law, view.settings))
+    return result
+
+
+def _median(counts: Counter[float]) -> float:
+    values = sorted(counts)
+    reached = list(accumulate(counts[value] for value in values))
+    middles = (reached[-1] - 1) // 2, reached[-1] // 2
+    return round(sum(values[bisect_right(reached, middle)] for middle in middles) / 2, 6)
+
+
+def _versions(shard: Shard, readings: list[Reading], law: _Law, latest: Settings) -> Iterator[Version]:
+    in_order = sorted(readings, key=lambda reading: reading.origin)
+    for (origin, digest), same in groupby(in_order, key=lambda reading: reading[1:]):
+        times = [reading.at for reading in same]
+        rules = law.rules(digest, (law.settings(times[-1]) or latest).agent.tokens)
+        first, last, size = (
+            warc.timestamp(times[0]),
+            warc.timestamp(times[-1]),
+            len(tracing.robots(shard, digest)),
+        )
+        yield Version(
+            origin + robots.PATH,
+            first,
+            last,
+            len(times),
+            warc.label(digest),
+            size,
+            len(rules.in_order),
+            rules.delay,
+        )

@@ -1,0 +1,191 @@
+"""What became of one URL, and why."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from crawler import clock
+from crawler.config.settings import Settings
+from crawler.config.units import show_duration
+from crawler.errors import UsageError
+from crawler.extract.seeds import typed
+from crawler.model import FAILURES, LIMITS, Kind, Outcome, Visit
+from crawler.policy import domains, politeness, robots, scope, screening, urls
+from crawler.store.reading import tracing
+from crawler.store.reading.tracing import Known, Queue
+from crawler.store.reading.view import View
+from crawler.store.warc import timestamp
+
+_MEANINGS: dict[str, str] = {
+    Outcome.FETCHED: "it was fetched",
+    Outcome.NOINDEX: "it says noindex, so it was fetched but not kept (store.noindex)",
+    Outcome.REDIRECTED: "it redirects",
+    Outcome.SITEMAP: "it is a sitemap or a feed, and was read for its URLs",
+    Outcome.NO_SITEMAP: "it was tried as a sitemap, and is none",
+    Outcome.NO_HTTPS: "its host does not answer over HTTPS, so HTTP was tried",
+    Outcome.SKIPPED_TYPE: "its type is not in fetch.types",
+    Outcome.SKIPPED_ACTION: "it looks like a link that acts, such as logging out (scope.skip_actions)",
+    Outcome.ADDRESS_REFUSED: "its address was refused",
+    Outcome.EXCLUDED: "its site is excluded (`crawl exclude --list`)",
+    Outcome.OUT_OF_SCOPE: "it was out of scope when its turn came",
+} | dict.fromkeys(FAILURES, "it failed (`crawl retry` queues it again)")
+
+
+class Ruling(NamedTuple):
+    """What a robots.txt says of a URL."""
+
+    allowed: bool
+    line: int | None  # Of the rule that decided, if one did.
+    rule: str | None
+    crawl_delay: float | None
+
+    def __str__(self) -> str:
+        verb = "allows" if self.allowed else "forbids"
+        return f"robots.txt {verb} it" + (
+            f" in line {self.line}: {self.rule}" if self.line else ": no rule matches"
+        )
+
+
+class Inspection(NamedTuple):
+    url: str
+    outcome: str  # `unknown` for a URL that the crawl has no record of.
+    why: str
+    status: int | None = None
+    fetched_at: str | None = None
+    due: str | None = None  # An estimate, or the end of its host's parking.
+    chain: Sequence[str] = ()  # From its seed to the URL itself.
+    robots: Ruling | None = None  # By the copy now in force.
+    redirects_to: str | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return self._asdict() | {"robots": self.robots and self.robots._asdict()}
+
+
+def ruling(body: bytes, tokens: Sequence[str], target: str, *, first_match: bool = False) -> Ruling:
+    rules = robots.parse(body, tokens)
+    allowed, line = rules.check(target, first_match=first_match)
+    return Ruling(allowed, line, robots.quote(body, line) if line else None, rules.delay)
+
+
+def ruling_of_file(path: Path, url: str, agent: str | None, settings: Settings) -> Ruling:
+    """`url` may be just a path."""
+    try:
+        with path.open("rb") as file:
+            body = file.read(robots.MAX_SIZE)
+            body = robots.whole_lines(body) if file.read(1) else body
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    whole = urls.absolute(url, "http://host/") if url.startswith(("/", "http://", "https://")) else None
+    tokens = settings.agent.tokens if agent is None else robots.tokens_of(agent)
+    return ruling(body, tokens, urls.split(whole or typed(url).url)[1], first_match=settings.robots.first)
+
+
+def inspect(view: View, spellings: Sequence[str]) -> Inspection:
+    """Of several spellings, the first that led somewhere."""
+    found = [_Case(view, url).inspection() for url in spellings]
+    return min(found, key=lambda each: (each.outcome == "unknown", each.outcome == Outcome.NO_HTTPS))
+
+
+class _Case:
+    def __init__(self, view: View, url: str) -> None:
+        self._view, self._settings, self._url = view, view.settings, url
+        self._origin, self._target = urls.split(url)
+        self._host = urls.host_of(url)
+        self._shard = view.shard_of(self._host)
+        roots = tracing.roots(self._shard, self._host)
+        self._reach = scope.reach_of(
+            self._host, domains.registered(self._host), roots, self._settings.scope.mode
+        )
+        self._queue = tracing.queue(self._shard, self._origin)
+        self._ruling = None
+        if self._queue and self._queue.robots:
+            body = tracing.robots(self._shard, self._queue.robots)
+            first = self._settings.robots.first
+            self._ruling = ruling(body, self._settings.agent.tokens, self._target, first_match=first)
+
+    def inspection(self) -> Inspection:
+        known = tracing.known(self._shard, self._url)
+        if known is None or self._queue is None:
+            link = Visit(0, self._origin, self._target, Kind.LINK, 0, 0, 0, 0, "")
+            unlinked = (
+                "it is in scope, but no page or sitemap read so far has a link to it that may be followed"
+            )
+            return Inspection(self._url, "unknown", self._obstacle(link) or unlinked, robots=self._ruling)
+        outcome, due = known.outcome or self._queue.state, None
+        if known.outcome is not None:
+            why = self._explain(known.outcome, known.detail, known.visit)
+        else:
+            why, due = self._waiting(known, self._queue)
+        return Inspection(
+            known.visit.url,
+            outcome,
+            why,
+            known.status,
+            timestamp(known.fetched) if known.fetched else None,
+            timestamp(due) if due else None,
+            self._chain(known),
+            self._ruling,
+            known.detail if outcome == Outcome.REDIRECTED else None,
+        )
+
+    def _explain(self, outcome: str, detail: str | None, visit: Visit) -> str:
+        if key := LIMITS.get(Outcome(outcome)):
+            return f"it is held by {key} = {self._settings.flat()[key]}; raising that frees it"
+        if outcome == Outcome.ROBOTS_DISALLOWED:
+            return str(self._ruling) if self._ruling and not self._ruling.allowed else f"forbidden by {detail}"
+        if outcome == Outcome.OUT_OF_SCOPE and (why := self._out_of_scope(visit)):
+            return why
+        return _MEANINGS.get(outcome, outcome) + (f": {detail}" if detail else "")
+
+    def _out_of_scope(self, visit: Visit) -> str | None:
+        is_link = visit.kind == Kind.LINK
+        if is_link and not self._reach.covers(self._target):
+            mode = f"scope.mode = {self._settings.scope.mode}"
+            if not self._reach.prefixes:
+                return f"it is out of scope: no seed covers the host {self._host} ({mode})"
+            covered = ", ".join(sorted(self._reach.prefixes)[:5])
+            return f"it is out of scope: on this host the seeds cover only what is under {covered} ({mode})"
+        objection = scope.Filter(self._settings.scope).objection(self._url, way_in=not is_link)
+        return objection and f"it is out of scope: {objection}"
+
+    def _obstacle(self, visit: Visit) -> str | None:
+        """What would stop a URL that has yet to come to the head of its queue."""
+        if entry := self._view.exclusions.excludes(self._host):
+            return self._explain(Outcome.EXCLUDED, entry.name, visit)
+        if why := self._out_of_scope(visit):
+            return why
+        if outcome := screening.screen(visit, self._settings):
+            return self._explain(outcome, None, visit)
+        return str(self._ruling) if self._ruling and not self._ruling.allowed else None
+
+    def _waiting(self, known: Known, queue: Queue) -> tuple[str, float | None]:
+        if queue.state == Outcome.PARKED:
+            return f"its host is parked: {queue.detail}", queue.due
+        if queue.state != Outcome.QUEUED:
+            return self._explain(queue.state, queue.detail, known.visit), None
+        if obstacle := self._obstacle(known.visit):
+            return f"it is queued, but will not be fetched: {obstacle}", None
+        pace = tracing.pace(self._shard, self._host)
+        base = politeness.base_gap(pace, self._settings.politeness, own=self._reach.own)
+        base = max(base, self._view.exclusions.gap(self._host))
+        gap, ahead = politeness.gap(pace, base), tracing.ahead(self._shard, queue.id, known.visit)
+        place = f"behind {ahead:,}{' or more' * (ahead == tracing.MOST_AHEAD)}" if ahead else "first"
+        reason = politeness.explain(pace, base)
+        why = f"it is queued {place} on its host, whose gap is {show_duration(gap)} ({reason})"
+        if known.visit.tries:
+            why += f"; try {known.visit.tries} failed: {known.detail}"
+        elif queue.detail:
+            why += f"; its host has trouble: {queue.detail}"
+        if not self._view.folder.in_use():
+            why += "; the crawl is not running"
+        return why, max(politeness.ready_at(pace, base), queue.due, clock.now()) + ahead * gap
+
+    def _chain(self, known: Known) -> list[str]:
+        chain = {known.visit.url: None}
+        via = known.via
+        while via is not None and via not in chain:
+            chain[via] = None
+            step = tracing.known(self._view.shard_of(urls.host_of(via)), via)
+            # A robots.txt that names a sitemap has no row, and stands for the seed that led to its site.
+            via = step.via if step else known.visit.seed
+        return list(reversed(chain))

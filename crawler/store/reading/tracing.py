@@ -1,0 +1,111 @@
+"""All that one shard knows of a URL, or of a site's requests."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from crawler.config import layers
+from crawler.config.settings import Settings
+from crawler.model import Kind, Visit
+from crawler.policy import domains, urls
+from crawler.policy.politeness import Pace
+from crawler.policy.scope import Root
+from crawler.store.reading.view import Shard, steps
+
+MOST_AHEAD = 100_000
+
+
+class Queue(NamedTuple):
+    id: int
+    state: str
+    detail: str | None
+    due: float
+    robots: bytes | None  # The digest of the copy in force.
+    robots_read: float
+
+
+class Known(NamedTuple):
+    visit: Visit
+    via: str | None
+    outcome: str | None
+    detail: str | None
+    fetched: float | None
+    status: int | None
+
+
+class Request(NamedTuple):
+    url: str
+    started: float
+    ended: float
+    address: str
+    outcome: str
+    status: int | None
+    received: int
+    wait: float | None
+    for_robots: bool
+
+
+class Reading(NamedTuple):
+    at: float
+    origin: str
+    digest: bytes
+
+
+def queue(shard: Shard, origin: str) -> Queue | None:
+    rows = shard.rows("SELECT id, state, detail, due, robots, robots_read FROM origins WHERE url = ?", origin)
+    return Queue(*rows[0]) if rows else None
+
+
+def known(shard: Shard, url: str) -> Known | None:
+    origin, target = urls.split(url)
+    query = """SELECT urls.id, origins.url, target, kind, depth, hops, tries, rank, seed,
+                      via, urls.outcome, urls.detail, started, status
+               FROM origins CROSS JOIN urls ON origin = origins.id JOIN sources ON sources.id = source
+               LEFT JOIN requests ON requests.id = request WHERE origins.url = ? AND key = ?"""
+    for row in shard.rows(query, origin, urls.fingerprint(target)):
+        return Known(Visit(*row[:9])._replace(kind=Kind(row[3])), *row[9:])
+    return None
+
+
+def ahead(shard: Shard, origin: int, visit: Visit) -> int:
+    """How many URLs wait before this one, as far as MOST_AHEAD."""
+    query = """SELECT count(*) FROM (SELECT 1 FROM urls INDEXED BY urls_queue
+               WHERE origin = ? AND outcome IS NULL AND (rank, id) < (?, ?) LIMIT ?)"""
+    return int(shard.rows(query, origin, visit.rank, visit.id, MOST_AHEAD)[0][0])
+
+
+def pace(shard: Shard, host: str) -> Pace:
+    rows = shard.rows(f"SELECT {', '.join(Pace._fields)} FROM hosts WHERE name = ?", host)
+    return Pace(*rows[0]) if rows else Pace()
+
+
+def roots(shard: Shard, host: str) -> Iterator[Root]:
+    """Those that may bring a host into scope, nearest site first."""
+    for site in domains.lineage(host, domains.registered(host)):
+        query = "SELECT DISTINCT site, host, prefix, confined, own FROM roots WHERE site = ?"
+        yield from map(Root._make, shard.rows(query, site))
+
+
+def robots(shard: Shard, digest: bytes) -> bytes:
+    return zlib.decompress(shard.rows("SELECT body FROM robots WHERE digest = ?", digest)[0][0])
+
+
+def runs(shard: Shard) -> list[tuple[float, Settings]]:
+    rows = shard.rows("SELECT started, settings FROM runs ORDER BY started")
+    return [(started, layers.combine(layers.from_stored(json.loads(values)))) for started, values in rows]
+
+
+def readings(shard: Shard, slot: int) -> list[Reading]:
+    query = """SELECT at, origin, digest FROM readings
+               WHERE origin IN (SELECT url FROM origins WHERE slot = ?) ORDER BY at"""
+    return [Reading(*row) for row in shard.rows(query, slot)]
+
+
+def requests(shard: Shard, slot: int) -> Iterator[Request]:
+    """Those that reached a server. Each host's come in the order in which they were made."""
+    query = f"""SELECT {", ".join(Request._fields)} FROM requests
+                WHERE id > ? AND id <= ? AND slot = ? AND address IS NOT NULL AND (status IS NOT NULL OR NOT (
+                    outcome IN ('connection_failed', 'tls_failed') OR detail IS 'no connection in time'))"""
+    steps_now = list(steps(shard, "requests", 50_000))
+    return (Request(*row) for bounds in steps_now for row in shard.rows(query, *bounds, slot))
