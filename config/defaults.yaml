@@ -49,6 +49,12 @@ network:
   dns: []                   # Name servers, instead of the system's: [10.2.0.53, "127.0.0.1:5353"].
   proxy: none               # An HTTP proxy: http://user:password@proxy.example.org:3128. The password is not stored.
 
+render:
+  mode: "off"               # auto renders the pages that appear to need their scripts; always renders all HTML.
+  browser: none             # The path of Chromium or Chrome. With none, it is looked for on PATH.
+  viewport: 1280x1024       # The window, in CSS pixels.
+  mobile: false             # Behave as a phone: touch, and the page's viewport tag.
+
 store:
   bodies: true              # With false, only links, metadata and robots.txt are kept.
   noindex: false            # Keep the bodies of noindex pages too.

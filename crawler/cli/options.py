@@ -33,6 +33,7 @@ _SETTINGS = [
     click.option("--max-pages-per-site", metavar="N", help="At most N pages from each site."),
     click.option("--max-depth", metavar="N", help="At most N links away from a seed."),
     click.option("--max-time", metavar="T", help="Stop this run after T, such as 90s, 8h or 7d."),
+    click.option("--render", is_flag=True, default=None, help="Run the scripts of pages that need it."),
     click.option("--workers", metavar="N", help="Crawl in N processes.  [default: 1]"),
     click.option(
         "--set",

@@ -27,6 +27,7 @@ SHORTHANDS = {
     "max_pages_per_site": ("limits.max_pages_per_site",),
     "max_depth": ("limits.max_depth",),
     "max_time": ("limits.max_time",),
+    "render": ("render.mode",),
     "workers": ("run.workers",),
 }
 

@@ -78,6 +78,21 @@ def _proxy(value: str) -> str:
     return str(url)
 
 
+def _render_mode(value: object) -> str:
+    """`--render` and `CRAWL_RENDER=1` say only yes or no."""
+    word = str(value).strip().lower()
+    if word in ("true", "yes", "on", "1"):
+        return "auto"
+    return "off" if word in ("false", "no", "0") or is_none(word) else word
+
+
+def _viewport(value: str) -> str:
+    size = re.fullmatch(r"([1-9]\d{2,3}) *[x×] *([1-9]\d{2,3})", value.lower(), re.ASCII)
+    if not size:
+        raise ValueError("expected WIDTHxHEIGHT, each from 100 to 9999, such as 1280x1024")
+    return f"{size[1]}x{size[2]}"
+
+
 def without_password(value: str) -> str:
     """As a proxy's URL is printed and stored."""
     return re.sub(r"^((?:\w+://)?[^:/]*):(?!//).*@", r"\1@", value)
@@ -190,6 +205,13 @@ class Network(_Section):
     proxy: Maybe[Annotated[str, AfterValidator(_proxy), PlainSerializer(without_password)]] = None
 
 
+class Render(_Section):
+    mode: Annotated[Literal["off", "auto", "always"], BeforeValidator(_render_mode)] = "off"
+    browser: Maybe[File] = None
+    viewport: Annotated[str, AfterValidator(_viewport)] = "1280x1024"
+    mobile: bool = False
+
+
 class Store(_Section):
     bodies: bool = True
     noindex: bool = False
@@ -209,6 +231,7 @@ class Settings(_Section):
     limits: Limits = Limits()
     fetch: Fetch = Fetch()
     network: Network = Network()
+    render: Render = Render()
     store: Store = Store()
     run: Run = Run()
 
