@@ -88,6 +88,8 @@ def export(
     for name, remark in _REMARKS.items():
         if pages := getattr(account, name):
             tell(remark.format(counted(pages, "page")))
+    if not account.complete:
+        sys.exit(1)
 
 
 @contextmanager
