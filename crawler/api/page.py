@@ -14,7 +14,7 @@ from crawler.store.reading.view import View
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Page:
     url: str
-    seed: str
+    seed: str | None  # None if it is excluded.
     host: str
     status: int
     fetched_at: str

@@ -14,7 +14,7 @@ from crawler.store.reading.view import Shard, View
 
 class PageRecord(NamedTuple):
     url: str
-    seed: str
+    seed: str | None  # None if it is excluded.
     host: str
     outcome: str
     detail: str | None
@@ -70,6 +70,9 @@ def _records(rows: Iterable[Any], selection: Selection, excluded: Excluded) -> I
         if excluded:
             detail = excluded.hide(page.detail) if page.outcome == Outcome.REDIRECTED else page.detail
             page = page._replace(
-                detail=detail, via=excluded.hide(page.via), canonical=excluded.hide(page.canonical)
+                seed=excluded.hide(page.seed),
+                detail=detail,
+                via=excluded.hide(page.via),
+                canonical=excluded.hide(page.canonical),
             )
         yield page

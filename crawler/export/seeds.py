@@ -97,7 +97,7 @@ def _record(end: _End, is_shell: bool, excluded: Excluded) -> SeedRecord:
         return SeedRecord(
             *start, None, bool(end.abroad), Outcome.EXCLUDED.value, None, None, 0, 0, 0, None, "excluded"
         )
-    same_as = end.filed_under if end.filed_under != end.seed else None
+    same_as = excluded.hide(end.filed_under) if end.filed_under != end.seed else None
     detail = excluded.hide(end.detail) if end.outcome == Outcome.REDIRECTED else end.detail
     reason = "needs_rendering" if is_shell else _reason(end)
     fate = (end.url, bool(end.abroad), end.outcome, detail, end.status)

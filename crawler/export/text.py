@@ -16,7 +16,7 @@ from crawler.store.scratch import Digests
 
 class TextRecord(NamedTuple):
     url: str
-    seed: str
+    seed: str | None  # None if it is excluded.
     host: str
     fetched_at: str | None
     language: str | None

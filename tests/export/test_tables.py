@@ -137,6 +137,14 @@ def test_an_excluded_host_is_nowhere(view):
         assert "b.test" in written or table is links
 
 
+def test_an_excluded_seed_is_not_named_by_the_pages_that_it_led_to(view):
+    view = view._replace(exclusions=Exclusions([Entry("former.test")]))
+    for table in (pages, text):
+        assert {row.seed for row in table(view) if row.host == "newer.test"} == {None}
+    for table in (pages, text, seeds, links, graph, log, cdxj):
+        assert "former.test" not in repr(list(table(view))), table
+
+
 def test_an_excluded_range_covers_the_hosts_that_were_reached_in_it(view):
     view = view._replace(exclusions=Exclusions([Entry("127.0.0.0/24")]))
     assert {row.host for row in pages(view)} == {"dead.test"}
@@ -165,7 +173,7 @@ def test_links_need_no_bodies_but_text_says_that_it_does(crawl, web):
             ("http://outside.test/", "link", False),
         ]
         assert all("robots.txt" in entry.key for entry in cdxj(view))
-    said = crawl("export", "text")
+    said = crawl("export", "text", code=1)
     assert (said.stdout, said.stderr) == (
         "",
         "Incomplete: no body was kept for 1 page, since store.bodies was false.\n",
