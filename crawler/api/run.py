@@ -36,6 +36,7 @@ class Run:
         self._seeds = seeds
         self._stop = asyncio.Event()
         self._entered: AsyncExitStack | None = None
+        self._crawling: asyncio.Task[None] | None = None
         self.progress: Progress | None = None
         self.ending: Ending | None = None
 
@@ -61,7 +62,13 @@ class Run:
         await self._entered.aclose()
 
     async def _to_its_end(self) -> Ending:
-        if self.ending is None:
+        if self._crawling is not None:  # A loop began it, and may have been left since.
+            try:
+                await asyncio.wait([self._crawling])
+            finally:
+                self.stop()
+                await _to_the_end(self._crawling)
+        else:
             async with aclosing(self._run(reading=False)) as nothing:
                 await anext(nothing, None)
         assert self.ending is not None
@@ -75,7 +82,7 @@ class Run:
             )
             view = stack.enter_context(opened(self._folder))
             read = [last_id(shard, "requests") for shard in view.shards]
-            crawling = asyncio.create_task(self._crawl(settings))
+            crawling = self._crawling = asyncio.create_task(self._crawl(settings))
             crawling.add_done_callback(lambda _: locked.close())  # The reader may be far behind.
             try:
                 ended = False

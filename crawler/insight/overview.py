@@ -1,6 +1,7 @@
 """All that an operator asks of a crawl at a glance: its status, with its pace, disk, hosts and seeds."""
 
 import time
+from collections import Counter
 from typing import Any, NamedTuple
 
 from crawler import clock
@@ -70,6 +71,26 @@ class Overview(NamedTuple):
     slow: list[Slow]  # The worst, as far as MOST_HOSTS.
     refusing: list[Refusing]
     coverage: list[Coverage]  # As far as MOST_SEEDS, those in trouble first.
+
+    @property
+    def running(self) -> bool:
+        return self.status.running
+
+    @property
+    def finished(self) -> bool:
+        return self.status.finished and not self.running
+
+    @property
+    def outcomes(self) -> Counter[str]:
+        return self.status.outcomes
+
+    @property
+    def pages(self) -> int:
+        return self.outcomes[Outcome.FETCHED]
+
+    @property
+    def queued(self) -> int:
+        return self.outcomes[Outcome.QUEUED]
 
     def as_json(self) -> dict[str, Any]:
         return self.status.as_json() | {

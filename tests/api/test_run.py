@@ -6,6 +6,7 @@ import gzip
 import pytest
 
 from crawler import UsageError
+from crawler.store.reading import tracing
 from tests.support.web import Reply, tree
 
 
@@ -24,6 +25,8 @@ async def test_each_page_is_yielded_once_and_reads_back_the_same(web, crawl, mon
     [oak] = [page for page in crawl.api.pages(hosts=["d.test"]) if page.title == "Дуб"]
     assert (oak.html, oak.headers["content-encoding"], oak.depth) == ("<title>Дуб</title>", "gzip", 2)
     assert [page async for page in crawl.run()] == []
+    status = crawl.api.status()
+    assert (status.running, status.finished, status.pages, status.queued) == (False, True, 35, 0)
 
 
 @pytest.mark.parametrize("how", ["with", "break", "cancel"])
@@ -33,7 +36,7 @@ async def test_leaving_early_stops_the_crawl_and_frees_the_folder(web, crawl, ho
             async with crawl.run(web.url("a.test"), delay=0.05) as run:
                 async for _ in run:
                     break
-            assert not crawl.api.status().status.running
+            assert not crawl.api.status().running
             return
         async for _ in crawl.run(web.url("a.test"), delay=0.05):
             if how == "break":
@@ -45,11 +48,21 @@ async def test_leaving_early_stops_the_crawl_and_frees_the_folder(web, crawl, ho
     [ending] = await asyncio.gather(read(), return_exceptions=True)
     assert ending is None or (how == "cancel" and isinstance(ending, asyncio.CancelledError))
     async with asyncio.timeout(20):
-        while crawl.api.status().status.running or asyncio.all_tasks() != tasks:
+        while crawl.api.status().running or asyncio.all_tasks() != tasks:
             await asyncio.sleep(0.01)
     assert 0 < len(crawl.fetched()) < 200
     assert await crawl.run() == "finished"
     assert len(crawl.archived()) == 200 and set(crawl.archived().values()) == {1}
+
+
+async def test_awaiting_a_run_that_was_left_waits_for_its_end_and_starts_no_other(web, crawl):
+    web.sites["a.test"] = tree(200)
+    run = crawl.run(web.url("a.test"), delay=0.05)
+    async for _ in run:
+        break
+    assert await run == "stopped" and not crawl.api.status().running
+    with crawl.view() as view:
+        assert len(tracing.runs(view.shards[0])) == 1
 
 
 async def test_bad_input_raises_and_changes_nothing(web, crawl):
