@@ -132,15 +132,7 @@ class _Law:
 
 
 def audit(view: View, site: str) -> Audit:
-    """`site` covers its subdomains."""
-
-    def is_its(host: str) -> bool:
-        return host == site or host.endswith("." + site)
-
-    shard, slot = view.shard_of(site), domains.slot_of(domains.registered(site))
-    requests = tracing.requests(shard, slot)  # Its end is fixed first, so that the readings cover all of it.
-    readings = [each for each in tracing.readings(shard, slot) if is_its(urls.host_of(each.origin))]
-    law = _Law(view, shard, readings)
+    """A name covers its subdomains, and an address every host that was reached at it."""
     result = Audit(
         site, excluded=bool(view.exclusions.excludes(site)), slowed_to=view.exclusions.gap(site) or None
     )
@@ -148,36 +140,54 @@ def audit(view: View, site: str) -> Audit:
     gaps: Counter[float] = Counter()  # To four figures, so that they take little room however many.
     span: list[float] = []
     agents = {}
-    for request in requests:
-        if not is_its(name := urls.host_of(request.url)):
-            continue
-        host = hosts[name]
-        result.hosts[name] += 1
-        result.bytes += request.received
-        result.statuses[str(request.status or "no answer")] += 1
-        span = [min([*span, request.started]), max([*span, request.started])]
-        if host.last is not None:
-            gaps[float(f"{request.started - host.last.ended:.4g}")] += 1
-        if (settings := law.settings(request.started)) is None:
-            result.unjudged += 1
-        else:
-            agents[id(settings)] = settings.agent
-            if why := "; ".join(law.breaches(name, host, request, settings)):
-                result.breach_count += 1
-                if len(result.breaches) < MOST_LISTED:
-                    result.breaches.append(Breach(warc.timestamp(request.started), request.url, why))
-        host.last, host.requests = request, host.requests + 1
-        host.paged |= request.outcome in (Outcome.FETCHED, Outcome.NOINDEX)
-        if request.wait is not None:
-            host.not_before = request.ended + min(request.wait, politeness.LONGEST_WAIT)
+    for shard in view.shards:
+        requests, readings = _log(view, shard, site)
+        law = _Law(view, shard, readings)
+        for name, request in requests:
+            host = hosts[name]
+            result.hosts[name] += 1
+            result.bytes += request.received
+            result.statuses[str(request.status or "no answer")] += 1
+            span = [min([*span, request.started]), max([*span, request.started])]
+            if host.last is not None:
+                gaps[float(f"{request.started - host.last.ended:.4g}")] += 1
+            if (settings := law.settings(request.started)) is None:
+                result.unjudged += 1
+            else:
+                agents[id(settings)] = settings.agent
+                if why := "; ".join(law.breaches(name, host, request, settings)):
+                    result.breach_count += 1
+                    if len(result.breaches) < MOST_LISTED:
+                        result.breaches.append(Breach(warc.timestamp(request.started), request.url, why))
+            host.last, host.requests = request, host.requests + 1
+            host.paged |= request.outcome in (Outcome.FETCHED, Outcome.NOINDEX)
+            if request.wait is not None:
+                host.not_before = request.ended + min(request.wait, politeness.LONGEST_WAIT)
+        result.robots += _versions(shard, readings, law, view.settings)
     result.requests = result.hosts.total()
     result.user_agents = list(dict.fromkeys(agent.headers["User-Agent"] for agent in agents.values()))
     if span:
         result.first, result.last = map(warc.timestamp, span)
     if gaps:
         result.shortest_gap, result.median_gap = min(gaps), _median(gaps)
-    result.robots = list(_versions(shard, readings, law, view.settings))
     return result
+
+
+def _log(view: View, shard: Shard, site: str) -> tuple[Iterator[tuple[str, Request]], list[Reading]]:
+    """A shard's requests to the site, each with its host, and its readings of robots.txt."""
+    reached = tracing.reached_at(shard, site) if domains.is_address(site) else {}
+    slots = {*reached.values()} or tracing.slots_under(shard, site)
+    if shard is view.shard_of(site):
+        slots.add(domains.slot_of(domains.registered(site)))
+    if not slots:
+        return iter(()), []
+
+    def is_its(host: str) -> bool:
+        return host == site or host.endswith("." + site) or host in reached
+
+    requests = tracing.requests(shard, slots)  # Its end is fixed first, so that the readings cover all of it.
+    readings = [each for each in tracing.readings(shard, slots) if is_its(urls.host_of(each.origin))]
+    return ((name, each) for each in requests if is_its(name := urls.host_of(each.url))), readings
 
 
 def _median(counts: Counter[float]) -> float:

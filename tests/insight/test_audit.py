@@ -45,6 +45,16 @@ async def test_it_agrees_with_the_servers_log_and_lists_each_robots_txt(web, cra
     assert "No request broke" in reply and "Elm AmbleBot/" in reply and "absent or empty" in reply
 
 
+async def test_an_address_or_a_shared_suffix_covers_its_hosts_in_every_shard(web, crawl):
+    names = [f"{name}.github.io" for name in ("oak", "elm", "ash", "fir")]
+    web.sites |= {name: tree(2) for name in [*names, "notgithub.io"]}
+    await crawl.run(*map(web.url, web.sites), workers=2)
+    for site, hosts in [("github.io", names), ("127.0.0.1", web.sites), ("127.0.0.9", [])]:
+        audit = crawl.api.audit(site)
+        assert audit.hosts == {host: len(web.hits(host)) for host in hosts}
+        assert (len(audit.robots), audit.breaches) == (len(hosts), [])
+
+
 _AFTER = "started = (SELECT ended FROM requests WHERE url = ?2) + ?3"
 
 

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from crawler.config import layers
@@ -96,16 +96,41 @@ def runs(shard: Shard) -> list[tuple[float, Settings]]:
     return [(started, layers.combine(layers.from_stored(json.loads(values)))) for started, values in rows]
 
 
-def readings(shard: Shard, slot: int) -> list[Reading]:
-    query = """SELECT at, origin, digest FROM readings
-               WHERE origin IN (SELECT url FROM origins WHERE slot = ?) ORDER BY at"""
-    return [Reading(*row) for row in shard.rows(query, slot)]
+def slots_under(shard: Shard, name: str) -> set[int]:
+    """Those of a name's subdomains. Under a name such as github.io, each has its own."""
+    query = "SELECT DISTINCT slot FROM origins WHERE id > ? AND id <= ? AND substr(host, ?) = ?"
+    return {
+        slot
+        for bounds in steps(shard, "origins", 50_000)
+        for (slot,) in shard.rows(query, *bounds, -len(name) - 1, "." + name)
+    }
 
 
-def requests(shard: Shard, slot: int) -> Iterator[Request]:
+def reached_at(shard: Shard, address: str) -> dict[str, int]:
+    """The hosts whose requests went to an address, with their slots."""
+    query = "SELECT url, slot FROM requests WHERE id > ? AND id <= ? AND address = ?"
+    return {
+        urls.host_of(url): slot
+        for bounds in steps(shard, "requests", 50_000)
+        for url, slot in shard.rows(query, *bounds, address)
+    }
+
+
+def _among(slots: Collection[int]) -> str:
+    return f"slot IN ({', '.join(f'{slot:d}' for slot in slots)})"
+
+
+def readings(shard: Shard, slots: Collection[int]) -> list[Reading]:
+    query = f"""SELECT at, origin, digest FROM readings
+               WHERE origin IN (SELECT url FROM origins WHERE {_among(slots)}) ORDER BY at"""
+    return [Reading(*row) for row in shard.rows(query)]
+
+
+def requests(shard: Shard, slots: Collection[int]) -> Iterator[Request]:
     """Those that reached a server. Each host's come in the order in which they were made."""
     query = f"""SELECT {", ".join(Request._fields)} FROM requests
-                WHERE id > ? AND id <= ? AND slot = ? AND address IS NOT NULL AND (status IS NOT NULL OR NOT (
+                WHERE id > ? AND id <= ? AND {_among(slots)} AND address IS NOT NULL
+                AND (status IS NOT NULL OR NOT (
                     outcome IN ('connection_failed', 'tls_failed') OR detail IS 'no connection in time'))"""
     steps_now = list(steps(shard, "requests", 50_000))
-    return (Request(*row) for bounds in steps_now for row in shard.rows(query, *bounds, slot))
+    return (Request(*row) for bounds in steps_now for row in shard.rows(query, *bounds))
