@@ -140,7 +140,9 @@ class Fetcher:
                 if (response := exchange.response) is None:
                     raise aiohttp.ServerDisconnectedError  # It spoke before it was asked.
                 if relay:
+                    exchange.response = None  # Until it is known to be the site's.
                     relay.check(response)
+                    exchange.response = response
                 response.request = _request_head(reply, target)
                 room = cap(response)
                 response.unwanted = room == 0
