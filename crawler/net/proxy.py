@@ -54,10 +54,23 @@ class Proxy:
         return connection
 
     def check(self, response: Response) -> None:
-        """Taken for the site's answer, a 407 would mean that it has no robots.txt."""
+        """Taken for the site's answer, a refusal by the proxy would mean that it has no robots.txt."""
         if response.status == 407 and b"proxy-authenticate" in response.fields:
             what = "refuses our password" if self.credentials else "wants a password, and none is ever stored"
             raise CrawlError(f"{self._name} {what}: set CRAWL_NETWORK_PROXY=http://USER:PASSWORD@HOST:PORT")
+        if _is_its_own(response):
+            hint = ": is its password right?" * (response.status == 401)  # Tinyproxy's word for a wrong one.
+            raise self._unreached(f"answered HTTP {response.status}{hint}")
 
     def _unreached(self, what: str, *, silent: bool = False) -> Unreached:
         return Unreached(Failure(Outcome.CONNECTION_FAILED, f"{self._name} {what}", True, silent))
+
+
+def _is_its_own(response: Response) -> bool:
+    """A site can forge these marks, so they must cost no more than its own fetch."""
+    fields = response.fields
+    return response.status >= 400 and (
+        b"error=" in fields.get(b"proxy-status", b"")  # RFC 9209.
+        or b"x-squid-error" in fields
+        or (fields.get(b"server", b"").startswith(b"tinyproxy") and b"via" not in fields)
+    )

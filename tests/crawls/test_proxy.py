@@ -25,6 +25,9 @@ class _Relay(socketserver.BaseRequestHandler):
     def handle(self):
         if not (head := self.request.recv(65536)):
             return
+        if self.server.refusal:
+            self.request.sendall(b"HTTP/1.1 " + self.server.refusal + b"\r\nContent-Length: 0\r\n\r\n")
+            return
         method, target, rest = head.split(b" ", 2)
         if b"Proxy-Authorization: Basic " + SECRET not in rest:
             self.request.sendall(b"HTTP/1.1 407 No\r\nProxy-Authenticate: Basic\r\nContent-Length: 0\r\n\r\n")
@@ -43,7 +46,7 @@ class _Relay(socketserver.BaseRequestHandler):
 @pytest.fixture
 def proxy():
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), _Relay) as server:
-        server.daemon_threads, server.log = True, []
+        server.daemon_threads, server.log, server.refusal = True, [], None
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -79,3 +82,20 @@ def test_a_proxy_that_is_down_is_not_gone_around(web, crawl):
             "--set", f"network.proxy=127.0.0.1:{unused.getsockname()[1]}", "--max-time", "2", web.url("a.test")
         )
     assert web.connections == 0 and crawl.outcomes() == {"/": "queued"}
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        b"401 No\r\nServer: tinyproxy/1.11.1",
+        b"403 No\r\nX-Squid-Error: ERR_ACCESS_DENIED 0",
+        b"403 No\r\nProxy-Status: gate; error=http_request_denied",
+    ],
+)
+async def test_the_proxys_own_refusal_is_not_taken_for_a_missing_robots_txt(web, crawl, proxy, refusal):
+    web.sites["a.test"], proxy.refusal = tree(1), refusal
+    settings = {"network.proxy": f"127.0.0.1:{proxy.server_address[1]}"}
+    await crawl.run(web.url("a.test"), max_time=1, settings=settings)
+    found = crawl.api.inspect(web.url("a.test"))
+    assert (found.robots, found.status) == (None, None) and not crawl.archives()
+    assert f"answered HTTP {refusal[:3].decode()}" in found.why
