@@ -1,7 +1,7 @@
 """One URL, fetched now. It is a crawl of its own, so it passes the same gate as any other."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 
 from crawler import clock
@@ -37,10 +37,16 @@ _ALONE = {
 class _Borrowing(Exclusions):
     """Each host is paused here until the real crawl has let go of it, and its gap there has passed."""
 
-    def __init__(self, entries: list[Entry]) -> None:
+    def __init__(self, entries: Iterable[Entry]) -> None:
         super().__init__(entries)
         self.wanted: asyncio.Queue[str] = asyncio.Queue()
         self.asked: set[str] = set()
+
+    def under(self, entries: Iterable[Entry]) -> "_Borrowing":
+        """The same loans, with other entries."""
+        gate = _Borrowing(entries)
+        gate.wanted, gate.asked, gate.pauses = self.wanted, self.asked, self.pauses
+        return gate
 
     def paused_until(self, host: str) -> float:
         if host not in self.asked:
@@ -56,6 +62,15 @@ async def fetch(
     from crawler.run import local  # The network stack is slow to import.
 
     gate = _Borrowing(exclusions.check(exclusions.paths_of(folder, settings)))
+    watch = exclusions.Watch(folder, settings, tell)
+
+    def in_force() -> Exclusions:
+        """A site may be excluded while we wait out its gap."""
+        nonlocal gate
+        if (entries := watch().entries) != gate.entries:
+            gate = gate.under(entries)
+        return gate
+
     values = {**settings.flat(), "network.proxy": settings.network.proxy, **_ALONE}
     with ExitStack() as stack:
         view = None
@@ -71,7 +86,7 @@ async def fetch(
         borrowing.add_done_callback(lambda _: stop.set())
         try:
             async with local.running(scratch, alone) as shard:
-                if await supervise([shard], alone.limits, lambda: gate, stop, lambda _: None) == Ending.STOPPED:
+                if await supervise([shard], alone.limits, in_force, stop, lambda _: None) == Ending.STOPPED:
                     borrowing.result()
         finally:
             borrowing.cancel()

@@ -96,3 +96,12 @@ async def test_a_live_inspection_takes_turns_with_a_running_crawl_and_respects_e
     seen = len(web.log)
     assert (await crawl.api.inspect_live(web.url("a.test"))).hops[0].outcome == "excluded"
     assert len(web.log) == seen
+
+
+async def test_a_site_that_is_excluded_while_a_live_inspection_waits_is_not_fetched(web, crawl):
+    web.sites["a.test"] = {"/robots.txt": text("User-agent: *\nCrawl-delay: 5"), "/": page()}
+    looking = asyncio.create_task(crawl.api.inspect_live(web.url("a.test"), settings=crawl.network))
+    while not (web.log or looking.done()):
+        await asyncio.sleep(0.01)
+    crawl.api.exclude("a.test")
+    assert (await looking).hops[0].outcome == "excluded" and web.targets() == ["/robots.txt"]
