@@ -39,4 +39,8 @@ def parse(line: str) -> Entry | None:
             since = datetime.fromisoformat(added[1]).timestamp()
     if re.search(r"\d,\d", content):
         raise ValueError("write a gap such as 1.5s with a point, and after a space")
-    return Entry(name_of(words[0]), parse_duration(" ".join(words[1:])) if words[1:] else None, since)
+    name = name_of(words[0])
+    try:
+        return Entry(name, parse_duration(" ".join(words[1:])) if words[1:] else None, since)
+    except ValueError as error:
+        raise ValueError(f"one site to a line, and after it only a gap: {error}") from None

@@ -50,7 +50,7 @@ def check(paths: Iterable[Path]) -> list[Entry]:
 
 
 def add(path: Path, entries: Sequence[Entry]) -> None:
-    """In place of any of the same name and kind."""
+    """In place of any of the same name and kind. One that is there already keeps its time and its comment."""
     _edit(path, entries, entries)
 
 
@@ -73,6 +73,7 @@ def _key(entry: Entry) -> tuple[str, bool]:
 def _edit(path: Path, drop: Iterable[Entry], add: Iterable[Entry]) -> list[Entry]:
     """Every other line stays as it was written. Returns the entries that were dropped."""
     unwanted = set(map(_key, drop))
+    new = {(entry.name, entry.gap): entry for entry in add}
     path = path.resolve()
     kept, dropped = [], []
     try:
@@ -80,11 +81,12 @@ def _edit(path: Path, drop: Iterable[Entry], add: Iterable[Entry]) -> list[Entry
         with lock(path.with_name(f".{path.name}.lock"), f"{path} is being changed by another", patience=10):
             for line in files.read(str(path)).splitlines() if path.exists() else ():
                 with suppress(ValueError):
-                    if (entry := parse(line)) and _key(entry) in unwanted:
+                    entry = parse(line)
+                    if entry and _key(entry) in unwanted and not new.pop((entry.name, entry.gap), None):
                         dropped.append(entry)
                         continue
                 kept.append(line)
-            for name, gap, since in add:
+            for name, gap, since in new.values():
                 words = name if gap is None else f"{name} {spell_duration(gap)}"
                 kept.append(f"{words}  # added {timestamp(since)}")
             replace(path, "".join(line + "\n" for line in kept))

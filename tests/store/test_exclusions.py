@@ -45,6 +45,7 @@ def test_editing_keeps_the_other_lines_and_the_time_of_each_entry(tmp_path):
     assert exclusions.remove(folder.exclusions, [Entry("c.test")], None) == [Entry("c.test")]
     for gap in (30, 90):
         exclusions.add(folder.exclusions, [Entry("a.test", gap, 1e9)])
+    exclusions.add(folder.exclusions, [Entry("b.test", None, 2e9), Entry("a.test", 90, 2e9)])
     assert folder.exclusions.read_text().startswith("# Ours\nb.test  # why\n")
     assert exclusions.read([folder.exclusions]) == ([Entry("b.test"), Entry("a.test", 90, 1e9)], [])
 
