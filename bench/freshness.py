@@ -63,11 +63,20 @@ def matching_interval(pages: list[Page], wanted: float) -> float:
 
 
 def main() -> None:
-    print("| Changes | Policy | Freshness | Requests | MB, conditional | MB, whole pages |\n|---|---|---|---|---|---|")
+    print(
+        "| Changes | Policy | Freshness | Requests | MB, conditional | MB, whole pages |\n" + "|---" * 6 + "|"
+    )
     for name, fastest, slowest in [("hourly to yearly", HOUR, 365 * DAY), ("daily to yearly", DAY, 365 * DAY)]:
         pages = web(2027, 2000, fastest, slowest)
         learnt = simulate(pages)
         interval = matching_interval(pages, learnt.freshness)
-        for policy, result in [("learnt", learnt), (f"every {interval / DAY:.1f} days", simulate(pages, interval))]:
+        for policy, result in [
+            ("learnt", learnt),
+            (f"every {interval / DAY:.1f} days", simulate(pages, interval)),
+        ]:
             sizes = f"{result.conditional_bytes / 1e6:,.0f} | {result.whole_bytes / 1e6:,.0f}"
             print(f"| {name} | {policy} | {result.freshness:.1%} | {result.requests:,} | {sizes} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -52,7 +52,8 @@ class Outcome(StrEnum):
     SITE_HOST_LIMIT = "site_host_limit"
     PORT_LIMIT = "port_limit"
 
-    # These two describe a request, never a URL.
+    # These describe a request, never a URL.
+    UNCHANGED = "unchanged"
     ROBOTS = "robots"
     INTERRUPTED = "interrupted"
 
@@ -96,6 +97,13 @@ class Kind(IntEnum):
     RESOURCE = -1  # A file that is needed to read pages, and is no page itself.
 
 
+class Recrawl(NamedTuple):
+    """Which URLs of earlier runs a run goes back to: those that are due, unless it says more."""
+
+    all: bool = False
+    follow: bool = False  # It goes on, and takes each as it falls due.
+
+
 class Links(NamedTuple):
     """Canonical URLs that were found in one place."""
 
@@ -120,10 +128,16 @@ class Visit(NamedTuple):
     tries: int
     rank: int
     seed: str
+    was: str | None = None  # Its outcome so far, if this is a revisit.
 
     @property
     def url(self) -> str:
         return self.origin + self.target
+
+    @property
+    def needs_no_room(self) -> bool:
+        """It cannot add to the number of pages, so no limit on that holds it back."""
+        return self.was in (Outcome.FETCHED, Outcome.SITEMAP, Outcome.RESOURCE)
 
 
 class Errand(NamedTuple):

@@ -15,6 +15,7 @@ from crawler.config.units import parse_duration
 from crawler.errors import UsageError
 from crawler.export import files, graph, links, pages, text
 from crawler.export.account import Account
+from crawler.export.changes import Change, changes
 from crawler.export.filters import selection
 from crawler.export.graph import Edge, Level
 from crawler.export.links import LinkRecord
@@ -25,7 +26,7 @@ from crawler.extract.exclusions import name_of
 from crawler.insight import audit, inspection
 from crawler.insight.audit import Audit
 from crawler.insight.overview import Overview, overview
-from crawler.model import Outcome
+from crawler.model import Outcome, Recrawl
 from crawler.policy.exclusions import Entry
 from crawler.run import prepare
 from crawler.store import exclusions
@@ -77,6 +78,10 @@ class Crawl:
             found = map(seed_lists.typed, [seeds] if isinstance(seeds, str) else seeds)
         return Run(self._folder, layers.of_call(**options), found)
 
+    def recrawl(self, *, all: bool = False, follow: bool = False, **options: Unpack[Options]) -> Run:
+        """Revisit what is due, and follow whatever is new. It yields each page whose payload is new."""
+        return Run(self._folder, layers.of_call(**options), (), Recrawl(all, follow))
+
     def retry(self, *outcomes: str, host: str | None = None) -> int:
         """Queue failed and parked URLs for the next run, and count them."""
         return prepare.retry(self._folder, outcomes, host and seed_lists.typed(host).host)
@@ -102,6 +107,9 @@ class Crawl:
 
     def graph(self, *, level: Level = "host", **filters: Unpack[Filters]) -> Iterator[Edge]:
         return self._rows(lambda *arguments: graph.graph(*arguments, level=level), filters)
+
+    def changes(self, **filters: Unpack[Filters]) -> Iterator[Change]:
+        return self._rows(changes, filters)
 
     def _rows(self, table: Callable[[View, Selection, Account], Iterator[T]], filters: Filters) -> Iterator[T]:
         account = Account()

@@ -11,7 +11,7 @@ from crawler.config.layers import Given
 from crawler.config.settings import Settings
 from crawler.export.pages import settled_by
 from crawler.extract.seeds import Seed
-from crawler.model import Outcome
+from crawler.model import Outcome, Recrawl
 from crawler.run.crawl import crawl
 from crawler.run.prepare import prepared
 from crawler.run.supervisor import Ending, Progress
@@ -30,10 +30,13 @@ class Run:
     stops it soon after; `async with` waits until it has stopped.
     """
 
-    def __init__(self, folder: Folder, given: Sequence[Given], seeds: Iterable[Seed]) -> None:
+    def __init__(
+        self, folder: Folder, given: Sequence[Given], seeds: Iterable[Seed], recrawl: Recrawl | None = None
+    ) -> None:
         self._folder = folder
         self._given = given
         self._seeds = seeds
+        self._recrawl = recrawl
         self._stop = asyncio.Event()
         self._entered: AsyncExitStack | None = None
         self._crawling: asyncio.Task[None] | None = None
@@ -76,7 +79,7 @@ class Run:
 
     async def _run(self, *, reading: bool) -> AsyncGenerator[Page, None]:
         with ExitStack() as stack, ExitStack() as locked:
-            preparing = prepared(self._folder, self._given, self._seeds, _tell)
+            preparing = prepared(self._folder, self._given, self._seeds, _tell, self._recrawl)
             settings = await _to_the_end(
                 asyncio.create_task(asyncio.to_thread(locked.enter_context, preparing))
             )

@@ -15,7 +15,7 @@ from crawler.errors import UsageError
 from crawler.export.account import Account
 from crawler.store.folder import Folder
 
-_EXPORTS = ("pages", "text", "seeds", "links", "graph", "log", "cdxj")
+_EXPORTS = ("pages", "text", "seeds", "links", "graph", "changes", "log", "cdxj")
 _REMARKS = {
     "duplicates": "Left out, as duplicates: {}.",
     "textless": "Left out, for having no main text: {}.",
@@ -26,7 +26,7 @@ _REMARKS = {
 }
 
 
-@click.command(short_help="Write pages, text, seeds, links, the graph, the log or an index.")
+@click.command(short_help="Write pages, text, seeds, links, the graph, changes, the log or an index.")
 @click.argument("what", metavar="WHAT", required=False, type=click.Choice(_EXPORTS))
 @options.folder
 @click.option("-o", "--output", metavar="FILE", default="-", help="Write here, not to standard output.")
@@ -61,13 +61,14 @@ def export(
     """Get the data out of a crawl, running or finished. WHAT is one of:
 
     \b
-    pages  the record of each URL
-    text   the main text of each page
-    seeds  where each seed led, what it gave, and why not
-    links  each link, with its anchor
-    graph  which hosts or domains link to which
-    log    every request
-    cdxj   an index of the archive, for replay tools
+    pages    the record of each URL
+    text     the main text of each page
+    seeds    where each seed led, what it gave, and why not
+    links    each link, with its anchor
+    graph    which hosts or domains link to which
+    changes  what is new, changed or gone, in the latest run or --since a date
+    log      every request
+    cdxj     an index of the archive, for replay tools
     """
     if what is None:
         raise UsageError(f"say what to export: {', '.join(_EXPORTS)}")

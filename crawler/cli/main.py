@@ -15,7 +15,7 @@ from crawler.cli.text import counted, tell
 from crawler.config import layers
 from crawler.errors import CrawlError
 from crawler.extract.seeds import from_file
-from crawler.model import FAILURES, Outcome
+from crawler.model import FAILURES, Outcome, Recrawl
 from crawler.run import prepare
 from crawler.store.folder import Folder
 
@@ -57,6 +57,15 @@ def crawl(arguments: tuple[str, ...], files: tuple[str, ...], folder: Folder, **
     typed = seeds.from_arguments(arguments, subcommands.commands)
     read = (from_file(name, tell, alone=not typed and len(files) == 1) for name in files)
     return running.run(folder, given, chain(*read, typed))
+
+
+@subcommands.command()
+@click.option("--all", "everything", is_flag=True, help="Revisit everything, due or not.")
+@click.option("--follow", is_flag=True, help="Keep running, and sleep until the next is due.")
+@options.settings
+def recrawl(everything: bool, follow: bool, folder: Folder, **chosen: Any) -> int:
+    """Revisit what is due, and follow whatever is new."""
+    return running.run(folder, layers.of_call(**chosen), (), Recrawl(everything, follow))
 
 
 @subcommands.command("config")

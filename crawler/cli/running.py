@@ -13,8 +13,9 @@ from crawler.cli.text import tell
 from crawler.config.layers import Given
 from crawler.config.settings import DEFAULTS, Settings
 from crawler.extract.seeds import Seed
+from crawler.insight.revisits import revisits
 from crawler.insight.status import status
-from crawler.model import Outcome
+from crawler.model import Outcome, Recrawl
 from crawler.run.crawl import crawl
 from crawler.run.prepare import prepared
 from crawler.run.supervisor import Ending, Progress
@@ -35,14 +36,15 @@ def _on_signals(handler: "signal._HANDLER") -> None:
             signal.signal(number, handler)
 
 
-def run(folder: Folder, given: Sequence[Given], seeds: Iterable[Seed]) -> int:
+def run(folder: Folder, given: Sequence[Given], seeds: Iterable[Seed], recrawl: Recrawl | None = None) -> int:
     """Returns the exit code."""
     _on_signals(_exit)
     memory.tune()
     with folder.errors():
         resuming = folder.read() is not None
-    with prepared(folder, given, seeds, tell) as settings:
-        tell(f"{'Resuming the crawl in' if resuming else 'Crawling into'} {folder.path}")
+    with prepared(folder, given, seeds, tell, recrawl) as settings:
+        doing = "Recrawling" if recrawl else "Resuming the crawl in" if resuming else "Crawling into"
+        tell(f"{doing} {folder.path}")
         if resuming:
             for key, value in settings.differences(DEFAULTS).items():
                 tell(f"  {key} = {', '.join(value) if isinstance(value, list) else value}")
@@ -52,7 +54,10 @@ def run(folder: Folder, given: Sequence[Given], seeds: Iterable[Seed]) -> int:
     _on_signals(_exit)
     with opened(folder) as view:
         standing = status(view)
-    tell("\n" + summary.headline(ending, standing, settings, worked=worked))
+        revisited = revisits(view) if recrawl else None
+    tell("\n" + summary.headline(ending, standing, settings, worked=worked or bool(recrawl)))
+    if revisited:
+        tell(summary.revisits(revisited))
     for line in summary.details(standing, settings, folder):
         tell(line)
     if received and ending == Ending.STOPPED:

@@ -6,6 +6,7 @@ from crawler import clock
 from crawler.cli.text import clip, counted
 from crawler.config.settings import Settings
 from crawler.config.units import show_duration, show_size
+from crawler.insight.revisits import Revisits
 from crawler.insight.status import Parked, Status
 from crawler.model import FAILURES, LIMITS, Outcome
 from crawler.run.supervisor import Ending
@@ -43,9 +44,21 @@ def headline(ending: Ending | None, status: Status, settings: Settings, *, worke
     if any(outcomes[outcome] for outcome in LIMITS):
         return "Ended, incomplete: limits hold some URLs back."
     if not worked:
-        return "This crawl is finished: nothing is left to fetch. To crawl again, use a new --dir."
+        return "This crawl is finished. To crawl again, use `crawl recrawl` or a new --dir."
     failed = sum(outcomes[outcome] for outcome in FAILURES)
     return f"Finished, but {counted(failed, 'URL')} failed." if failed else "Finished."
+
+
+def revisits(found: Revisits) -> str:
+    if not found.revisited and not found.new:
+        return f"Nothing was due{_next(found)} `crawl recrawl --all` revisits everything."
+    changes = f"{found.changed:,} changed, {found.gone:,} gone, {found.new:,} new"
+    return f"{counted(found.revisited, 'URL')} revisited: {changes} (`crawl export changes`){_next(found)}"
+
+
+def _next(found: Revisits) -> str:
+    wait = found.next_due and found.next_due - clock.now()
+    return f"; the next is due in {show_duration(wait)}." if wait and wait > 0 else "."
 
 
 def details(status: Status, settings: Settings, folder: Folder) -> Iterator[str]:

@@ -29,7 +29,7 @@ class IndexEntry(NamedTuple):
 
 
 def cdxj(view: View, selection: Selection = EVERYTHING, account: Account | None = None) -> Iterator[IndexEntry]:
-    """Every response record, sorted as a binary search needs them."""
+    """Every response and revisit record, sorted as a binary search needs them."""
     with Sorter() as sorter:
         yield from map(IndexEntry._make, sorter.sorted(_entries(view, selection, account or Account())))
 
@@ -41,12 +41,12 @@ def _entries(view: View, selection: Selection, account: Account) -> Iterator[Ind
         for record, start in zip(kept, shard.members(places), strict=True):
             if start is None:
                 account.moved_away += 1
-            elif (kind := warc.kind(start)) is None:
+            elif (found := warc.identify(start)) is None:
                 account.unreadable += 1
-            elif kind == "response":
+            elif found.kind in ("response", "revisit"):
                 fields = {
                     "url": record.url,
-                    "mime": record.content_type or "unk",
+                    "mime": "warc/revisit" if found.kind == "revisit" else record.content_type or "unk",
                     "status": str(record.status),
                     "digest": record.digest,
                     "length": str(record.warc_length),

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 from crawler.errors import CrawlError, UsageError
-from crawler.export import cdxj, extra, formats, graph, links, log, pages, seeds, text
+from crawler.export import cdxj, changes, extra, formats, graph, links, log, pages, seeds, text
 from crawler.export.account import Account
 from crawler.store.reading.selection import EVERYTHING, Selection
 from crawler.store.reading.view import View
@@ -21,6 +21,7 @@ _TABLES: dict[str, tuple[type, Callable[..., Any]]] = {
     "seeds": (seeds.SeedRecord, seeds.seeds),
     "links": (links.LinkRecord, links.links),
     "graph": (graph.Edge, graph.graph),
+    "changes": (changes.Change, changes.changes),
     "log": (log.RequestRecord, log.log),
     "cdxj": (cdxj.IndexEntry, cdxj.cdxj),
 }

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from w3lib.encoding import html_encoding, html_to_unicode
 
-from crawler.extract import markup, sitemaps
+from crawler.extract import gist, markup, sitemaps
 from crawler.extract.inflate import CodingError, inflate, stream
 from crawler.extract.pages import Page
 from crawler.extract.seen import Seen
@@ -44,11 +44,10 @@ class Job(NamedTuple):
     as_sitemap: bool  # Try it as a sitemap first.
     as_page: bool  # If it is no sitemap, it is wanted as a page.
     context: int = 0  # A link is reported again in each new context.
+    compare: bool = False  # It is to be compared with another version.
 
     @classmethod
-    def of(
-        cls, url: str, response: Response, *, as_sitemap: bool = False, as_page: bool = True, context: int = 0
-    ) -> "Job":
+    def of(cls, url: str, response: Response, *, as_sitemap: bool = False, as_page: bool = True) -> "Job":
         header = response.header
         headers = (
             response.content_type,
@@ -56,7 +55,7 @@ class Job(NamedTuple):
             header(b"x-robots-tag"),
             header(b"refresh"),
         )
-        return cls(url, *headers, response.truncated is not None, as_sitemap, as_page, context)
+        return cls(url, *headers, response.truncated is not None, as_sitemap, as_page)
 
 
 class Document(NamedTuple):
@@ -73,6 +72,7 @@ class Document(NamedTuple):
     graph: bytes | None = None  # If the body will not be kept: its links, a JSON array to a line.
     detail: str | None = None
     reserved: Sequence[str] = ()  # What its markup reserves against mining and training.
+    gist: bytes | None = None  # If it is to be compared.
 
 
 class TooLarge(Exception):
@@ -121,7 +121,8 @@ class Reader:
         if capped_at and cap < options.max_size:
             raise TooLarge
         if not is_html(job.content_type):
-            return Document("page", len(data), "noindex" in asked, capped_at=capped_at)
+            said = gist.of_bytes(data) if job.compare else None
+            return Document("page", len(data), "noindex" in asked, capped_at=capped_at, gist=said)
 
         encoding, text = as_utf8(data, job.content_type, job.url)
         page, parsed = parse(options, job, encoding, text, streaming=streaming, graph=not options.keep_bodies)
@@ -141,6 +142,7 @@ class Reader:
             capped_at=capped_at,
             graph=None if page.graph is None else _lines(page.links(parsed.plain, parsed.texts)),
             reserved=(*page.reserved, *reservations.by_directives(page.directives)),
+            gist=gist.of_html(text) if job.compare else None,
         )
 
 

@@ -4,27 +4,7 @@ from collections.abc import Mapping
 
 from crawler.extract import markup
 
-_UNSEEN = frozenset({"script", "style", "template", "noscript", "title", "svg"})
-_INLINE = frozenset(
-    {
-        "a",
-        "abbr",
-        "b",
-        "cite",
-        "code",
-        "em",
-        "i",
-        "mark",
-        "q",
-        "s",
-        "small",
-        "span",
-        "strong",
-        "sub",
-        "sup",
-        "u",
-    }
-)
+_INLINE = frozenset("a abbr b cite code em i mark q s small span strong sub sup u".split())  # noqa: SIM905
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
 _APP_ROOTS = frozenset({"root", "app", "__next", "__nuxt", "___gatsby", "app-root"})
 _LITTLE = 100  # Characters: room for "Loading…" and a copyright line.
@@ -40,8 +20,10 @@ def main_text(html: bytes) -> str:
     return text.strip()
 
 
-class _Visible:
+class Visible:
     """Takes lxml's events."""
+
+    UNSEEN = frozenset({"script", "style", "template", "noscript", "title", "svg"})
 
     def __init__(self) -> None:
         self.pieces: list[str] = []
@@ -60,7 +42,7 @@ class _Visible:
         self._edge(tag, -1)
 
     def _edge(self, tag: str, step: int) -> None:
-        if tag in _UNSEEN:
+        if tag in self.UNSEEN:
             self._hidden += step
         elif tag not in _INLINE:
             self.pieces.append("\0")
@@ -76,7 +58,7 @@ class _Visible:
 
 def visible_text(html: bytes) -> str:
     """All of it, a block to a line, for pages that no tree can hold."""
-    visible = _Visible()
+    visible = Visible()
     for _ in markup.feed(html, visible):
         pass
     blocks = (" ".join(block.split()) for block in "".join(visible.pieces).split("\0"))
@@ -85,5 +67,5 @@ def visible_text(html: bytes) -> str:
 
 def needs_rendering(html: bytes) -> bool:
     """Does it show next to nothing, and have scripts or an app's root element that would show more?"""
-    visible = _Visible()
+    visible = Visible()
     return all(visible.length < _LITTLE for _ in markup.feed(html, visible)) and visible.scripted

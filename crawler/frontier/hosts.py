@@ -49,6 +49,7 @@ class Lease:
     host: Host
     origin: Origin | None  # None when the errand is another origin's.
     task: Visit | Errand
+    conditions: dict[str, str] | None = None  # Headers that make its request conditional.
 
 
 class Hosts:

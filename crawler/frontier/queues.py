@@ -35,17 +35,23 @@ class Queues:
         self._hosts = hosts
         self._cache = cache
 
-    def advance(self, host: Host, origin: Origin, now: float) -> bool:
+    def advance(self, host: Host, origin: Origin, now: float, *, full: bool = False) -> bool:
         """Look for the origin's next `head`. False if its queue is empty.
 
         With True and no head, a long run of URLs is being set aside, and others get a turn meanwhile.
+        With `full`, there is no room for another page.
         """
-        effort = 0
+        effort, histories = 0, self._state.histories
+        if full and origin.head is not None and not origin.head.needs_no_room:
+            origin.head = None
         while origin.head is None and effort < _EFFORT:
-            visit = self._next(host, origin)
+            visit = self._next(host, origin, full)
             if visit is None:
                 return False
             effort += 100
+            if visit.was and ((full and not visit.needs_no_room) or histories.rests_on_lies(visit, now)):
+                histories.put_off(visit, now)
+                continue
             outcome, detail = self._screen(host, origin, visit), None
             if outcome is None and origin.robots.digest and now < origin.robots.expires:
                 rules = self._cache.rules(origin.robots.digest)
@@ -56,12 +62,22 @@ class Queues:
             if outcome is None:
                 origin.head = visit
                 continue
+            if visit.was:  # What was fetched under the rules of its day is kept.
+                histories.put_off(visit, now)
+                continue
             self.settle(host, origin, visit, outcome, now, detail)
             if outcome == Outcome.NO_HTTPS:
                 self._intake.forward(visit, "http" + visit.url.removeprefix("https"), now, hop=False)
         return True
 
-    def _next(self, host: Host, origin: Origin) -> Visit | None:
+    def _next(self, host: Host, origin: Origin, full: bool) -> Visit | None:
+        """Revisits and first visits take turns, so that neither starves the other."""
+        first = None if full else self._next_new(host, origin)
+        if not self._state.histories.any or (first and (host.turns % 2 or first.kind == Kind.RESOURCE)):
+            return first
+        return self._state.histories.head(origin.id, origin.url) or first
+
+    def _next_new(self, host: Host, origin: Origin) -> Visit | None:
         head = self._state.urls.head
         visit = head(origin.id, origin.url)
         if visit and visit.kind == Kind.LINK and host.since_sitemap >= SITEMAP_EVERY - 1:
@@ -95,15 +111,16 @@ class Queues:
         state = self._state
         state.urls.settle(visit, outcome, detail, request)
         if request is not None:
-            host.site.visits += 1
-            if outcome == Outcome.FETCHED:
-                host.site.pages += 1
-                if host.fruitful != visit.seed:
-                    host.fruitful = visit.seed
-                    state.roots.bore_fruit(visit.seed, host.place.slot)
+            host.site.visits += visit.was is None
+            host.site.pages += (outcome == Outcome.FETCHED) - (visit.was == Outcome.FETCHED)
+            if outcome == Outcome.FETCHED and host.fruitful != visit.seed:
+                host.fruitful = visit.seed
+                state.roots.bore_fruit(visit.seed, host.place.slot)
             state.sites.save(host.site)
             if path := _varied_path(visit):
                 state.urls.count_variant(origin.id, path)
+            if state.histories.any and visit.was is None:
+                state.histories.enrol(visit.id)
         if outcome != Outcome.REDIRECTED:
             self.probe(host, origin, visit, now, guess=outcome != Outcome.SITEMAP)
 
@@ -122,7 +139,8 @@ class Queues:
 
     def ask_for_tdmrep(self, origin: Origin, now: float) -> None:
         """With each reading of robots.txt, and before the next page."""
-        if self._settings.robots.tdmrep and (visit := self._state.urls.head(origin.id, origin.url)):
+        queues = (self._state.urls, self._state.histories) if self._settings.robots.tdmrep else ()
+        if visit := next(filter(None, (queue.head(origin.id, origin.url) for queue in queues)), None):
             self._intake.admit(Links([origin.url + TDMREP], visit.url, visit.seed, 0, Kind.RESOURCE), now)
             self._state.urls.ask_again(origin.id, TDMREP)
 
@@ -151,6 +169,6 @@ class Queues:
 
 def _varied_path(visit: Visit) -> str | None:
     """The path of a link that counts as one of that path's variants."""
-    if visit.kind != Kind.LINK or ("?" not in visit.target and ";" not in visit.target):
+    if visit.kind != Kind.LINK or visit.was or ("?" not in visit.target and ";" not in visit.target):
         return None
     return visit.target.partition("?")[0].partition(";")[0]

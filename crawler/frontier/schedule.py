@@ -29,6 +29,7 @@ MOST_ACTIVE = 120_000
 LONG_WAIT = 10 * MINUTE  # A host with longer to wait does so on disk.
 _STINT = 25  # Turns, after which a host makes room for a dormant one that is due.
 _STEPS = 10  # For one call of `acquire`, so that the event loop is never held for long.
+_REVISITS = 5000  # Queued at a time.
 _FRUITLESS = DEFAULTS.limits.max_pages_per_site  # Visits that give no page are bounded too.
 
 
@@ -54,7 +55,12 @@ class Frontier:
         self._tickets = count(1)
         self._dormant: tuple[int, float] | None = None  # When the first is due, as of so many arrivals.
         self.allowance: float = inf  # Pages that may still be begun.
+        self.full = False  # The crawl has all the pages that it may have. What needs no room goes on.
         self.visiting = 0
+
+    @property
+    def may_lease(self) -> bool:
+        return self.allowance > 0 or self.full
 
     def acquire(self, now: float) -> Lease | None:
         """The next request that may be made. With None, `next_due` says when to ask again."""
@@ -63,7 +69,7 @@ class Frontier:
             _, ticket, host = heappop(timers)
             if ticket == host.ticket:
                 self._line_up(host)
-        for _ in range(_STEPS if self.allowance > 0 else 0):
+        for _ in range(_STEPS if self.may_lease else 0):
             if self._ready:
                 ticket, host = self._ready.pop()
                 if ticket == host.ticket and (lease := self._lease(host, now)):
@@ -102,7 +108,7 @@ class Frontier:
         """What the crawl waits for: a host in memory, or a dormant origin."""
         while self._timers and self._timers[0][1] != self._timers[0][2].ticket:
             heappop(self._timers)
-        origin = self._state.origins.first_dormant()
+        origin = self._first_dormant()
         if self._timers and (origin is None or self._timers[0][0] <= origin.due):
             return self._timers[0][0], self._timers[0][2]
         return (origin.due, origin) if origin else None
@@ -124,10 +130,25 @@ class Frontier:
         state.set("exclusions", exclusions.entries)
         for name in exclusions.pauses:  # It may end sooner than was first said.
             state.origins.reconsider_waits(now, name)
+        self._plan_all(now)
+
+    def set_full(self, full: bool, now: float) -> None:
+        if full != self.full:
+            self.full = full
+            self._plan_all(now)
+
+    def _plan_all(self, now: float) -> None:
         self._dormant = None
         for host in list(self.hosts.active.values()):
             if host.ticket:
                 self._plan(host, now)
+
+    def queue_revisits(self, due_by: float) -> None:
+        """Those that are due, and those that a sitemap says have changed."""
+        histories = self._state.histories
+        if histories.queue_hinted() + histories.queue_due(due_by, _REVISITS):
+            histories.lift_site_limits()
+            self._dormant = None
 
     def take_errand(self, errand: Errand, now: float) -> None:
         host = self.hosts.get(urls.host_of(errand.url), now)
@@ -168,14 +189,17 @@ class Frontier:
                     origin.awaiting = False
                 self._plan(host, now)
 
+    def _first_dormant(self) -> Origin | None:
+        return self._state.origins.first_dormant(to_revisit=self.full)
+
     def _dormant_due(self) -> float:
         if self._dormant is None or self._dormant[0] != self.intake.arrivals:
-            origin = self._state.origins.first_dormant()
+            origin = self._first_dormant()
             self._dormant = (self.intake.arrivals, origin.due if origin else inf)
         return self._dormant[1]
 
     def _activate(self, now: float) -> bool:
-        if self._dormant_due() > now or (origin := self._state.origins.first_dormant()) is None:
+        if self._dormant_due() > now or (origin := self._first_dormant()) is None:
             return False
         self._dormant = None
         host = self.hosts.get(origin.host, now)
@@ -224,10 +248,12 @@ class Frontier:
             entry := self.hosts.exclusions.excludes(host.name, host.address)
         ):
             origin.state, origin.detail = Outcome.EXCLUDED, entry.name
-        if site.pages >= self._site_pages or site.visits >= self._site_pages + _FRUITLESS:
-            origin.state = Outcome.SITE_PAGE_LIMIT if origin.state == Outcome.QUEUED else origin.state
+        site_full = site.pages >= self._site_pages or site.visits >= self._site_pages + _FRUITLESS
         due = max(ready, origin.due)
-        if origin.state != Outcome.QUEUED or not self.queues.advance(host, origin, now):
+        if origin.state != Outcome.QUEUED:
+            self._detach(host, origin, origin.due)
+        elif not self.queues.advance(host, origin, now, full=site_full or self.full):
+            origin.state = Outcome.SITE_PAGE_LIMIT if site_full else origin.state
             self._detach(host, origin, origin.due)
         elif origin.head is None:
             return now
@@ -284,7 +310,7 @@ class Frontier:
             if now >= origin.robots.expires:
                 origin.awaiting = True
                 task = Errand(origin.url + robots.PATH, (origin.url,))
-            elif host.site.pages + host.site.in_flight >= self._site_pages:
+            elif host.site.pages + host.site.in_flight >= self._site_pages and not origin.head.needs_no_room:
                 # Either the site is full, or it will be if the fetches in flight all give pages.
                 if host.site.in_flight:
                     self._schedule(host, now + 0.25, now)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from typing import Any
 
@@ -95,6 +95,7 @@ class Fetcher:
         body: Body,
         cap: Callable[[Response], int],
         *,
+        conditions: Mapping[str, str] | None = None,
         keep_alive: bool = False,
         on_sent: Callable[[], None] = lambda: None,
         on_answer: Callable[[], None] = lambda: None,
@@ -124,7 +125,7 @@ class Fetcher:
         literal = f"[{exchange.address}]" if ":" in (exchange.address or "") else exchange.address
         # The URL names the address, so nothing is resolved again and no connection to another is reused.
         # The whole target goes as the path, which yarl then leaves alone, down to a bare "?".
-        headers = {"Host": authority}
+        headers = {"Host": authority, **(conditions or {})}
         if relay := self.proxy if scheme == "http" else None:
             headers |= relay.credentials
         url = URL.build(

@@ -10,6 +10,7 @@ TRIES = 3
 MAX_HOPS = 20  # As many redirects as a browser follows.
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
+_LONGEST = 500
 _PASSING = FAILURES - {Outcome.HTTP_ERROR, Outcome.BAD_REDIRECT}
 
 
@@ -43,6 +44,11 @@ def strained(exchange: Exchange, tries: int) -> bool | None:
     if exchange.response is not None and exchange.response.status in (429, 503):
         return True
     return True if tries == 0 else None
+
+
+def validators(response: Response) -> tuple[str | None, str | None]:
+    """Its ETag and its Last-Modified."""
+    return response.header(b"etag")[:_LONGEST] or None, response.header(b"last-modified")[:_LONGEST] or None
 
 
 def retry_after(response: Response, now: float) -> float | None:

@@ -20,7 +20,7 @@ LONGEST_FOR_HUBS = DAY  # Seeds and sitemaps are where new pages show, so they a
 _STEP = 2.1  # By how much one visit may stretch or shrink an interval.
 _MEMORY = 0.95  # What is left of the evidence after each visit, since a page's habits change.
 # In days of freshness.
-_REQUEST_COST, _DOWNLOAD_COST = 0.02, 0.5
+_REQUEST_COST, _DOWNLOAD_COST = 0.1, 0.5
 _USUAL_SIZE = 25_000  # On the wire. A download costs in proportion, within a factor of four.
 
 _RATES = [1 / HOUR / 2**step for step in range(14)]  # From once an hour to once a year.
@@ -49,7 +49,10 @@ def learn(habit: Habit, elapsed: float, size: int, *, changed: bool, hub: bool =
     quiet = _MEMORY * habit.quiet + elapsed * (not changed)
     busy = _MEMORY * habit.busy + elapsed * changed
     changes = _MEMORY * habit.changes + changed
-    fits = [changes * log(-expm1(-rate * busy / changes)) - rate * quiet if changes else -rate * quiet for rate in _RATES]
+    fits = [
+        changes * log(-expm1(-rate * busy / changes)) - rate * quiet if changes else -rate * quiet
+        for rate in _RATES
+    ]
     best = max(fits)
     weights = [exp(fit - best) for fit in fits]
     download = _DOWNLOAD_COST * min(max(size / _USUAL_SIZE, 1 / 4), 4)

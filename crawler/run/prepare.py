@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
+from math import inf
 
 from crawler import clock
 from crawler.config import layers
@@ -12,7 +13,7 @@ from crawler.config.settings import DEFAULTS, Settings
 from crawler.errors import UsageError
 from crawler.extract.seeds import Seed
 from crawler.frontier.intake import Intake, Place
-from crawler.model import FAILURES, LIMITS, Kind, Links, Outcome
+from crawler.model import FAILURES, LIMITS, Kind, Links, Outcome, Recrawl
 from crawler.policy import domains
 from crawler.store import exclusions, reshard, upgrade
 from crawler.store.folder import Folder, Manifest
@@ -42,9 +43,15 @@ def settings_for(folder: Folder, given: Sequence[Given]) -> Settings:
 
 @contextmanager
 def prepared(
-    folder: Folder, given: Sequence[Given], seeds: Iterable[Seed], tell: Callable[[str], None]
+    folder: Folder,
+    given: Sequence[Given],
+    seeds: Iterable[Seed],
+    tell: Callable[[str], None],
+    recrawl: Recrawl | None = None,
 ) -> Iterator[Settings]:
     """Lock the folder, and bring it up to date with this call. If the call is refused, nothing changes."""
+    if recrawl is not None:
+        folder.require()
     settings = settings_for(folder, given)
     if settings.scope.mode == "web" and settings.agent.contact is None:
         raise UsageError("scope web needs --contact: a URL or e-mail address where site owners can reach you")
@@ -58,7 +65,7 @@ def prepared(
         stored = folder.read()
         if stored is None and folder.state(1).parent.exists():
             _clear_false_start(folder)
-        manifest = _update(folder, stored, settings, given, chain([first] if first else [], seeds))
+        manifest = _update(folder, stored, settings, given, chain([first] if first else [], seeds), recrawl)
         if manifest.shards != settings.run.workers:
             tell(f"Moving the state from {manifest.shards} to {settings.run.workers} workers.")
             manifest = reshard.reshard(folder, manifest, settings.run.workers)
@@ -77,7 +84,12 @@ def _clear_false_start(folder: Folder) -> None:
 
 
 def _update(
-    folder: Folder, stored: Manifest | None, settings: Settings, given: Sequence[Given], seeds: Iterable[Seed]
+    folder: Folder,
+    stored: Manifest | None,
+    settings: Settings,
+    given: Sequence[Given],
+    seeds: Iterable[Seed],
+    recrawl: Recrawl | None,
 ) -> Manifest:
     manifest = Manifest(stored.shards if stored else settings.run.workers, settings.differences(DEFAULTS))
     inherited = _inherited_haste(settings, given)
@@ -92,6 +104,7 @@ def _update(
             folder.write(manifest)  # First: new seeds must never meet the old delay.
         for state in states:
             _reconsider(state, settings, seeded=seeded)
+            _queue_revisits(state, recrawl)
             state.commit()
     folder.write(manifest)
     return manifest
@@ -159,6 +172,15 @@ def _reconsider(state: State, settings: Settings, *, seeded: bool) -> None:
     if any(key.startswith("politeness.") for key in changed):
         state.origins.reconsider_waits(clock.now())
     state.origins.release(Outcome.PARKED, unreached=True)  # Trying these again costs their owners nothing.
+
+
+def _queue_revisits(state: State, recrawl: Recrawl | None) -> None:
+    state.set("recrawl", recrawl)
+    if recrawl is not None:
+        state.histories.enrol()
+        state.histories.queue_due(inf if recrawl.all else clock.now())
+        state.histories.queue_sitemaps()
+        state.histories.lift_site_limits()
 
 
 @contextmanager

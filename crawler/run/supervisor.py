@@ -76,12 +76,15 @@ async def supervise(
     latest: dict[int, Report] = {}
     quiet: list[int] | None = None
     edition, exclusions = 0, watch()
+    full = False
     while True:
         if (latest_word := watch()) is not exclusions:
             edition, exclusions = edition + 1, latest_word
         heeding = {shard for shard, report in latest.items() if report.edition == edition}
         asked = (
-            shards[shard].report(Orders(quota, quotas.share, edition, None if shard in heeding else exclusions))
+            shards[shard].report(
+                Orders(quota, quotas.share, edition, None if shard in heeding else exclusions, full)
+            )
             for shard, quota in enumerate(quotas.quotas)
         )
         reports = await asyncio.gather(*asked)
@@ -89,14 +92,15 @@ async def supervise(
         latest |= {shard: report for shard, report in enumerate(reports) if report}
         progress = _progress(clock.now() - began, list(latest.values()), reports.count(None))
         show(progress)
+        was_full, full = full, progress.tally[Outcome.FETCHED] >= (limits.max_pages or inf)
 
         # Two rounds in which all are idle and no message was taken: then none is under way either.
         was_quiet, quiet = quiet, None
-        if all(report and report.idle and report.edition == edition for report in reports):
+        if full >= was_full and all(report and report.idle and report.edition == edition for report in reports):
             quiet = [report.mail for report in reports if report]
             if quiet == was_quiet or len(shards) == 1:
-                return Ending.FINISHED
-        if limits.max_pages is not None and progress.tally[Outcome.FETCHED] >= limits.max_pages:
+                return Ending.MAX_PAGES if full and progress.tally[Outcome.QUEUED] else Ending.FINISHED
+        if full and not any(report.lingering for report in latest.values()):
             return Ending.MAX_PAGES
         if limits.max_time is not None and progress.elapsed >= limits.max_time:
             return Ending.MAX_TIME

@@ -51,11 +51,12 @@ class Parsers:
     async def read(self, job: Job, size: int, body: Callable[[], bytes]) -> Document | None:
         """None if neither parser could read the document within its bounds."""
         origin = urls.split(job.url)[0]
+        quick = _QUICK_SECONDS * (3 if job.compare else 1)  # A gist costs more than the links do.
         if not self._hostile.get(origin):
             try:
-                if size < _SMALL and (document := await self._quick.read(job, size, body, _QUICK_SECONDS)):
+                if size < _SMALL and (document := await self._quick.read(job, size, body, quick)):
                     return document
-                seconds = STREAMING_SECONDS if job.as_sitemap else _SLOW_SECONDS
+                seconds = STREAMING_SECONDS if job.as_sitemap or job.compare else _SLOW_SECONDS
                 return await self._slow.read(job, size, body, seconds)
             except Died:
                 self._hostile.put(origin, True)

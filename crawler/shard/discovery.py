@@ -11,7 +11,7 @@ from crawler.frontier.intake import Intake
 from crawler.model import Kind, Links, Outcome, Response, Visit
 from crawler.policy import answers
 from crawler.sandbox.pool import Parsers
-from crawler.store import archive
+from crawler.store import warc
 from crawler.store.log import Past
 from crawler.store.state import State
 
@@ -27,19 +27,18 @@ class Discovery:
         self.options = Options(settings.agent.tokens, fetch.types, fetch.max_size, store.bodies, store.noindex)
         self.parsers = Parsers(self.options, state.folder.path)
 
-    async def read(
-        self,
-        visit: Visit,
-        response: Response,
-        size: int,
-        body: Callable[[], bytes],
-        *,
-        as_sitemap: bool,
-        as_page: bool,
-    ) -> Document | None:
-        context = visit.depth if self._intake.minds_depth else 0
-        job = Job.of(visit.url, response, as_sitemap=as_sitemap, as_page=as_page, context=context)
+    async def read(self, visit: Visit, job: Job, size: int, body: Callable[[], bytes]) -> Document | None:
+        if self._intake.minds_depth:
+            job = job._replace(context=visit.depth)
         return await self.parsers.read(job, size, body)
+
+    async def gist(self, visit: Visit, response: Response, body: bytes) -> bytes | None:
+        """Of a page's earlier version."""
+        job = Job.of(visit.url, response)._replace(compare=True)
+        document = await self.read(visit, job, len(body), lambda: body)
+        if document is not None and document.form == "page":
+            await self.follow(visit, document)  # The parser reports a link only once.
+        return document and document.gist
 
     async def follow(self, visit: Visit, document: Document) -> None:
         """Links go in before their page is settled, so a commit in between loses none."""
@@ -68,7 +67,11 @@ class Discovery:
             self._intake.admit(found._replace(urls=batch.split("\n"), lastmods=lastmods), clock.now())
 
     def redirect(self, visit: Visit, target: str) -> None:
-        if visit.kind >= Kind.SEED:
+        if visit.kind >= Kind.SEED and visit.was == Outcome.REDIRECTED:  # It may lead somewhere else by now.
+            self._intake.admit(
+                Links([target], visit.url, visit.seed, 0, Kind.SEED, visit.hops + 1), clock.now()
+            )
+        elif visit.kind >= Kind.SEED:
             self._intake.forward(visit, target, clock.now())
         else:
             hop = Links([target], visit.url, visit.seed, visit.depth, visit.kind, visit.hops + 1)
@@ -86,11 +89,10 @@ class Discovery:
         if past.outcome == Outcome.REDIRECTED and past.detail:
             self.redirect(visit, past.detail)
             return
-        folder = self._state.folder.path
-        if past.outcome not in _READ or past.archive is None or not (folder / past.archive).exists():
+        member = self._state.archive.member(*past[-3:]) if past.outcome in _READ else None
+        if member is None:
             return
-        self._state.archive.flush()  # The record may be a very recent one.
-        response, body = archive.read(folder, past.archive, past.offset, past.length)
+        response, body = warc.parse(member)
         is_sitemap = past.outcome == Outcome.SITEMAP
         document: Document | None
         if response is None:
@@ -99,8 +101,7 @@ class Discovery:
                 "sitemap" if is_sitemap else "page", links=["\n".join(targets)] if targets else ()
             )
         else:
-            document = await self.read(
-                visit, response, len(body), lambda: body, as_sitemap=is_sitemap, as_page=not is_sitemap
-            )
+            job = Job.of(visit.url, response, as_sitemap=is_sitemap, as_page=not is_sitemap)
+            document = await self.read(visit, job, len(body), lambda: body)
         if document is not None:
             await self.follow(visit, document)

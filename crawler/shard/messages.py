@@ -61,6 +61,7 @@ class Orders(NamedTuple):
     share: bool  # It is to give up half of the quota that it is not using.
     edition: int  # Of the exclusions.
     exclusions: Exclusions | None  # Left out once the shard has reported this edition.
+    full: bool  # The crawl has reached its limit of pages.
 
 
 class Report(NamedTuple):
@@ -76,3 +77,4 @@ class Report(NamedTuple):
     quota: float  # The most pages that this shard may ever hold.
     starved: bool  # It has work, and no quota left.
     edition: int | None  # Of the exclusions that it goes by. Until it has some, it makes no request.
+    lingering: bool = False  # It may have work that needs no quota.

@@ -129,7 +129,13 @@ class Requester:
                 exchange.address, exchange.started = address, clock.now()
                 keep_alive = host.keeps_alive and self._frontier.hosts.base_gap(host) < KEEP_ALIVE - 0.5
                 await self._fetcher.fetch(
-                    exchange, body, cap, keep_alive=keep_alive, on_sent=turn.start_clock, on_answer=turn.end
+                    exchange,
+                    body,
+                    cap,
+                    conditions=lease.conditions,
+                    keep_alive=keep_alive,
+                    on_sent=turn.start_clock,
+                    on_answer=turn.end,
                 )
         except asyncio.CancelledError:
             if exchange.address is not None:

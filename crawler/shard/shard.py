@@ -12,7 +12,7 @@ from crawler.config.settings import Settings
 from crawler.frontier.hosts import Host, Lease
 from crawler.frontier.schedule import Frontier
 from crawler.frontier.turns import Ask, Turnstile
-from crawler.model import Errand, Outcome, RobotsAnswer, Visit
+from crawler.model import Errand, Outcome, Recrawl, RobotsAnswer, Visit
 from crawler.net.body import Body, Budget
 from crawler.policy import domains, politeness
 from crawler.shard.discovery import Discovery
@@ -68,7 +68,7 @@ class Shard:
         self._supervised = time.time()
         self._mail = 0
         self._local_mail = 0
-        self._pages = state.tally().get(Outcome.FETCHED, 0)
+        self._recrawl = Recrawl(*stated) if (stated := state.get("recrawl")) else None
         self._heeded: int | None = None
         frontier.allowance = 0  # Until the first orders come.
 
@@ -123,6 +123,8 @@ class Shard:
                 continue
             committed, requester.must_remember = self._loop.time(), False
             self._frontier.unpark_due(clock.now())
+            if self._recrawl is not None:
+                self._frontier.queue_revisits(clock.now() if self._recrawl.follow else -inf)
             if (self._rereading is None or self._rereading.done()) and state.log.next_to_reread():
                 self._rereading = self._spawn(self._discovery.reread())
             self._beat()
@@ -190,7 +192,7 @@ class Shard:
                     break
                 self._spawn(self._serve(lease))
             # With no room or no allowance, it is the end of a task or a new quota that wakes us.
-            due = frontier.next_due() if room > 0 and frontier.allowance > 0 else inf
+            due = frontier.next_due() if room > 0 and frontier.may_lease else inf
         due = min(due, turns.turnstile.next_due())
         if due <= now:
             self._wake()
@@ -214,7 +216,6 @@ class Shard:
         except Exception as error:
             self._fail(error)  # At once: no commit may see what this task has half done.
         finally:  # A lease lost to cancellation would stall its host for good.
-            self._pages += paged
             if self._failure is None:
                 self._frontier.release(lease, clock.now(), paged=paged)
 
@@ -270,31 +271,40 @@ class Shard:
             self._heeded = orders.edition
             self._requester.heed(orders.exclusions)
             frontier.heed(orders.exclusions, clock.now())
+        tally = self._state.tally()
+        pages = tally.get(Outcome.FETCHED, 0)
         if self._heeded is not None:
-            frontier.allowance = max(frontier.allowance, orders.quota - self._pages - frontier.visiting)
+            frontier.set_full(orders.full, clock.now())
+            frontier.allowance = max(frontier.allowance, orders.quota - pages - frontier.visiting)
         if orders.share and frontier.next_due() > clock.now():
             frontier.allowance //= 2
         self._wake()
         queuing = len(self._turns.waiting)
         idle = not self._tasks and not self._local_mail and frontier.is_idle() and self._post.is_idle()
+        idle = idle and not self._state.log.next_to_reread() and not self._expects_revisits()
         return Report(
-            self._state.tally(),
+            tally,
             self._requester.requests,
             len(self._tasks) - queuing,
             queuing,
             len(frontier.hosts.active),
             self._wait(),
             self._requester.outages.down_since is not None,
-            idle and not self._state.log.next_to_reread(),
+            idle,
             self._mail,
-            self._pages + frontier.visiting + frontier.allowance,
+            pages + frontier.visiting + frontier.allowance,
             frontier.allowance <= 0 and frontier.next_due() <= clock.now() + 1,
             self._heeded,
+            not idle and self._state.histories.any,
         )
+
+    def _expects_revisits(self) -> bool:
+        return self._recrawl is not None and (self._recrawl.follow or self._state.histories.has_hints())
 
     def _wait(self) -> Wait | None:
         if (upcoming := self._frontier.upcoming()) is None:
-            return None
+            revisit = self._state.histories.next_due() if self._recrawl and self._recrawl.follow else None
+            return revisit and Wait(*revisit, 0, "the next revisit", 0)
         due, host = upcoming
         if not isinstance(host, Host):
             return Wait(due, host.host, 0, host.detail or "a long wait", 0)

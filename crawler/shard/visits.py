@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 from crawler import clock
 from crawler.config.settings import Settings
-from crawler.extract.documents import Document
+from crawler.extract.documents import Document, Job
 from crawler.extract.inflate import CodingError, inflate
 from crawler.frontier.hosts import Host, Lease
 from crawler.frontier.schedule import Frontier
-from crawler.model import Exchange, Failure, Kind, Outcome, Response, Visit
+from crawler.model import FAILURES, Exchange, Failure, Kind, Outcome, Response, Visit
 from crawler.net.body import Body
 from crawler.policy import answers, directives, health, media, politeness, reservations, urls
 from crawler.shard.discovery import Discovery
 from crawler.shard.requests import Requester
+from crawler.shard.revisits import Revisit
 from crawler.store.origins import Origin
 from crawler.store.state import State
 
@@ -26,6 +27,7 @@ class _Result(NamedTuple):
     detail: str | None = None
     keep: bool = False
     document: Document | None = None
+    retry: bool = False
 
 
 class Visits:
@@ -40,54 +42,89 @@ class Visits:
         self._options = discovery.options
 
     async def run(self, lease: Lease, visit: Visit, body: Body) -> bool:
-        """True if it gave a page."""
+        """True if it gave a new page."""
         host, origin = lease.host, lease.origin
         assert origin is not None
+        revisit = self._revisit(visit)
+        lease.conditions = revisit.conditions if revisit else None
         exchange = await self._requester.request(lease, body, lambda response: self._cap(visit, response))
         if exchange is None:
             return False
-        failure = answers.failure_of(exchange)
+        not_modified = bool(lease.conditions and exchange.response and exchange.response.status == 304)
+        failure = None if not_modified else answers.failure_of(exchange)
         if failure and failure.outcome == Outcome.ADDRESS_REFUSED:
             origin.state, origin.detail = failure[:2]
             return False
         self._note_health(host, origin, exchange, failure)
-        guessed = self._frontier.queues.is_guess(origin, visit)
-        result = await self._judge(lease, visit, exchange, failure, body, guessed)
+        if revisit and not_modified:
+            revisit.confirm(lease, exchange, b"", self._reserved(origin, visit, exchange, None))
+            return False
+        compare = revisit is not None and not revisit.had(body.read())
+        result = await self._result(lease, visit, exchange, failure, body, compare)
+        outcome, detail, _, document, retry = result
+        data = body.read()[: document.capped_at] if document and document.capped_at else body.read()
+        reserved = self._reserved(origin, visit, exchange, document)
+        if revisit and revisit.repeats(outcome, data):
+            revisit.confirm(lease, exchange, data, reserved)
+            return False
+        changed = revisit is not None and await revisit.has_changed(
+            outcome, detail, data, document, self._discovery
+        )
 
         # Nothing is awaited from here on: the archive, the log and the outcome fall within one commit.
-        retry = isinstance(result, Failure) and not guessed and answers.worth_retrying(visit, result)
-        if isinstance(result, Failure):
-            # An error page is evidence. Part of a good page is not kept, so that no page is there twice.
-            keep = self._options.keep_bodies and result.outcome in (Outcome.HTTP_ERROR, Outcome.SERVER_ERROR)
-            result = _Result(Outcome.NO_SITEMAP if guessed else result.outcome, result.detail, keep)
-        outcome, detail, keep, document = result
-        data = body.read()[: document.capped_at] if document and document.capped_at else body.read()
-        reserved = None
-        if exchange.response is not None:
-            elsewhere = (
-                document.reserved if document else (),
-                self._frontier.queues.reserved(origin, visit.target),
-            )
-            reserved = reservations.of_page(exchange.response, self._options.tokens, *elsewhere)
-        request = self._state.log.record(
+        state, now = self._state, clock.now()
+        request = state.log.record(
             exchange,
             host.place.slot,
             outcome,
             detail,
             body=data,
-            keep=keep,
+            keep=result.keep,
             document=document,
             reserved=reserved,
         )
         if outcome == Outcome.REDIRECTED and detail and urls.same(detail, visit.url):
-            self._state.urls.respell(visit, urls.split(detail)[1])
+            state.urls.respell(visit, urls.split(detail)[1])
+        elif revisit and outcome in FAILURES and not revisit.is_telling(exchange):
+            (state.histories.send_back if retry else state.histories.put_off)(visit, now)
+        elif revisit:
+            self._frontier.queues.settle(host, origin, visit, outcome, now, detail, request)
+            revisit.replace(lease, exchange, outcome, len(data), changed=changed)
         elif retry:
-            self._state.urls.send_back(origin.id, visit, detail or "", request)
+            state.urls.send_back(origin.id, visit, detail or "", request)
         else:
-            self._frontier.queues.settle(host, origin, visit, outcome, clock.now(), detail, request)
+            self._frontier.queues.settle(host, origin, visit, outcome, now, detail, request)
         if outcome in (Outcome.FETCHED, Outcome.NOINDEX):
             host.pace = host.pace._replace(requests=politeness.WARM_UP)
-        return outcome == Outcome.FETCHED
+        return outcome == Outcome.FETCHED != visit.was
+
+    def _revisit(self, visit: Visit) -> Revisit | None:
+        history = self._state.histories.recall(visit) if visit.was else None
+        return history and Revisit(visit, history, self._state, keep_bodies=self._options.keep_bodies)
+
+    async def _result(
+        self, lease: Lease, visit: Visit, exchange: Exchange, failure: Failure | None, body: Body, compare: bool
+    ) -> _Result:
+        assert lease.origin is not None
+        guessed = not visit.was and self._frontier.queues.is_guess(lease.origin, visit)
+        result = await self._judge(lease, visit, exchange, failure, body, guessed, compare)
+        if isinstance(result, _Result):
+            return result
+        # An error page is evidence. Part of a good page is not kept, so that no page is there twice.
+        keep = self._options.keep_bodies and result.outcome in (Outcome.HTTP_ERROR, Outcome.SERVER_ERROR)
+        retry = not guessed and answers.worth_retrying(visit, result)
+        return _Result(Outcome.NO_SITEMAP if guessed else result.outcome, result.detail, keep, None, retry)
+
+    def _reserved(
+        self, origin: Origin, visit: Visit, exchange: Exchange, document: Document | None
+    ) -> str | None:
+        if exchange.response is None:
+            return None
+        elsewhere = (
+            document.reserved if document else (),
+            self._frontier.queues.reserved(origin, visit.target),
+        )
+        return reservations.of_page(exchange.response, self._options.tokens, *elsewhere)
 
     def _cap(self, visit: Visit, response: Response) -> int:
         if not 200 <= response.status < 300:
@@ -110,10 +147,18 @@ class Visits:
         origin.struck = after != health.HEALTHY
 
     async def _judge(
-        self, lease: Lease, visit: Visit, exchange: Exchange, failure: Failure | None, body: Body, guessed: bool
+        self,
+        lease: Lease,
+        visit: Visit,
+        exchange: Exchange,
+        failure: Failure | None,
+        body: Body,
+        guessed: bool,
+        compare: bool,
     ) -> _Result | Failure:
         response = exchange.response
-        last_try = visit.tries + 1 >= answers.TRIES
+        # On a revisit, part of a page must not take the place of a whole one.
+        last_try = visit.tries + 1 >= answers.TRIES and not visit.was
         # A server that always promises more than it sends has still sent its page, and browsers show it.
         salvage = last_try and failure is not None and failure.outcome == Outcome.CONNECTION_LOST and body.size
         if visit.kind == Kind.RESOURCE and visit.target == reservations.TDMREP:
@@ -136,11 +181,11 @@ class Visits:
             reach = self._frontier.hosts.reach(lease.host)
             as_page &= not guessed and self._frontier.intake.in_scope(visit, reach, as_page=True)
         as_sitemap = media.may_be_sitemap(visit.kind, visit.target, kind)
-        read = self._discovery.read
-        document = await read(visit, response, body.size, body.read, as_sitemap=as_sitemap, as_page=as_page)
+        job = Job.of(visit.url, response, as_sitemap=as_sitemap, as_page=as_page)._replace(compare=compare)
+        document = await self._discovery.read(visit, job, body.size, body.read)
         if document and document.form == "damaged" and last_try and not response.truncated:
             response.truncated = "unspecified"
-            document = await read(visit, response, body.size, body.read, as_sitemap=as_sitemap, as_page=as_page)
+            document = await self._discovery.read(visit, job._replace(partial=True), body.size, body.read)
         if document is None:
             return self._unreadable(response, as_page)
         if document.form == "damaged":

@@ -8,7 +8,9 @@ import os
 import secrets
 import sqlite3
 import time
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,6 +75,14 @@ class Archive:
         while data and self._file is not None:
             data = data[os.write(self._file, data) :]
         self._written = self.length
+
+    def member(self, name: str | None, offset: int, length: int) -> bytes | None:
+        """A record, however recent. None if it was not kept, or its file has been moved away."""
+        if name is None:
+            return None
+        if self._root / name == self._path and offset + length > self._written:
+            self.flush()
+        return members(self._root, [(name, offset, length)])[0]
 
     def sync(self) -> None:
         """Safe in another thread, as long as the file is not closed meanwhile."""
@@ -161,6 +171,14 @@ def _cut(path: Path, length: int) -> None:
         sync(path)
 
 
-def read(root: Path, name: str, offset: int, length: int) -> warc.Stored:
-    with (root / name).open("rb", buffering=0) as file:
-        return warc.parse(os.pread(file.fileno(), length, offset))
+def members(root: Path, places: Sequence[tuple[str, int, int]]) -> list[bytes | None]:
+    """Records by file, offset and length. None for one whose file has been moved away."""
+    found: list[bytes | None] = []
+    for name, group in groupby(places, key=lambda place: place[0]):
+        spans = list(group)
+        try:
+            with (root / name).open("rb", buffering=0) as file:
+                found += [os.pread(file.fileno(), length, offset) for _, offset, length in spans]
+        except FileNotFoundError:
+            found += [None] * len(spans)
+    return found

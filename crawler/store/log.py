@@ -9,9 +9,8 @@ from crawler.policy import answers
 from crawler.store import warc
 from crawler.store.archive import Archive
 
-_LONGEST_HEADER = 500
 _NO_DOCUMENT = Document("other")
-_INSERT = f"INSERT INTO requests VALUES (NULL{', ?' * 24})"
+_INSERT = f"INSERT INTO requests VALUES (NULL{', ?' * 25})"
 
 
 class Past(NamedTuple):
@@ -41,6 +40,7 @@ class Log:
         keep: bool = False,
         document: Document | None = None,
         reserved: str | None = None,
+        original: warc.Original | None = None,
     ) -> int:
         """Archive the answer if told to `keep` it, or else the document's links. Returns the row's id."""
         response = exchange.response
@@ -48,7 +48,12 @@ class Log:
         place: tuple[int | None, ...] = (None, None, None)
         if response is not None:
             digest = None if response.unwanted else warc.digest(body)
-            if keep and digest:
+            if original is not None:
+                place, digest = (
+                    self._archive.append(*warc.revisit(exchange, response, original)),
+                    original.digest,
+                )
+            elif keep and digest:
                 place = self._archive.append(*warc.pair(exchange, response, body, digest))
             elif document and document.graph is not None:
                 place = self._archive.append(warc.links(exchange, document.graph))
@@ -59,8 +64,7 @@ class Log:
                 document and document.size,
                 response.truncated,
                 digest,
-                response.header(b"etag")[:_LONGEST_HEADER] or None,
-                response.header(b"last-modified")[:_LONGEST_HEADER] or None,
+                *answers.validators(response),
             )
         page = document or _NO_DOCUMENT
         request = (
@@ -83,8 +87,12 @@ class Log:
             reserved,
             wait,
             exchange.for_robots,
+            page.gist,
         )
         return self._db.execute(_INSERT, row).lastrowid or 0
+
+    def reserve(self, request: int, reserved: str | None) -> None:
+        self._db.execute("UPDATE requests SET reserved = ? WHERE id = ?", (reserved, request))
 
     def next_to_reread(self) -> Past | None:
         row = self._db.execute(

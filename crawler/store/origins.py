@@ -43,6 +43,7 @@ _SELECT = """SELECT id, url, host, site, state, detail, due, probed,
                     robots, robots_read, robots_life, robots_expires, robots_delay, robots_failure,
                     robots_failures, refusals, failing_since, parks FROM origins """
 _DORMANT = "state = 'queued' AND waiting > 0 AND NOT active"
+_TO_REVISIT = "state = 'queued' AND revisits > 0 AND NOT active"
 
 
 class Origins:
@@ -70,9 +71,9 @@ class Origins:
     def load(self, url: str) -> Origin | None:
         return self._one("WHERE url = ?", url)
 
-    def first_dormant(self) -> Origin | None:
+    def first_dormant(self, *, to_revisit: bool = False) -> Origin | None:
         """Of the origins that have work and are not in memory, the one that has been due the longest."""
-        return self._one(f"WHERE {_DORMANT} ORDER BY due LIMIT 1")
+        return self._one(f"WHERE {_TO_REVISIT if to_revisit else _DORMANT} ORDER BY due LIMIT 1")
 
     def save(self, origin: Origin, *, active: bool) -> None:
         self._db.execute(

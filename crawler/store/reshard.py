@@ -35,6 +35,7 @@ _TABLES: dict[str, tuple[str, dict[str, str]]] = {
         "+" + _ORIGIN_IS_MINE,
         {"id": "urls", "origin": "origins", "source": "sources", "request": "requests"},
     ),
+    "histories": (_ORIGIN_IS_MINE, {"url": "urls", "origin": "origins"}),
     "archives": ("1", {}),
     "requests": (_MINE, {"id": "requests"}),
 }

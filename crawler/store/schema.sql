@@ -80,7 +80,9 @@ CREATE TABLE origins (
     refusals INTEGER NOT NULL DEFAULT 0,
     failing_since REAL,
     parks INTEGER NOT NULL DEFAULT 0,
-    tdmrep BLOB                         -- Its TDMRep file, if that was asked for and there is one.
+    tdmrep BLOB,                        -- Its TDMRep file, if that was asked for and there is one.
+    revisits INTEGER NOT NULL DEFAULT 0,  -- Of those `waiting`.
+    lies INTEGER NOT NULL DEFAULT 0     -- How far its sitemaps' `lastmod` has misled us lately.
 );
 CREATE INDEX origins_of_host ON origins (host);
 CREATE INDEX origins_dormant ON origins (due) WHERE state = 'queued' AND waiting > 0 AND NOT active;
@@ -167,7 +169,8 @@ CREATE TABLE requests (
     length INTEGER,
     reserved TEXT,                      -- Its reservations against mining and training, separated by spaces.
     wait REAL,                          -- What its Retry-After asked for.
-    for_robots INTEGER                  -- It was a hop towards a robots.txt.
+    for_robots INTEGER,                 -- It was a hop towards a robots.txt.
+    gist BLOB                           -- Of a revisit: what the page says, less its clocks and tokens.
 );
 
 -- Links for other shards, kept until they are acknowledged. An id is never used twice.
@@ -186,4 +189,46 @@ END;
 CREATE TRIGGER origin_changed AFTER UPDATE OF waiting, state ON origins BEGIN
     UPDATE tally SET urls = urls - old.waiting WHERE outcome = old.state;
     UPDATE tally SET urls = urls + new.waiting WHERE outcome = new.state;
+END;
+
+-- What visits have shown of a URL. Rows are made by the first recrawl, so a single crawl pays nothing for them.
+-- A URL that waits for a revisit keeps its outcome, and its `request` stays the one that holds its content.
+CREATE TABLE histories (
+    url INTEGER PRIMARY KEY,
+    origin INTEGER NOT NULL,
+    checked REAL NOT NULL,
+    due REAL NOT NULL,
+    etag TEXT,
+    last_modified TEXT,
+    lastmod TEXT,                       -- What its sitemap said when it was checked.
+    appeared REAL,                      -- When it last became a page, changed, and ceased to be one.
+    changed REAL,
+    gone REAL,
+    interval REAL NOT NULL DEFAULT 86400,
+    quiet REAL NOT NULL DEFAULT 0,
+    busy REAL NOT NULL DEFAULT 0,
+    changes REAL NOT NULL DEFAULT 0,
+    place REAL,                         -- In its origin's queue of revisits, while it waits there.
+    tries INTEGER NOT NULL DEFAULT 0,
+    hinted INTEGER                      -- Its `lastmod` has moved, and that is yet to be judged.
+);
+CREATE INDEX histories_due ON histories (due) WHERE place IS NULL;
+CREATE INDEX histories_queue ON histories (origin, place) WHERE place IS NOT NULL;
+CREATE INDEX histories_hinted ON histories (url) WHERE hinted;
+CREATE INDEX origins_to_revisit ON origins (due) WHERE state = 'queued' AND revisits > 0 AND NOT active;
+
+CREATE TRIGGER revisit_queued AFTER UPDATE OF place ON histories
+WHEN (old.place IS NULL) != (new.place IS NULL) BEGIN
+    UPDATE origins SET waiting = waiting + iif(new.place IS NULL, -1, 1),
+                       revisits = revisits + iif(new.place IS NULL, -1, 1) WHERE id = new.origin;
+END;
+
+-- A URL that is queued afresh starts a new history.
+CREATE TRIGGER url_requeued AFTER UPDATE OF outcome ON urls WHEN new.outcome IS NULL BEGIN
+    UPDATE histories SET place = NULL WHERE url = new.id;
+    DELETE FROM histories WHERE url = new.id;
+END;
+
+CREATE TRIGGER lastmod_moved AFTER UPDATE OF lastmod ON urls BEGIN
+    UPDATE histories SET hinted = 1 WHERE url = new.id;
 END;

@@ -11,6 +11,7 @@ from crawler.config.settings import DEFAULTS, Settings
 from crawler.store import database
 from crawler.store.archive import Archive
 from crawler.store.folder import Folder, lock
+from crawler.store.histories import Histories
 from crawler.store.log import Log
 from crawler.store.origins import Origins
 from crawler.store.outbox import Outbox
@@ -26,6 +27,7 @@ class State:
         self.shard = shard
         self.shards = shards
         self.urls = Urls(db)
+        self.histories = Histories(db)
         self.origins = Origins(db)
         self.roots = Roots(db)
         self.sites = Sites(db)

@@ -12,6 +12,7 @@ from isal import isal_zlib
 from crawler.model import Exchange, Response
 
 LINKS_TYPE = "application/x-ndjson"  # Each line is [target, anchor, nofollow].
+_RESPONSE = "application/http; msgtype=response"
 _GZIP = 31
 _SMALL = 2000  # Up to here, level 0 does nearly as well as level 1, without setting up its tables.
 _BASE32_PAIRS = ["".join(pair) for pair in product("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", repeat=2)]
@@ -70,30 +71,53 @@ def _about(exchange: Exchange) -> str:
     )
 
 
-def pair(exchange: Exchange, response: Response, body: bytes, payload_digest: bytes) -> tuple[bytes, bytes]:
-    """The request record and the response record."""
-    about, response_id = _about(exchange), _new_id()
+class Original(NamedTuple):
+    """The response record that a revisit stands in for."""
+
+    record_id: str | None
+    started: float
+    digest: bytes
+
+
+def _request(about: str, response: Response, answer_id: str) -> bytes:
+    concurrent = f"{about}WARC-Concurrent-To: {answer_id}\r\n"
+    return _record("request", _new_id(), concurrent, "application/http; msgtype=request", response.request)
+
+
+def _http(response: Response, body: bytes) -> bytes:
     lines = [*response.lines, b"", body]
     if b"transfer-encoding" in response.fields:
         # The chunks are already joined, and a reader that believed this header would look for them.
         lines[1:-2] = [
             b"X-Crawler-" * line.lower().startswith(b"transfer-encoding") + line for line in lines[1:-2]
         ]
+    return b"\r\n".join(lines)
+
+
+def pair(exchange: Exchange, response: Response, body: bytes, payload_digest: bytes) -> tuple[bytes, bytes]:
+    """The request record and the response record."""
+    about, record_id = _about(exchange), _new_id()
     fields = f"{about}WARC-Payload-Digest: {label(payload_digest)}\r\n"
     if response.truncated:
         fields += f"WARC-Truncated: {response.truncated}\r\n"
-    concurrent = f"{about}WARC-Concurrent-To: {response_id}\r\n"
     packed = len(body) > 4096 and body.startswith(b"\x1f\x8b")
-    return (
-        _record("request", _new_id(), concurrent, "application/http; msgtype=request", response.request),
-        _record(
-            "response",
-            response_id,
-            fields,
-            "application/http; msgtype=response",
-            b"\r\n".join(lines),
-            packed=packed,
-        ),
+    answer = _record("response", record_id, fields, _RESPONSE, _http(response, body), packed=packed)
+    return _request(about, response, record_id), answer
+
+
+def revisit(exchange: Exchange, response: Response, original: Original) -> tuple[bytes, bytes]:
+    """The request record, and a revisit record with the answer's headers alone (WARC 1.1, 6.7)."""
+    about, record_id = _about(exchange), _new_id()
+    profile = "server-not-modified" if response.status == 304 else "identical-payload-digest"
+    fields = (
+        f"{about}WARC-Profile: http://netpreserve.org/warc/1.1/revisit/{profile}\r\n"
+        f"WARC-Refers-To-Target-URI: {exchange.url}\r\nWARC-Refers-To-Date: {timestamp(original.started)}\r\n"
+        f"WARC-Payload-Digest: {label(original.digest)}\r\n"
+    )
+    if original.record_id:
+        fields += f"WARC-Refers-To: {original.record_id}\r\n"
+    return _request(about, response, record_id), _record(
+        "revisit", record_id, fields, _RESPONSE, _http(response, b"")
     )
 
 
@@ -107,13 +131,18 @@ class Stored(NamedTuple):
     body: bytes
 
 
-def kind(member: bytes) -> str | None:
-    """The type of one of our own records, from the start of its member. None if that is damaged."""
+class Identity(NamedTuple):
+    kind: str
+    record_id: str
+
+
+def identify(member: bytes) -> Identity | None:
+    """One of our own records, from the start of its member. None if that is damaged."""
     try:
-        words = isal_zlib.decompressobj(_GZIP).decompress(member, 40).split()
+        words = isal_zlib.decompressobj(_GZIP).decompress(member, 120).decode("latin-1").split()
     except isal_zlib.error:  # type: ignore[misc]
         return None
-    return words[2].decode("latin-1") if len(words) > 3 else None
+    return Identity(words[2], words[4]) if len(words) > 5 else None
 
 
 def parse(member: bytes) -> Stored:

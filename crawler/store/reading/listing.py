@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from math import inf
 from typing import Any
 
 from crawler.policy import urls
@@ -58,6 +59,23 @@ def pages_of_requests(shard: Shard, bounds: Bounds, selection: Selection = EVERY
             AND urls.request = json_extract(wanted.value, '$[2]')
         {_JOINS} WHERE urls.outcome IS NOT NULL AND {condition}"""
     return shard.rows(query, json.dumps(wanted), *values)
+
+
+def latest_run(shard: Shard) -> float:
+    return float(shard.rows("SELECT coalesce(max(started), 0) FROM runs")[0][0])
+
+
+def changes(shard: Shard, bounds: Bounds, selection: Selection) -> list[Any]:
+    """The last thing that happened to each page, if that was within the selection's period."""
+    condition, values = _condition(selection._replace(since=None, until=None), "origins.host")
+    is_page = "urls.outcome IS 'fetched'"
+    query = f"""
+        SELECT origins.url || target, host, address,
+               iif({is_page}, iif(coalesce(appeared, started) >= ?3, 'new', 'changed'), 'gone'),
+               iif({is_page}, max(coalesce(appeared, started), coalesce(changed, 0)), gone) AS at
+        FROM urls {_JOINS} LEFT JOIN histories ON histories.url = urls.id
+        WHERE urls.id > ?1 AND urls.id <= ?2 AND at >= ?3 AND at < ?4 AND {condition} ORDER BY urls.id"""
+    return shard.rows(query, *bounds, selection.since, selection.until or inf, *values)
 
 
 def requests(shard: Shard, bounds: Bounds, selection: Selection) -> list[Any]:

@@ -116,3 +116,14 @@ def recent_pages(shard: Shard, since: float) -> tuple[int, float]:
 def database_bytes(shard: Shard) -> int:
     """Without the write-ahead log, which does not go on growing."""
     return int(shard.rows("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0][0])
+
+
+def revisits(shard: Shard, bounds: tuple[int, int], since: float) -> tuple[float, ...]:
+    """Of these URLs: how many have been revisited, and how many pages are changed, gone and new."""
+    query = """SELECT total(checked >= ?3 AND quiet + busy > 0), total(changed >= ?3 AND appeared < ?3),
+                      total(gone >= ?3), total(appeared >= ?3) FROM histories WHERE url > ?1 AND url <= ?2"""
+    return tuple(shard.rows(query, *bounds, since)[0])
+
+
+def next_revisit(shard: Shard) -> float | None:
+    return shard.rows("SELECT min(due) FROM histories WHERE place IS NULL")[0][0]  # type: ignore[no-any-return]

@@ -1,18 +1,16 @@
 """A crawl, open for reading. Its shards may be on other machines, so all that they give is plain values."""
 
 import json
-import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from crawler.config.settings import Settings
 from crawler.policy import domains
 from crawler.policy.exclusions import Entry, Exclusions
-from crawler.store import database, exclusions, upgrade
+from crawler.store import archive, database, exclusions, upgrade
 from crawler.store.folder import Folder
 
 Place = tuple[str, int, int]  # A record's archive file, offset and length.
@@ -43,15 +41,7 @@ class LocalShard:
         return self._db.execute(query, values).fetchall()
 
     def members(self, places: Sequence[Place]) -> list[bytes | None]:
-        found: list[bytes | None] = []
-        for name, group in groupby(places, key=lambda place: place[0]):
-            spans = list(group)
-            try:
-                with (self._root / name).open("rb", buffering=0) as file:
-                    found += [os.pread(file.fileno(), length, offset) for _, offset, length in spans]
-            except FileNotFoundError:
-                found += [None] * len(spans)
-        return found
+        return archive.members(self._root, places)
 
     def disk(self) -> Disk:
         files = self._path.parent.glob(self._path.name + "*")

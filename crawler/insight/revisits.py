@@ -1,0 +1,24 @@
+"""What the latest recrawl found."""
+
+from typing import NamedTuple
+
+from crawler.store.reading import listing, standing
+from crawler.store.reading.view import View, steps
+
+
+class Revisits(NamedTuple):
+    next_due: float | None
+    revisited: int = 0
+    changed: int = 0
+    gone: int = 0
+    new: int = 0
+
+
+def revisits(view: View) -> Revisits:
+    counts = [
+        standing.revisits(shard, bounds, listing.latest_run(shard))
+        for shard in view.shards
+        for bounds in steps(shard, "urls", 100_000)
+    ]
+    due = min(filter(None, map(standing.next_revisit, view.shards)), default=None)
+    return Revisits(due, *(int(sum(column)) for column in zip(*counts, strict=True)))

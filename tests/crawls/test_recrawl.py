@@ -1,0 +1,211 @@
+"""Recrawls, in this process, whose clock is moved on by days."""
+
+import asyncio
+import json
+import time
+from hashlib import sha1
+
+import pytest
+
+from crawler import clock
+from crawler.clock import DAY
+from tests.support.web import Reply, moved, page, text, tree
+
+
+@pytest.fixture
+def later(monkeypatch):
+    return lambda days: monkeypatch.setattr(clock, "_OFFSET", clock._OFFSET + days * DAY)
+
+
+def validating(pages):
+    """A site that sends ETags, and honours them."""
+
+    def answer(hit):
+        if not isinstance(reply := pages.get(hit.target), Reply) or reply.status != 200:
+            return reply
+        etag = {"ETag": f'"{sha1(str(reply.body).encode()).hexdigest()}"'}
+        if hit.headers.get("if-none-match") == etag["ETag"]:
+            return Reply(status=304, type=None, headers={"Content-Length": None})
+        return Reply(reply.body, 200, reply.type, reply.headers | etag)
+
+    return answer
+
+
+async def recrawl(web, crawl, **how):
+    """The targets that it asked for, and the changes that it found."""
+    web.log.clear()
+    await crawl.api.recrawl(**how)
+    changes = {"/" + url.split("/", 3)[3]: change for url, change, _ in crawl.api.changes()}
+    return [target for target in web.targets() if target != "/robots.txt"], changes
+
+
+def listing(web, lastmods):
+    entries = (
+        f"<url><loc>{web.url('a.test', path)}</loc><lastmod>{at}</lastmod></url>"
+        for path, at in lastmods.items()
+    )
+    return Reply(f"<urlset>{''.join(entries)}</urlset>", type="application/xml")
+
+
+def test_the_command_stores_revisits_lists_changes_and_exports_each_latest_version_once(web, crawl):
+    dated = {"Last-Modified": "Mon, 01 Jan 2024 00:00:00 GMT"}
+    site = tree(3) | {"/": page("/1", "/2", "/3", "/4"), "/3": page(), "/4": page()}
+    web.sites["a.test"] = validating(site)
+    web.sites["d.test"] = {
+        "/": page("/clock", headers=dated),
+        "/clock": lambda hit: page(body=f"At {time.time()}"),
+    }
+    assert "no crawl in" in crawl("recrawl", code=2).stderr
+    crawl.fast(*map(web.url, web.sites), "--workers", 2)
+    seen = len(web.log)
+    assert "Nothing was due" in crawl("recrawl", "--workers", 1).stderr and len(web.log) == seen
+
+    site |= {
+        "/1": page("/new", body="<p>Other words"),
+        "/new": page(),
+        "/2": Reply(status=410),
+        "/3": moved("/"),
+    }
+    assert "1 changed, 2 gone, 1 new" in crawl("recrawl", "--all", "--workers", 2).stderr
+    changes = [json.loads(line) for line in crawl("export", "changes").stdout.splitlines()]
+    expected = {"/1": "changed", "/new": "new", "/2": "gone", "/3": "gone"}
+    assert {row["url"]: row["change"] for row in changes} == {
+        web.url("a.test", k): v for k, v in expected.items()
+    }
+    assert web.hits("d.test", "/")[1].headers["if-modified-since"] == dated["Last-Modified"]
+
+    records = crawl.records()
+    originals = {record.headers["WARC-Record-ID"]: record for record in records if record.type == "response"}
+    profiles = {}
+    for record in (record for record in records if record.type == "revisit"):
+        original = originals[record.headers["WARC-Refers-To"]]
+        assert record.headers["WARC-Refers-To-Date"] == original.headers["WARC-Date"] and record.body == b""
+        assert record.headers["WARC-Payload-Digest"] == original.headers["WARC-Payload-Digest"]
+        profiles[record.url] = record.headers["WARC-Profile"].rpartition("/")[2]
+    assert profiles == {
+        web.url("a.test"): "server-not-modified",
+        web.url("a.test", "/4"): "server-not-modified",
+        web.url("d.test"): "identical-payload-digest",
+    }
+    pages = list(crawl.api.pages())
+    assert len(pages) == len({each.url for each in pages}) == 6 and {each.status for each in pages} == {200}
+    assert [each.url for each in pages if "Other words" in each.html] == [web.url("a.test", "/1")]
+    assert crawl("export", "cdxj").stdout.count("warc/revisit") == 3
+    assert crawl.api.audit("a.test").breaches == []
+
+
+async def test_each_page_earns_its_own_interval(web, crawl, later):
+    web.sites["a.test"] = validating(
+        site := {"/": page("/still", "/lively"), "/still": page(), "/lively": page()}
+    )
+    await crawl.run(web.url("a.test"))
+    later(0.9)
+    assert await recrawl(web, crawl) == ([], {})
+    visits = []
+    for day in range(14):
+        later(1.01)
+        site["/lively"] = page(body=f"News of days {day // 3}")
+        visits += (await recrawl(web, crawl))[0]
+    assert visits.count("/") == 14 and 1 < visits.count("/still") < 7
+    assert visits.count("/lively") > visits.count("/still")
+    since = "2000-01-01"
+    assert {change.change for change in crawl.api.changes(since=since)} == {"new"}
+
+
+async def test_a_newer_lastmod_makes_a_page_due_until_the_site_has_lied_too_often(web, crawl):
+    paths = [f"/{number}" for number in range(9)]
+    lastmods = dict.fromkeys(paths, "2020-01-01")
+    site = {path: page() for path in ("/", *paths)}
+    web.sites["a.test"] = validating(site)
+    site["/sitemap.xml"] = listing(web, lastmods)
+    await crawl.run(web.url("a.test"))
+    assert await recrawl(web, crawl) == (["/sitemap.xml"], {})
+
+    site |= {"/1": page(body="Revised"), "/more": page()}
+    lastmods |= {"/1": "2020-01-02T10:00:00+01:00", "/2": "2019-01-01", "/more": "2020-01-02"}
+    site["/sitemap.xml"] = listing(web, lastmods)
+    asked, changes = await recrawl(web, crawl)
+    assert sorted(asked) == ["/1", "/more", "/sitemap.xml"] and changes == {"/1": "changed", "/more": "new"}
+
+    for year, believed in [(2021, 4), (2022, 0)]:
+        site["/sitemap.xml"] = listing(web, dict.fromkeys(paths, f"{year}-01-01"))
+        assert len((await recrawl(web, crawl))[0]) == 1 + believed
+    site |= {path: page(body="Truly new") for path in paths}
+    await recrawl(web, crawl, all=True)
+    site |= {"/3": page(body="Again"), "/sitemap.xml": listing(web, {"/3": "2023-01-01"})}
+    assert await recrawl(web, crawl) == (["/sitemap.xml", "/3"], {"/3": "changed"})
+
+
+async def test_no_failure_or_new_rule_takes_a_stored_page_and_a_page_that_returns_is_new(web, crawl, later):
+    web.sites["a.test"] = site = tree(6, fanout=5)
+    await crawl.run(web.url("a.test"))
+    cut = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 99\r\n\r\nHalf"
+    site |= {
+        "/robots.txt": text("User-agent: *\nDisallow: /1"),
+        "/2": Reply(status=403),
+        "/3": Reply(status=404),
+    }
+    site |= {"/4": page(head="<meta name=robots content=noindex>"), "/5": cut}
+    later(2)
+    running = asyncio.ensure_future(recrawl(web, crawl))
+    while not running.done():  # Past the back-off.
+        await asyncio.sleep(0.3)
+        later(0.0001)
+    asked, changes = running.result()
+    assert "/1" not in asked and asked.count("/5") == 3 and changes == {"/3": "gone", "/4": "gone"}
+    assert [each.html for each in crawl.api.pages()] == [
+        tree(6, 5)[path].body for path in ("/", "/1", "/2", "/5")
+    ]
+    site |= {"/3": page(), "/5": tree(6, 5)["/5"]}
+    assert (await recrawl(web, crawl, all=True))[1] == {"/3": "new"}
+
+
+@pytest.mark.parametrize("limit", ["max_pages", "max_pages_per_site"])
+async def test_a_crawl_that_is_at_its_limit_is_revisited_and_stays_there(web, crawl, limit):
+    web.sites["a.test"] = site = tree(20)
+    await crawl.run(web.url("a.test"), **{limit: 4})
+    site["/1"] = page(body="Revised")
+    assert await recrawl(web, crawl, all=True) == (["/", "/1", "/2", "/3"], {"/1": "changed"})
+    site["/2"] = Reply(status=404)
+    assert (await recrawl(web, crawl, all=True))[1] == {"/2": "gone", "/4": "new"}
+    site["/2"] = page()
+    await recrawl(web, crawl, all=True)
+    assert len(crawl.fetched()) == 4
+
+
+async def test_following_sleeps_until_the_next_is_due(web, crawl, later):
+    web.sites["a.test"] = site = tree(2)
+    await crawl.run(web.url("a.test"))
+    site["/1"] = page(body="Revised")
+
+    async def wait_a_day(run):
+        while not (run.progress and run.progress.wait):
+            await asyncio.sleep(0.01)
+        assert run.progress.wait.why == "the next revisit" and run.progress.requests == 0
+        later(1)
+
+    async with crawl.api.recrawl(follow=True) as run, asyncio.timeout(30), asyncio.TaskGroup() as group:
+        group.create_task(wait_a_day(run))
+        async for revised in run:
+            assert "Revised" in revised.html
+            run.stop()
+    assert run.ending == "stopped"
+
+
+async def test_a_stopped_recrawl_keeps_every_page_and_resumes(web, crawl):
+    web.sites["a.test"] = validating(tree(30))
+    await crawl.run(web.url("a.test"))
+    web.log.clear()
+    assert await crawl.api.recrawl(all=True, delay=0.1, max_time=0.3) == "max_time"
+    assert len(crawl.fetched()) == 30 and 0 < crawl.status()["queued"] < 31
+    await crawl.run(workers=2, max_time="none")
+    assert sorted(web.targets()) == sorted(tree(30)) and crawl.status()["queued"] == 0
+
+
+async def test_a_body_that_was_not_kept_is_asked_for_outright(web, crawl):
+    web.sites["a.test"] = validating(tree(1))
+    await crawl.run(web.url("a.test"), settings={"store.bodies": False})
+    await recrawl(web, crawl, all=True)
+    assert "if-none-match" in web.log[0].headers
+    assert (await recrawl(web, crawl, all=True, settings={"store.bodies": True}))[1] == {}
+    assert next(crawl.api.pages()).html == tree(1)["/"].body
