@@ -74,6 +74,8 @@ class Crawl:
         found: Iterable[seed_lists.Seed]
         if isinstance(seeds, os.PathLike):
             found = seed_lists.from_file(os.fspath(seeds), _log.warning, alone=True)
+        elif isinstance(seeds, str) and os.path.isfile(seeds):  # noqa: PTH113  # It would pass for a domain.
+            raise UsageError(f"{seeds} is a file: to read seeds from it, give Path({seeds!r})")
         else:
             found = map(seed_lists.typed, [seeds] if isinstance(seeds, str) else seeds)
         return Run(self._folder, layers.of_call(**options), found)

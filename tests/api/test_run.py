@@ -67,6 +67,7 @@ async def test_awaiting_a_run_that_was_left_waits_for_its_end_and_starts_no_othe
 
 async def test_bad_input_raises_and_changes_nothing(web, crawl):
     for seeds, options, message in [
+        (__file__, {}, "is a file"),
         (["no url"], {}, "space"),
         (crawl.home / "absent.txt", {}, "absent.txt"),
         (web.url("a.test"), {"delay": "soon"}, "expected a duration"),
