@@ -4,6 +4,8 @@
 agent:
   contact: none             # A URL or e-mail address for site owners, sent in the User-Agent. Scope web needs it.
   token: none               # Your own name, put before AmbleBot, so that robots.txt can address you alone.
+  variant: none             # image, video, news or inspection: crawl as AmbleBot-Image, and so on.
+  device: none              # desktop or smartphone, to say so in the User-Agent.
   about: none               # Who you are and why you crawl, for the page that `crawl identity` writes.
   domain: none              # The domain that your addresses' reverse DNS names are in: crawl.example.org.
   addresses: []             # The addresses or ranges that you crawl from, as sites see them: [192.0.2.16/29].
@@ -24,6 +26,8 @@ scope:
   include: []               # If there are any, a link must match one. Patterns match anywhere in the URL;
   exclude: []               # * is anything and $ the end: ["/tag/", "*.php?print=*", "/feed$"].
   skip_actions: true        # Skip links that log in or out, register, reply, delete, unsubscribe or buy.
+  media: false              # Fetch the images and videos in pages and sitemaps, from any host, if fetch.types has them.
+  news: false               # Follow feeds, and fetch what they and news sitemaps list first, from the newest.
 
 limits:                     # A URL over a limit is held. Raising the limit frees it.
   max_pages: none           # Over the crawl's whole life.
@@ -61,5 +65,6 @@ store:
   warc_size: 1GB            # A new archive file is begun past this size.
 
 run:
+  profile: none             # desktop, smartphone, image, video, news or irlbot: other defaults for these settings.
   workers: 1                # Processes. One for each core, once a single one is busy.
   metrics: none             # PORT or HOST:PORT, to serve /metrics and /health. On loopback unless a host is given.

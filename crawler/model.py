@@ -94,6 +94,7 @@ class Kind(IntEnum):
     SITEMAP = 1
     SEED = 2
     BARE_SEED = 3  # Written with no scheme: HTTP is tried if HTTPS does not answer.
+    MEDIA = -2  # An image or a video that a page shows. It may be on any host.
     RESOURCE = -1  # A file that is needed to read pages, and is no page itself.
 
 
@@ -114,6 +115,7 @@ class Links(NamedTuple):
     kind: Kind = Kind.LINK
     hops: int = 0
     lastmods: Sequence[str | None] = ()  # From a sitemap: one for each URL.
+    early: bool = False  # News, which goes before other links. Then `lastmods` says when each was published.
 
 
 class Visit(NamedTuple):
@@ -126,7 +128,7 @@ class Visit(NamedTuple):
     depth: int
     hops: int  # Redirects, or sitemap indexes, since the last link.
     tries: int
-    rank: int
+    rank: float
     seed: str
     was: str | None = None  # Its outcome so far, if this is a revisit.
 

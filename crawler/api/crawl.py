@@ -50,6 +50,7 @@ class Options(TypedDict, total=False):
     max_pages_per_site: int | str | None
     max_depth: int | str | None
     max_time: float | str | None
+    profile: str | None
     workers: int | None
     settings: Mapping[str, object]  # Any other, by `section.key`.
 

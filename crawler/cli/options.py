@@ -9,6 +9,7 @@ import click
 
 from crawler.cli.text import safe
 from crawler.config import layers
+from crawler.config.settings import PROFILES
 from crawler.store.folder import Folder
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -34,6 +35,7 @@ _SETTINGS = [
     click.option("--max-depth", metavar="N", help="At most N links away from a seed."),
     click.option("--max-time", metavar="T", help="Stop this run after T, such as 90s, 8h or 7d."),
     click.option("--render", is_flag=True, default=None, help="Run the scripts of pages that need it."),
+    click.option("--profile", metavar="NAME", help=f"A kind of crawl: {', '.join(PROFILES)}."),
     click.option("--workers", metavar="N", help="Crawl in N processes.  [default: 1]"),
     click.option(
         "--set",

@@ -15,7 +15,7 @@ from crawler.store.folder import Folder
 _REMEDIES = {
     Outcome.ADDRESS_REFUSED: "not public addresses; network.allow admits them",
     Outcome.EXCLUDED: "left alone; `crawl exclude --list` says which hosts",
-    Outcome.SKIPPED_TYPE: "not text; fetch.types admits them",
+    Outcome.SKIPPED_TYPE: "of other types; fetch.types admits them",
     Outcome.SKIPPED_ACTION: "they log in, buy or delete; see scope.skip_actions",
     Outcome.NOINDEX: "bodies not kept; see store.noindex",
     Outcome.OUT_OF_SCOPE: "see scope.mode, scope.include and scope.exclude",
@@ -80,6 +80,9 @@ def totals(status: Status, settings: Settings, folder: Folder) -> Iterator[str]:
         if key := LIMITS.get(outcome):
             remedy = f"held by {key} = {values[key]}; raising it frees them"
         yield f"  {urls:>9,}  {name:<18} {remedy or ''}".rstrip()
+    if status.truncated:
+        cap = values["fetch.max_size"]
+        yield f"{counted(status.truncated, 'file')} stored only in part: see fetch.max_size = {cap}"
 
 
 def seeds(status: Status) -> str:

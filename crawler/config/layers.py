@@ -1,8 +1,8 @@
-"""Where settings come from. A later layer wins: stored, YAML, environment, flags."""
+"""Where settings come from. A later layer wins: profile, stored, YAML, environment, flags."""
 
 import difflib
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,12 +10,13 @@ import yaml
 from pydantic import ValidationError
 from w3lib.encoding import html_to_unicode
 
-from crawler.config.settings import DEFAULTS, Settings, is_none, without_password
+from crawler.config.settings import DEFAULTS, PROFILES, Settings, is_none, without_password
 from crawler.errors import UsageError
 
 KEYS = tuple(DEFAULTS.flat())
 SECTIONS = tuple(Settings.model_fields)
 LARGEST_FILE = 1_000_000
+_PROFILE = "run.profile"
 _FILES = ("politeness.exclusions",)  # In a settings file, these are relative to its folder.
 
 # Each of these is a flag, and a CRAWL_* variable of the same name.
@@ -28,6 +29,7 @@ SHORTHANDS = {
     "max_depth": ("limits.max_depth",),
     "max_time": ("limits.max_time",),
     "render": ("render.mode",),
+    "profile": (_PROFILE,),
     "workers": ("run.workers",),
 }
 
@@ -76,6 +78,7 @@ def _entries(mapping: yaml.MappingNode, path: Path, section: str = "") -> Iterat
     for name, node in mapping.value:
         source = f"{path}, line {name.start_mark.line + 1}"
         key = section + (name.value if isinstance(name, yaml.ScalarNode) else "?")
+        key = _PROFILE if key == "profile" else key
         if isinstance(node, yaml.MappingNode) and not section:
             yield from _entries(node, path, key + ".")
         elif isinstance(node, yaml.ScalarNode):
@@ -150,6 +153,25 @@ def combine(layers: Iterable[Given]) -> Settings:
             raise UsageError(f"{source}: {key} cannot be {value!r}: {problem}") from None
         sections.setdefault(section, {})[name] = value
     return Settings.model_validate(sections)
+
+
+def of_profile(name: str | None) -> dict[str, Any]:
+    """What a profile changes, spelt as stored settings are."""
+    return combine(from_yaml(PROFILES[name])).differences(DEFAULTS) if name else {}
+
+
+def resolve(stored: Mapping[str, object], given: Sequence[Given]) -> Settings:
+    """The settings of a call on a crawl that has these `stored`, which already hold its profile's.
+
+    So a profile is applied only when it is new: naming it again undoes nothing that was set over it.
+    """
+    settings = combine([*from_stored(stored), *given])
+    before = combine(from_stored(stored)).run.profile
+    if settings.run.profile == before:
+        return settings
+    old = of_profile(before)
+    chosen = {key: value for key, value in stored.items() if key not in old or old[key] != value}
+    return combine([*from_stored(of_profile(settings.run.profile) | chosen), *given])
 
 
 def _nearest(key: str) -> str:

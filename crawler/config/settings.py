@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -13,6 +14,11 @@ from crawler.config import units
 from crawler.model import LONGEST_URL
 
 BOT = "AmbleBot"
+PROFILES = {path.stem: path for path in sorted(Path(__file__).with_name("profiles").glob("*.yaml"))}
+
+_VARIANTS = {"image": "Image", "video": "Video", "news": "News", "inspection": "InspectionTool"}
+# Servers that serve phones their own pages look for these words.
+_DEVICES = {"desktop": "Desktop", "smartphone": "Smartphone; Android; Mobile"}
 
 _EMAIL = re.compile(r"[\w.+'-]+@[\w-]+(\.[\w-]+)+", re.ASCII)
 _OTHER_AGENTS = re.compile(r"google|bingbot|msnbot|slurp|applebot|amazonbot|ccbot|yandex|baidu|mozilla", re.I)
@@ -31,6 +37,15 @@ def _token(value: str) -> str:
     if _OTHER_AGENTS.match(value):
         raise ValueError("that name belongs to another crawler or to a browser")
     return value
+
+
+def _one_of(names: Collection[str]) -> BeforeValidator:
+    def check(value: object) -> str:
+        if (name := str(value).strip().lower()) not in names:
+            raise ValueError(f"expected {', '.join(names)} or none")
+        return name
+
+    return BeforeValidator(check)
 
 
 def _pattern(value: str) -> str:
@@ -131,23 +146,32 @@ class _Section(BaseModel):
 class Agent(_Section):
     contact: Maybe[Annotated[str, AfterValidator(_contact)]] = None
     token: Maybe[Annotated[str, AfterValidator(_token)]] = None
+    variant: Maybe[Annotated[str, _one_of(_VARIANTS)]] = None
+    device: Maybe[Annotated[str, _one_of(_DEVICES)]] = None
     about: Maybe[str] = None
     domain: Maybe[Domain] = None
     addresses: Many[Annotated[str, AfterValidator(_network)]] = ()
 
     @property
-    def tokens(self) -> tuple[str, ...]:
+    def product(self) -> str:
+        return f"{BOT}-{_VARIANTS[self.variant]}" if self.variant else BOT
+
+    @property
+    def names(self) -> tuple[str, ...]:
         """The names that we answer to, most specific first."""
-        return (self.token.lower(), BOT.lower()) if self.token else (BOT.lower(),)
+        return tuple(dict.fromkeys(filter(None, (self.token, self.product, BOT))))
+
+    @property
+    def tokens(self) -> tuple[str, ...]:
+        return tuple(name.lower() for name in self.names)
 
     @property
     def headers(self) -> dict[str, str]:
-        name = f"{self.token or ''} {BOT}/{__version__}".lstrip()
-        if self.contact is None:
-            return {"User-Agent": name}
-        if _EMAIL.fullmatch(self.contact):
-            return {"User-Agent": f"{name} ({self.contact})", "From": self.contact}
-        return {"User-Agent": f"{name} (+{self.contact})"}
+        name = f"{self.token or ''} {self.product}/{__version__}".lstrip()
+        sender = {"From": self.contact} if self.contact and _EMAIL.fullmatch(self.contact) else {}
+        contact = self.contact and (self.contact if sender else "+" + self.contact)
+        comment = "; ".join(filter(None, (self.device and _DEVICES[self.device], contact)))
+        return {"User-Agent": f"{name} ({comment})" if comment else name} | sender
 
 
 class Politeness(_Section):
@@ -172,6 +196,8 @@ class Scope(_Section):
     include: Many[Pattern] = ()
     exclude: Many[Pattern] = ()
     skip_actions: bool = True
+    media: bool = False
+    news: bool = False
 
 
 class Limits(_Section):
@@ -219,6 +245,7 @@ class Store(_Section):
 
 
 class Run(_Section):
+    profile: Maybe[Annotated[str, _one_of(PROFILES)]] = None
     workers: Annotated[Positive, Field(le=256)] = 1
     metrics: Maybe[Annotated[str, BeforeValidator(_listener)]] = None
 

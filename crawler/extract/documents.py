@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from w3lib.encoding import html_encoding, html_to_unicode
 
-from crawler.extract import gist, markup, sitemaps
+from crawler.extract import gist, leads, markup, sitemaps
 from crawler.extract.inflate import CodingError, inflate, stream
+from crawler.extract.leads import Leads
 from crawler.extract.pages import Page
 from crawler.extract.seen import Seen
 from crawler.model import Response, media_type
@@ -29,6 +30,8 @@ class Options(NamedTuple):
     max_size: int
     keep_bodies: bool
     keep_noindex: bool
+    families: frozenset[str] = frozenset()  # Of the media to find: image, video, audio.
+    news: bool = False
 
     def keeps(self, noindex: bool) -> bool:
         return self.keep_bodies and (self.keep_noindex or not noindex)
@@ -73,6 +76,7 @@ class Document(NamedTuple):
     detail: str | None = None
     reserved: Sequence[str] = ()  # What its markup reserves against mining and training.
     gist: bytes | None = None  # If it is to be compared.
+    leads: Sequence[Leads] = ()
 
 
 class TooLarge(Exception):
@@ -98,7 +102,10 @@ class Reader:
         pieces = stream(body, job.content_encoding)
         if self._largest is not None:
             pieces = _at_most(pieces, self._largest)
-        sitemap = sitemaps.parse(pieces, job.url, partial=job.partial)
+        options = self._options
+        sitemap = sitemaps.parse(
+            pieces, job.url, partial=job.partial, families=options.families, news=options.news
+        )
         if sitemap is None:
             return None
         nofollow, noindex = "nofollow" in asked, "noindex" in asked
@@ -112,6 +119,7 @@ class Reader:
             ["\n".join(lastmods[start : start + _BATCH]) for start in starts],
             graph=None if self._options.keeps(noindex) else _lines((url, "", nofollow) for url in sitemap.urls),
             detail="only the first part of this sitemap could be read" if sitemap.cut else None,
+            leads=() if nofollow else leads.of_sitemap(sitemap, options.news),
         )
 
     def _page(self, job: Job, body: bytes, asked: set[str], streaming: bool) -> Document:
@@ -121,8 +129,9 @@ class Reader:
         if capped_at and cap < options.max_size:
             raise TooLarge
         if not is_html(job.content_type):
+            noindex = directives.bars(asked, media_type(job.content_type))
             said = gist.of_bytes(data) if job.compare else None
-            return Document("page", len(data), "noindex" in asked, capped_at=capped_at, gist=said)
+            return Document("page", len(data), noindex, capped_at=capped_at, gist=said)
 
         encoding, text = as_utf8(data, job.content_type, job.url)
         page, parsed = parse(options, job, encoding, text, streaming=streaming, graph=not options.keep_bodies)
@@ -143,6 +152,7 @@ class Reader:
             graph=None if page.graph is None else _lines(page.links(parsed.plain, parsed.texts)),
             reserved=(*page.reserved, *reservations.by_directives(page.directives)),
             gist=gist.of_html(text) if job.compare else None,
+            leads=leads.of_page(page, parsed, self._seen, job.context, options.families, options.news),
         )
 
 
@@ -169,7 +179,11 @@ def parse(
     options: Options, job: Job, encoding: str, text: bytes, *, streaming: bool, graph: bool
 ) -> tuple[Page, markup.Markup]:
     page = Page(job.url, encoding, directives=_asked(job, options), graph=[] if graph else None)
-    parsed = markup.by_stream(text) if streaming else markup.by_tree(text, anchors=graph)
+    parsed = (
+        markup.by_stream(text)
+        if streaming
+        else markup.by_tree(text, anchors=graph, media=bool(options.families))
+    )
     header = [("meta", {"http-equiv": "refresh", "content": job.refresh})] if job.refresh else ()
     page.read(chain(header, parsed.elements), options.tokens, options.types)
     return page, parsed

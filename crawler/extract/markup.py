@@ -12,6 +12,8 @@ Element = tuple[str, Mapping[str, str | None]]
 TEXT = " text"  # The key of an anchor's text. No real attribute has a space in its name.
 _LONGEST_TEXT = 1000
 _FEED = 1 << 14
+_LINKING = "[href],[src],[content]"  # One walk, and attributes match faster than tag names.
+_MEDIA_TAGS = ("img", "source", "video", "audio")
 
 
 class Markup(NamedTuple):
@@ -26,14 +28,15 @@ def tidy(text: str) -> str:
     return " ".join(text[: 10 * _LONGEST_TEXT].split())[:_LONGEST_TEXT]
 
 
-def by_tree(html: bytes, *, anchors: bool = False, whole: bool = False) -> Markup:
+def by_tree(html: bytes, *, anchors: bool = False, whole: bool = False, media: bool = False) -> Markup:
     """Parse UTF-8 as a browser does. Hostile markup can take any time and memory: run it in the sandbox.
 
     With `anchors`, every link comes with its text. With `whole`, the page is not skimmed first.
+    With `media` it is not either, and the elements that show any are included.
     """
-    html, plain, texts = (None if whole else skim(html, anchors=anchors)) or (html, [], [])
+    html, plain, texts = (None if whole or media else skim(html, anchors=anchors)) or (html, [], [])
     tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
-    nodes = tree.css("[href],[src],[content]")  # One walk, and attributes match faster than tag names.
+    nodes = tree.css(f":is({_LINKING},{','.join(_MEDIA_TAGS)})" if media else _LINKING)
     elements: list[Element]
     if anchors:
         elements = [(node.tag or "", {**node.attributes, TEXT: tidy(node.text())}) for node in nodes]
@@ -80,7 +83,7 @@ class _Collector:
                 self.hrefs.latest.append(attributes["href"])
         elif tag == "html":
             self.language = self.language or dict(attributes).get("lang")
-        elif "href" in attributes or "src" in attributes or "content" in attributes:
+        elif "href" in attributes or "src" in attributes or "content" in attributes or tag in _MEDIA_TAGS:
             self.elements.append((tag, dict(attributes)))
 
     def end(self, tag: str) -> None:

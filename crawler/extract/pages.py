@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from ada_url import join_url
 
+from crawler.extract.embeds import embedded
 from crawler.extract.markup import TEXT, Element
 from crawler.extract.seen import Seen
 from crawler.model import media_type
-from crawler.policy import directives, media, reservations, urls
+from crawler.policy import directives, media, news, reservations, urls
 
 _FOLLOWED_RELS = frozenset({"canonical", "alternate", "next", "prev", "previous"})
 _REFRESH = re.compile(
@@ -90,6 +91,23 @@ class Page:
 
     def resolve(self, href: str | None) -> str | None:
         return None if href is None else urls.resolve(href, self.base or self.url, self.encoding)
+
+    def shown(self, elements: Iterable[Element], families: Collection[str]) -> Iterator[str]:
+        """The URLs of its media, of these families."""
+        barred = "image" if "noimageindex" in self.directives else None
+        hrefs = (href for family, href in embedded(elements) if family in families and family != barred)
+        return filter(None, (self.resolve(href) for href in hrefs if href.strip()[:1] not in "#"))
+
+    def feeds(self, elements: Iterable[Element], plain: Iterable[str]) -> Iterator[str]:
+        """The feeds that it declares, wherever they are, and those on its own origin that it links to."""
+        for tag, attributes in elements:
+            rels = (attributes.get("rel") or "").lower().split()
+            declared = tag == "link" and "alternate" in rels and "nofollow" not in rels
+            if declared and media_type(attributes.get("type") or "") in news.FEED_TYPES:
+                yield from filter(None, [self.resolve(attributes.get("href"))])
+        home = urls.split(self.url)[0] + "/"
+        linked = (href for href in chain(self.hrefs, plain) if news.looks_like_feed("/" + href))
+        yield from (url for url in map(self.resolve, linked) if url and url.startswith(home))
 
     def links(self, plain: Iterable[str], texts: Iterable[str] = ()) -> Iterator[tuple[str, str, bool]]:
         """The page's part of the link graph."""

@@ -1,7 +1,7 @@
 """Sitemaps in every form: XML, index, text, RSS and Atom."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
@@ -15,6 +15,10 @@ MAX_SIZE = 50 * 2**20  # The protocol's limit.
 
 _ROOTS = frozenset({"urlset", "sitemapindex", "rss", "feed", "rdf"})
 _ENTRIES = frozenset({"url", "sitemap", "item", "entry"})
+_FEEDS = frozenset({"rss", "feed", "rdf"})
+# The fields of the image and video extensions that name a file, by their parent and their own name.
+_MEDIA = {("image", "loc"): "image", ("video", "thumbnail_loc"): "image", ("video", "content_loc"): "video"}
+_PUBLISHED = ("publication_date", "published", "pubdate", "date", "updated")
 _DATES = ("lastmod", "updated", "pubdate", "published", "date")
 _LONGEST_FIELD = 16_000
 _LEADING = b"\xef\xbb\xbf \t\r\n"
@@ -30,12 +34,20 @@ class Sitemap(NamedTuple):
     lastmods: list[str | None]
     size: int
     cut: bool  # It is damaged, or longer than the protocol allows. What came before that is here.
+    media: list[str]  # Of the families that were asked for.
+    news: dict[str, str | None]  # If asked for: a feed's or a news sitemap's URLs, and when each was published.
 
 
 class _Entries:
     """Takes lxml's events. Namespaces are too often wrong to rely on, so only depth and local names count."""
 
-    def __init__(self) -> None:
+    def __init__(self, families: Collection[str], news: bool) -> None:
+        self._families = families
+        self._wants_news = news
+        self._child = ""  # Of the entry.
+        self._inner = 0  # Where in `_text` the latest element began.
+        self.media: list[str] = []
+        self.news: list[tuple[str, str | None]] = []
         self.root: str | None = None
         self.found: list[tuple[str, str | None]] = []
         self.depth = 0
@@ -47,7 +59,8 @@ class _Entries:
         name = _local(tag)
         self.depth += 1
         if not self._entry_depth or self.depth == self._entry_depth + 1:
-            self._text = ""
+            self._text, self._child = "", name
+        self._inner = len(self._text)
         if self.root is None:
             self.root = name
         elif not self._entry_depth:
@@ -71,12 +84,25 @@ class _Entries:
             url = fields.get("loc") or fields.get("link") or (spare if spare.startswith("http") else "")
             if url:
                 self.found.append((url, next((fields[key][:40] for key in _DATES if key in fields), None)))
+                if self._wants_news and (self.root in _FEEDS or "publication_date" in fields):
+                    self.news.append(
+                        (url, next((fields[key][:40] for key in _PUBLISHED if key in fields), None))
+                    )
             self._entry_depth = 0
         elif self._entry_depth and self.depth == self._entry_depth + 1:
             if text:
                 fields.setdefault(_local(tag), text)
             self._text = ""
+        elif self._entry_depth and self.depth == self._entry_depth + 2:
+            self._extension(_local(tag), self._text[self._inner :].strip())
+            self._text = self._text if self._child not in ("image", "video", "news") else ""
         self.depth -= 1
+
+    def _extension(self, name: str, text: str) -> None:
+        if name == "publication_date" and self._child == "news":
+            self._fields[name] = text
+        elif text and _MEDIA.get((self._child, name)) in self._families:
+            self.media.append(text)
 
     def close(self) -> None:
         pass
@@ -144,12 +170,19 @@ class _Capped:
             self.cut = True
 
 
-def parse(pieces: Iterable[bytes], url: str, *, partial: bool = False) -> Sitemap | None:
+def parse(
+    pieces: Iterable[bytes],
+    url: str,
+    *,
+    partial: bool = False,
+    families: Collection[str] = (),
+    news: bool = False,
+) -> Sitemap | None:
     """The sitemap that was served at `url`, or None if it is something else."""
     capped = _Capped(pieces, partial)
     rest = iter(capped)
     first = next(filter(None, (piece.lstrip(_LEADING) for piece in rest)), b"")
-    entries = _Entries()
+    entries = _Entries(families, news)
     is_text = bool(_URL_LINE.match(first))
     whole = chain([first], rest)
     found = _text_entries(whole, capped) if is_text else _xml_entries(whole, entries)
@@ -157,4 +190,7 @@ def parse(pieces: Iterable[bytes], url: str, *, partial: bool = False) -> Sitema
     if not is_text and entries.root not in _ROOTS:
         return None
     cut = capped.cut or entries.depth > 0
-    return Sitemap(entries.root == "sitemapindex", list(lastmods), list(lastmods.values()), capped.size, cut)
+    is_index = entries.root == "sitemapindex"
+    media = [resolved for href in dict.fromkeys(entries.media) if (resolved := urls.resolve(href, url))]
+    published = {resolved: date for href, date in entries.news if (resolved := urls.resolve(href, url))}
+    return Sitemap(is_index, list(lastmods), list(lastmods.values()), capped.size, cut, media, published)

@@ -8,7 +8,7 @@ from itertools import repeat, starmap
 from crawler.config.settings import DEFAULTS, Settings
 from crawler.memo import Memo
 from crawler.model import Kind, Links, Outcome, Visit
-from crawler.policy import domains, reputation, scope, urls
+from crawler.policy import domains, news, reputation, scope, urls
 from crawler.policy.scope import Reach, Root
 from crawler.store.roots import Arrival
 from crawler.store.state import State
@@ -96,14 +96,21 @@ class Intake:
         self, origin: str, found: list[tuple[str, str | None]], place: Place, links: Links, now: float
     ) -> None:
         reach = self.reach(place)
-        # A site may keep its sitemaps anywhere. What they list is judged like any link.
+        # A site may keep its sitemaps and media anywhere. What sitemaps list is judged like any link.
         if links.kind == Kind.LINK and "" not in reach.prefixes:
             found = [entry for entry in found if reach.covers(entry[0])]
             if not found:
                 return
         origin_id = self._origin_id(origin, place, reach.site, now)
         targets, lastmods = zip(*found, strict=True)
-        added = self._state.urls.add(origin_id, targets, lastmods, links)
+        # A date of publication is no promise about the last change.
+        added = self._state.urls.add(
+            origin_id, targets, [None] * len(found) if links.early else lastmods, links
+        )
+        if links.early:
+            self._state.urls.promote(
+                origin_id, ((target, news.rank(links.kind, date, now)) for target, date in found)
+            )
         if self.minds_depth and added < len(targets):
             self._state.urls.shorten(origin_id, targets, links)
         self.arrivals += 1
@@ -113,7 +120,7 @@ class Intake:
         self._state.roots.add(starmap(self._arrival, found))
 
     def _arrival(self, url: str, place: Place, links: Links, due: float) -> Arrival:
-        _, via, seed, _, kind, hops, _ = links
+        _, via, seed, _, kind, hops = links[:6]
         root = scope.root_of(url, place.host, place.domain, seed if hops else None)
         known = self._roots.get(root.site)
         if known is None or root.under(self._mode) not in known:
@@ -152,6 +159,9 @@ class Intake:
         return (not is_link or reach.covers(visit.target)) and self._filter.passes(
             visit.url, way_in=not is_link
         )
+
+    def covers(self, visit: Visit) -> bool:
+        return self.in_scope(visit, self.reach(self._place(visit.origin)), as_page=True)
 
     def referrers(self, domain: str) -> int:
         count = self._referrers.get(domain)

@@ -5,7 +5,7 @@ from crawler.frontier.hosts import Host, Hosts
 from crawler.frontier.intake import Intake
 from crawler.frontier.robots import RobotsCache
 from crawler.model import Kind, Links, Outcome, Visit
-from crawler.policy import reservations, robots, screening, urls
+from crawler.policy import news, reservations, robots, screening, urls
 from crawler.policy.reservations import TDMREP
 from crawler.store.origins import Origin
 from crawler.store.state import State
@@ -159,11 +159,16 @@ class Queues:
             for href in self._cache.rules(origin.robots.digest).sitemaps
             if (url := urls.resolve(href, source))
         ]
+        early = self._settings.scope.news
         if named:
             self._intake.admit(Links(named, source, visit.seed, 1, Kind.SITEMAP), now)
+            if early:
+                self._intake.admit(
+                    Links(news.promising(named), source, visit.seed, 1, Kind.SITEMAP, early=True), now
+                )
         elif guess:
             self._intake.admit(
-                Links([origin.url + _GUESSED_SITEMAP], visit.url, visit.seed, 1, Kind.SITEMAP), now
+                Links([origin.url + _GUESSED_SITEMAP], visit.url, visit.seed, 1, Kind.SITEMAP, early=early), now
             )
 
 

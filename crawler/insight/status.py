@@ -52,11 +52,13 @@ class Status(NamedTuple):
     next: Next | None
     archives: int
     archive_bytes: int
+    truncated: int = 0  # Pages that were cut at the size cap.
 
     def as_json(self) -> dict[str, Any]:
         return {
             "state": "running" if self.running else "finished" if self.finished else "stopped",
             "pages": self.outcomes[Outcome.FETCHED],
+            "truncated": self.truncated,
             "queued": self.outcomes[Outcome.QUEUED],
             "outcomes": dict(self.outcomes.most_common()),
             "seeds": self.seeds._asdict(),
@@ -95,6 +97,7 @@ def status(view: View, *, sample: int | None = None, most_parked: int = _EXAMPLE
         upcoming if upcoming and upcoming.due > clock.now() else None,
         len(archives),
         sum(archives.values()),
+        sum(map(standing.truncated, shards)),
     )
 
 

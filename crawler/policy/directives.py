@@ -14,6 +14,11 @@ def _words(text: str) -> set[str]:
     return words | {"noindex", "nofollow"} if "none" in words else words
 
 
+def bars(directives: set[str], media_type: str) -> bool:
+    """Is a file of this type to be kept out of the archive?"""
+    return "noindex" in directives or ("noimageindex" in directives and media_type.startswith("image/"))
+
+
 def from_meta(name: str, content: str, tokens: Sequence[str]) -> set[str]:
     name = name.strip().lower()
     return _words(content.lower()) if name == "robots" or name in tokens else set()

@@ -6,13 +6,12 @@ most freshness for its cost. So a page that changes faster than we could follow 
 (Cho and Garcia-Molina, 2003).
 """
 
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from math import exp, expm1, log
 from operator import mul
 from typing import NamedTuple
 
 from crawler.clock import DAY, HOUR
+from crawler.policy.dates import moment
 
 FIRST_GUESS = DAY
 SHORTEST, LONGEST = 3 * HOUR, 32 * DAY
@@ -70,17 +69,7 @@ def learn(habit: Habit, elapsed: float, size: int, *, changed: bool, hub: bool =
 def is_news(lastmod: str | None, before: str | None, checked: float) -> bool:
     """Does a sitemap say that a page has changed since we `checked` it, when it said `before`?"""
     # Two of the site's own dates compare rightly whatever its clock, and even if they name only the day.
-    return (now_says := _time(lastmod)) is not None and now_says > (_time(before) or checked)
-
-
-def _time(text: str | None) -> float | None:
-    for parse in (datetime.fromisoformat, parsedate_to_datetime) if text else ():
-        try:
-            moment = parse(text or "")
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        except (ValueError, OverflowError):
-            continue
-    return None
+    return (now_says := moment(lastmod)) is not None and now_says > (moment(before) or checked)
 
 
 def after_claim(lies: int, *, changed: bool) -> int:

@@ -6,6 +6,7 @@ from crawler.model import Kind
 
 HTML = frozenset({"text/html", "application/xhtml+xml"})
 
+_FAMILIES = frozenset({"image", "video", "audio"})
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 _BINARY = {
     extension: media_type
@@ -58,6 +59,18 @@ def wanted(media_type: str, types: Collection[str]) -> bool:
     return media_type in types or media_type.partition("/")[0] + "/*" in types or "*/*" in types
 
 
+def families(types: Collection[str]) -> frozenset[str]:
+    """Which of image, video and audio are among `types`, in whole or in part."""
+    named = {each.partition("/")[0] for each in types}
+    return _FAMILIES if "*" in named else _FAMILIES & named
+
+
+def is_media(media_type: str, types: Collection[str]) -> bool:
+    """For a file that a page shows. Object stores often serve those as mere bytes."""
+    family = media_type.partition("/")[0]
+    return media_type.endswith("/octet-stream") or (family in _FAMILIES and wanted(media_type, types))
+
+
 def worth_asking(target: str, types: Collection[str]) -> bool:
     name = target.partition("?")[0].rpartition("/")[2]
     _, dot, extension = name.rpartition(".")
@@ -66,10 +79,12 @@ def worth_asking(target: str, types: Collection[str]) -> bool:
     return media_type is None or ":" in name or wanted(media_type, types) or name.startswith("sitemap")
 
 
-def may_be_sitemap(kind: Kind, target: str, media_type: str) -> bool:
+def may_be_sitemap(kind: Kind, target: str, media_type: str, *, feeds: bool = False) -> bool:
     """Only the body can tell a sitemap. This says when it is worth looking."""
     if kind == Kind.SITEMAP:
         return True
-    if media_type in HTML or (kind == Kind.LINK and "sitemap" not in target.lower()):
+    if media_type in HTML or kind == Kind.MEDIA or media_type.startswith("image/"):
         return False
+    if kind == Kind.LINK and "sitemap" not in target.lower():
+        return feeds and media_type.endswith("xml")
     return not media_type or media_type.endswith(("xml", "gzip", "octet-stream", "text/plain"))

@@ -54,7 +54,9 @@ def screen(visit: Visit, settings: Settings) -> Outcome | None:
         return Outcome.LENGTH_LIMIT
     if visit.kind >= Kind.SEED and visit.hops == 0:
         return None  # The operator asked for this very URL.
-    if visit.kind == Kind.LINK and not media.worth_asking(target, settings.fetch.types):
+    if visit.kind == Kind.MEDIA and not settings.scope.media:
+        return Outcome.OUT_OF_SCOPE
+    if visit.kind in (Kind.LINK, Kind.MEDIA) and not media.worth_asking(target, settings.fetch.types):
         return Outcome.SKIPPED_TYPE
     if settings.scope.skip_actions and acts(target):
         return Outcome.SKIPPED_ACTION

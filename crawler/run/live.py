@@ -22,6 +22,9 @@ from crawler.store.reading.view import View, meta, opened
 
 PATIENCE = 5 * MINUTE
 _ALONE = {
+    "agent.variant": "inspection",
+    "scope.media": False,
+    "scope.news": False,
     "scope.mode": "host",
     "scope.include": (),
     "scope.exclude": (),

@@ -19,17 +19,18 @@ from crawler.store import exclusions, reshard, upgrade
 from crawler.store.folder import Folder, Manifest
 from crawler.store.state import State
 
+_TOKENS = ("agent.token", "agent.variant")
 # When a setting changes, the URLs that it had turned away are judged again.
 _JUDGED_BY = {outcome: (key,) for outcome, key in LIMITS.items() if outcome != Outcome.PORT_LIMIT} | {
-    Outcome.OUT_OF_SCOPE: ("scope.mode", "scope.include", "scope.exclude"),
+    Outcome.OUT_OF_SCOPE: ("scope.mode", "scope.include", "scope.exclude", "scope.media"),
     Outcome.SKIPPED_ACTION: ("scope.skip_actions",),
-    Outcome.SKIPPED_TYPE: ("fetch.types",),
-    Outcome.NOINDEX: ("store.noindex",),
-    Outcome.ROBOTS_DISALLOWED: ("robots.matching", "agent.token"),
+    Outcome.SKIPPED_TYPE: ("fetch.types", "scope.news"),
+    Outcome.NOINDEX: ("store.noindex", *_TOKENS),
+    Outcome.ROBOTS_DISALLOWED: ("robots.matching", *_TOKENS),
     Outcome.ADDRESS_REFUSED: ("network.allow",),
     Outcome.HOST_NOT_FOUND: ("network.dns",),
 }
-_REDISCOVER = {*_JUDGED_BY[Outcome.OUT_OF_SCOPE], "fetch.types"}
+_REDISCOVER = {*_JUDGED_BY[Outcome.OUT_OF_SCOPE], *_JUDGED_BY[Outcome.SKIPPED_TYPE], *_TOKENS}
 _BATCH = 100_000
 _LONG, _SHORT = DEFAULTS.politeness.default_delay, DEFAULTS.politeness.min_delay
 _USUAL_DELAYS = {"default_delay": _LONG, "popular_delay": _LONG, "min_delay": _SHORT, "ip_delay": _SHORT}
@@ -38,7 +39,7 @@ _USUAL_DELAYS = {"default_delay": _LONG, "popular_delay": _LONG, "min_delay": _S
 def settings_for(folder: Folder, given: Sequence[Given]) -> Settings:
     with folder.errors():
         manifest = folder.read()
-    return layers.combine([*layers.from_stored(manifest.settings if manifest else {}), *given])
+    return layers.resolve(manifest.settings if manifest else {}, given)
 
 
 @contextmanager
@@ -130,7 +131,10 @@ def _add_seeds(seeds: Iterable[Seed], intakes: Sequence[Intake], inherited: list
 
 def _inherited_haste(settings: Settings, given: Sequence[Given]) -> list[str]:
     """The delays below their defaults that come from an earlier call alone."""
-    stated = {entry.key for entry in given}
+    values = settings.flat()
+    # A profile's delays are made for strangers.
+    stated = {key for key, value in layers.of_profile(settings.run.profile).items() if values[key] == value}
+    stated.update(entry.key for entry in given)
     return [
         f"politeness.{name}"
         for name, default in _USUAL_DELAYS.items()
@@ -167,7 +171,7 @@ def _reconsider(state: State, settings: Settings, *, seeded: bool) -> None:
         state.origins.release_ports(settings.limits.max_ports_per_host)
     if changed & _REDISCOVER or (seeded and settings.scope.mode != "web"):
         state.urls.reread_all()
-    if changed & {"agent.token", "robots.tdmrep"}:
+    if changed & {*_TOKENS, "robots.tdmrep"}:
         state.origins.expire_robots()
     if any(key.startswith("politeness.") for key in changed):
         state.origins.reconsider_waits(clock.now())

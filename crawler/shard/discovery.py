@@ -9,7 +9,7 @@ from crawler.config.settings import Settings
 from crawler.extract.documents import Document, Job, Options
 from crawler.frontier.intake import Intake
 from crawler.model import Kind, Links, Outcome, Response, Visit
-from crawler.policy import answers
+from crawler.policy import answers, media, news
 from crawler.sandbox.pool import Parsers
 from crawler.store import warc
 from crawler.store.log import Past
@@ -24,8 +24,25 @@ class Discovery:
         self._state = state
         self._intake = intake
         fetch, store = settings.fetch, settings.store
-        self.options = Options(settings.agent.tokens, fetch.types, fetch.max_size, store.bodies, store.noindex)
+        families = media.families(fetch.types if settings.scope.media else ())
+        self.options = Options(
+            settings.agent.tokens,
+            fetch.types,
+            fetch.max_size,
+            store.bodies,
+            store.noindex,
+            families=families,
+            news=settings.scope.news,
+        )
         self.parsers = Parsers(self.options, state.folder.path)
+
+    def uses(self, visit: Visit, media_type: str) -> tuple[bool, bool]:
+        """Is an answer of this type wanted as a page, and might it be a sitemap?"""
+        types = self.options.types
+        as_page = media.wanted(media_type, types)
+        if visit.kind == Kind.MEDIA:  # Whatever else is there, it is ours only if a link to it would be.
+            as_page = media.is_media(media_type, types) or (as_page and self._intake.covers(visit))
+        return as_page, media.may_be_sitemap(visit.kind, visit.target, media_type, feeds=self.options.news)
 
     async def read(self, visit: Visit, job: Job, size: int, body: Callable[[], bytes]) -> Document | None:
         if self._intake.minds_depth:
@@ -58,6 +75,17 @@ class Discovery:
             and visit.hops < answers.MAX_HOPS
         ):
             self._intake.forward(visit, document.moved_to or "", clock.now())
+        for kind, urls, published in document.leads:
+            # A seed's feeds are its site's own. Deeper ones, such as each post's comments, wait their turn.
+            early = kind == Kind.LINK or (
+                kind == Kind.SITEMAP and (visit.depth == 0 or document.form == "index")
+            )
+            depth = visit.depth if kind == Kind.MEDIA else found.depth  # A picture is part of its page.
+            self._intake.admit(
+                Links(urls, visit.url, visit.seed, depth, kind, found.hops, published, early),
+                clock.now(),
+            )
+            await asyncio.sleep(0)
         for number, batch in enumerate(document.links):
             if number:
                 await asyncio.sleep(0)
@@ -75,7 +103,7 @@ class Discovery:
             self._intake.forward(visit, target, clock.now())
         else:
             hop = Links([target], visit.url, visit.seed, visit.depth, visit.kind, visit.hops + 1)
-            self._intake.admit(hop, clock.now())
+            self._intake.admit(hop._replace(early=news.is_early(visit.rank)), clock.now())
 
     async def reread(self) -> None:
         """Links are not kept but the archive is, so a new scope or a shorter path has it read again."""

@@ -11,7 +11,7 @@ from crawler.frontier.hosts import Host, Lease
 from crawler.frontier.schedule import Frontier
 from crawler.model import FAILURES, Exchange, Failure, Kind, Outcome, Response, Visit
 from crawler.net.body import Body
-from crawler.policy import answers, directives, health, media, politeness, reservations, urls
+from crawler.policy import answers, directives, health, politeness, reservations, urls
 from crawler.shard.discovery import Discovery
 from crawler.shard.requests import Requester
 from crawler.shard.revisits import Revisit
@@ -132,8 +132,7 @@ class Visits:
         if visit.kind == Kind.RESOURCE:
             return self._fetch.max_size
         kind = response.media_type
-        wanted = media.wanted(kind, self._fetch.types) or media.may_be_sitemap(visit.kind, visit.target, kind)
-        return self._fetch.max_size if wanted else 0
+        return self._fetch.max_size if any(self._discovery.uses(visit, kind)) else 0
 
     def _note_health(self, host: Host, origin: Origin, exchange: Exchange, failure: Failure | None) -> None:
         status = exchange.response.status if exchange.response and not exchange.failure else None
@@ -176,11 +175,10 @@ class Visits:
             return _Result(Outcome.SKIPPED_TYPE, response.media_type)
 
         kind = response.media_type
-        as_page = media.wanted(kind, self._fetch.types)
+        as_page, as_sitemap = self._discovery.uses(visit, kind)
         if visit.kind == Kind.SITEMAP:  # Some are HTML pages. Ours to keep, unless we made the URL up.
             reach = self._frontier.hosts.reach(lease.host)
             as_page &= not guessed and self._frontier.intake.in_scope(visit, reach, as_page=True)
-        as_sitemap = media.may_be_sitemap(visit.kind, visit.target, kind)
         job = Job.of(visit.url, response, as_sitemap=as_sitemap, as_page=as_page)._replace(compare=compare)
         document = await self._discovery.read(visit, job, body.size, body.read)
         if document and document.form == "damaged" and last_try and not response.truncated:

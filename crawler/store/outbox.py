@@ -40,6 +40,6 @@ class Outbox:
 
 def unpack(parcel: str) -> list[Links]:
     return [
-        Links(urls, via, seed, depth, Kind(kind), hops, lastmods)
-        for urls, via, seed, depth, kind, hops, lastmods in json.loads(parcel)
+        Links(urls, via, seed, depth, Kind(kind), hops, *rest)
+        for urls, via, seed, depth, kind, hops, *rest in json.loads(parcel)
     ]

@@ -172,6 +172,7 @@ CREATE TABLE requests (
     for_robots INTEGER,                 -- It was a hop towards a robots.txt.
     gist BLOB                           -- Of a revisit: what the page says, less its clocks and tokens.
 );
+CREATE INDEX requests_cut ON requests (url) WHERE truncated = 'length' AND outcome = 'fetched';
 
 -- Links for other shards, kept until they are acknowledged. An id is never used twice.
 CREATE TABLE outbox (id INTEGER PRIMARY KEY AUTOINCREMENT, shard INTEGER NOT NULL, links TEXT NOT NULL);

@@ -61,6 +61,14 @@ class Urls:
             [(links.depth, source, origin, fingerprint(target)) for target in targets],
         )
 
+    def promote(self, origin: int, ranks: Iterable[tuple[str, float]]) -> None:
+        """Move targets up their queue, unless they were sent back."""
+        self._db.executemany(
+            """UPDATE urls SET rank = min(rank, ?)
+               WHERE origin = ? AND key = ? AND +outcome IS NULL AND NOT tries""",
+            [(rank, origin, fingerprint(target)) for target, rank in ranks],
+        )
+
     def reread_all(self) -> None:
         self._db.execute(f"UPDATE urls SET reread = 1 WHERE {_MAY_HAVE_LINKS}")
 

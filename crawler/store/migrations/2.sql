@@ -12,6 +12,7 @@ ALTER TABLE requests ADD reserved TEXT;
 ALTER TABLE requests ADD wait REAL;
 ALTER TABLE requests ADD for_robots INTEGER;
 ALTER TABLE origins ADD tdmrep BLOB;
+CREATE INDEX requests_cut ON requests (url) WHERE truncated = 'length' AND outcome = 'fetched';
 ALTER TABLE origins ADD revisits INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE origins ADD lies INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE requests ADD gist BLOB;

@@ -1,0 +1,9 @@
+# A map of the web's links, in the manner of IRLbot. Scope web brings a budget for each domain.
+politeness:
+  popular_delay: 1s
+robots:
+  matching: first
+scope:
+  mode: web
+store:
+  bodies: false

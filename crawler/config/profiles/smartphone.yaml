@@ -1,0 +1,6 @@
+# Pages as a phone is served them.
+agent:
+  device: smartphone
+render:
+  viewport: 412x915
+  mobile: true
