@@ -52,7 +52,7 @@ class Inspection(NamedTuple):
     why: str
     status: int | None = None
     fetched_at: str | None = None
-    due: str | None = None  # An estimate, or the end of its host's parking.
+    due: str | None = None  # An estimate, the end of its host's parking, or its next revisit.
     chain: Sequence[str] = ()  # From its seed to the URL itself.
     robots: Ruling | None = None  # By the copy now in force.
     redirects_to: str | None = None
@@ -114,6 +114,9 @@ class _Case:
         outcome, due = known.outcome or self._queue.state, None
         if known.outcome is not None:
             why = self._explain(known.outcome, known.detail, known.visit)
+            if known.checked and known.fetched and known.checked > known.fetched:
+                why += f", and was still the same at {timestamp(known.checked)}"
+            due = known.due
         else:
             why, due = self._waiting(known, self._queue)
         return Inspection(

@@ -76,6 +76,11 @@ class Revisit:
             log.reserve(version.request, reserved)
         self._learn(lease, exchange, version.received, changed=False)
 
+    def forget_validators(self, lease: Lease, exchange: Exchange) -> None:
+        """The URL stays at the head of its queue."""
+        self._state.log.record(exchange, lease.host.place.slot, Outcome.UNCHANGED, original=self._original)
+        self._state.histories.forget_validators(self._visit)
+
     def replace(self, lease: Lease, exchange: Exchange, outcome: Outcome, size: int, *, changed: bool) -> None:
         """The answer stands for the URL from now on."""
         was_page, is_page = self._history.outcome == Outcome.FETCHED, outcome == Outcome.FETCHED

@@ -56,7 +56,10 @@ class Visits:
             origin.state, origin.detail = failure[:2]
             return False
         self._note_health(host, origin, exchange, failure)
-        if revisit and not_modified:
+        if revisit and exchange.response and not_modified:
+            if self._is_withheld(exchange.response) and visit.was == Outcome.FETCHED:
+                revisit.forget_validators(lease, exchange)  # Ask again outright, for its links.
+                return False
             revisit.confirm(lease, exchange, b"", self._reserved(origin, visit, exchange, None))
             return False
         compare = revisit is not None and not revisit.had(body.read())
@@ -230,12 +233,15 @@ class Visits:
             target = self._state.urls.redirect_of(target)
         return target == url
 
+    def _is_withheld(self, response: Response) -> bool:
+        asked = directives.from_header(response.header(b"x-robots-tag"), self._options.tokens)
+        return "noindex" in asked and not self._options.keep_noindex
+
     def _unreadable(self, response: Response, as_page: bool) -> _Result:
         """It may say noindex where we cannot see it, but its header can be read."""
         why = "it took too much time or memory to parse: its links were not read"
-        noindex = "noindex" in directives.from_header(response.header(b"x-robots-tag"), self._options.tokens)
         if not as_page:
             return _Result(Outcome.BAD_RESPONSE, why)
-        if noindex and not self._options.keep_noindex:
+        if self._is_withheld(response):
             return _Result(Outcome.NOINDEX, why)
         return _Result(Outcome.FETCHED, why, self._options.keep_bodies)

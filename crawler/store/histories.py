@@ -139,6 +139,9 @@ class Histories:
             (now, now + habit.interval, etag, last_modified, *habit, visit.id),
         )
 
+    def forget_validators(self, visit: Visit) -> None:
+        self._db.execute("UPDATE histories SET etag = NULL, last_modified = NULL WHERE url = ?", (visit.id,))
+
     def mark(self, url: int, event: str, now: float) -> None:
         """`event` is `appeared`, `changed` or `gone`."""
         self._db.execute(f"UPDATE histories SET {event} = ? WHERE url = ?", (now, url))

@@ -209,3 +209,14 @@ async def test_a_body_that_was_not_kept_is_asked_for_outright(web, crawl):
     assert "if-none-match" in web.log[0].headers
     assert (await recrawl(web, crawl, all=True, settings={"store.bodies": True}))[1] == {}
     assert next(crawl.api.pages()).html == tree(1)["/"].body
+
+
+async def test_a_304_that_now_says_noindex_takes_the_page_out(web, crawl):
+    web.sites["a.test"] = {"/": page(headers={"ETag": "1"})}
+    await crawl.run(web.url("a.test"))
+    barred = {"X-Robots-Tag": "noindex"}
+    web.sites["a.test"] = lambda hit: page(
+        status=304 if "if-none-match" in hit.headers else 200, headers=barred
+    )
+    assert await recrawl(web, crawl, all=True) == (["/", "/"], {"/": "gone"})
+    assert crawl.api.inspect(web.url("a.test")).due is not None

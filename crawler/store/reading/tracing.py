@@ -32,6 +32,8 @@ class Known(NamedTuple):
     detail: str | None
     fetched: float | None
     status: int | None
+    checked: float | None  # By a recrawl.
+    due: float | None
 
 
 class Request(NamedTuple):
@@ -59,9 +61,10 @@ def queue(shard: Shard, origin: str) -> Queue | None:
 
 def known(shard: Shard, url: str) -> Known | None:
     origin, target = urls.split(url)
-    query = """SELECT urls.id, origins.url, target, kind, depth, hops, tries, rank, seed,
-                      via, urls.outcome, urls.detail, started, status
-               FROM origins CROSS JOIN urls ON origin = origins.id JOIN sources ON sources.id = source
+    query = """SELECT urls.id, origins.url, target, kind, depth, hops, urls.tries, rank, seed,
+                      via, urls.outcome, urls.detail, started, status, checked, histories.due
+               FROM origins CROSS JOIN urls ON urls.origin = origins.id JOIN sources ON sources.id = source
+               LEFT JOIN histories ON histories.url = urls.id
                LEFT JOIN requests ON requests.id = request WHERE origins.url = ? AND key = ?"""
     for row in shard.rows(query, origin, urls.fingerprint(target)):
         return Known(Visit(*row[:9])._replace(kind=Kind(row[3])), *row[9:])
