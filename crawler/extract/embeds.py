@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from crawler.extract.markup import Element
 
 # A URL runs to the next space, commas and all, unless it ends in one (HTML Standard, "parse a srcset").
-_CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)", re.ASCII)
+_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|[^,]*+)", re.ASCII)
 _IMAGE_METAS = ("og:image", "og:image:url", "og:image:secure_url")
 
 
@@ -22,7 +22,7 @@ def embedded(elements: Iterable[Element]) -> Iterator[tuple[str, str]]:
             for prefix in ("", "data-"):
                 yield "image" if tag == "img" else player, get(prefix + "src") or ""
                 yield "image", get(prefix + "poster") or ""
-                for candidate in _CANDIDATE.finditer((get(prefix + "srcset") or "").rstrip(", \t\r\n\f")):
+                for candidate in _CANDIDATE.finditer(get(prefix + "srcset") or ""):
                     yield "image", candidate[1].rstrip(",")
         elif tag == "meta" and get("property") in _IMAGE_METAS:
             yield "image", get("content") or ""

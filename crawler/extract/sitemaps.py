@@ -16,6 +16,7 @@ MAX_SIZE = 50 * 2**20  # The protocol's limit.
 _ROOTS = frozenset({"urlset", "sitemapindex", "rss", "feed", "rdf"})
 _ENTRIES = frozenset({"url", "sitemap", "item", "entry"})
 _FEEDS = frozenset({"rss", "feed", "rdf"})
+_EXTENSIONS = ("image", "video", "news")
 # The fields of the image and video extensions that name a file, by their parent and their own name.
 _MEDIA = {("image", "loc"): "image", ("video", "thumbnail_loc"): "image", ("video", "content_loc"): "video"}
 _PUBLISHED = ("publication_date", "published", "pubdate", "date", "updated")
@@ -45,7 +46,6 @@ class _Entries:
         self._families = families
         self._wants_news = news
         self._child = ""  # Of the entry.
-        self._inner = 0  # Where in `_text` the latest element began.
         self.media: list[str] = []
         self.news: list[tuple[str, str | None]] = []
         self.root: str | None = None
@@ -60,7 +60,6 @@ class _Entries:
         self.depth += 1
         if not self._entry_depth or self.depth == self._entry_depth + 1:
             self._text, self._child = "", name
-        self._inner = len(self._text)
         if self.root is None:
             self.root = name
         elif not self._entry_depth:
@@ -93,9 +92,9 @@ class _Entries:
             if text:
                 fields.setdefault(_local(tag), text)
             self._text = ""
-        elif self._entry_depth and self.depth == self._entry_depth + 2:
-            self._extension(_local(tag), self._text[self._inner :].strip())
-            self._text = self._text if self._child not in ("image", "video", "news") else ""
+        elif self._entry_depth and self.depth == self._entry_depth + 2 and self._child in _EXTENSIONS:
+            self._extension(_local(tag), text)
+            self._text = ""
         self.depth -= 1
 
     def _extension(self, name: str, text: str) -> None:

@@ -25,6 +25,7 @@ def leads(body, *, streaming=False, as_sitemap=False):
         ("<base href=/x/><IMG SRC='a?b=1&amp;c'><img src='a?b=1&c'>", ["x/a?b=1&c"]),
         ("<picture><source data-srcset=a></picture><noscript><img src=b></noscript>", ["a", "b"]),
         ("<video poster=a><source src=b></video><script src=c></script><!-- <img src=d> -->", ["a"]),
+        pytest.param('<img srcset="a' + " ," * 200_000 + '\v">', ["a"], id="endless separators"),
         ("<meta property=og:image content=a>", ["a"]),
         ("<img src=a><meta name=robots content='NoImageIndex'>", []),
         ("<img src=a><meta name=otherbot content=noimageindex>", ["a"]),
