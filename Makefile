@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 
-.PHONY: install demo test lint format typecheck check bench lock up down
+.PHONY: install demo vue test lint format typecheck check bench lock up down
 
 install: $(VENV)/.installed
 
@@ -22,6 +22,10 @@ demo: install
 # The tests mostly wait out gaps, so more of them run at once than there may be cores.
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses 5 --dist worksteal --quiet
+
+# The rendering tests crawl an app that is built on it.
+vue:
+	npm install --silent --no-audit --no-fund --no-save --ignore-scripts --prefix build vue@3.5.49
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -58,6 +58,8 @@ render:
   browser: none             # The path of Chromium or Chrome. With none, it is looked for on PATH.
   viewport: 1280x1024       # The window, in CSS pixels.
   mobile: false             # Behave as a phone: touch, and the page's viewport tag.
+  timeout: 30s              # For one load of a page in the browser.
+  max_files: 100            # Scripts, stylesheets and data that one page may ask for.
 
 store:
   bodies: true              # With false, only links, metadata and robots.txt are kept.

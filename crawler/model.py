@@ -139,7 +139,7 @@ class Visit(NamedTuple):
     @property
     def needs_no_room(self) -> bool:
         """It cannot add to the number of pages, so no limit on that holds it back."""
-        return self.was in (Outcome.FETCHED, Outcome.SITEMAP, Outcome.RESOURCE)
+        return self.kind == Kind.RESOURCE or self.was in (Outcome.FETCHED, Outcome.SITEMAP, Outcome.RESOURCE)
 
 
 class Errand(NamedTuple):

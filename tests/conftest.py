@@ -2,6 +2,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.support.browsers import chromium  # noqa: F401
 from tests.support.crawls import Crawl
 from tests.support.web import Web
 

@@ -7,8 +7,10 @@ from typing import Self
 from crawler.export.pages import PageRecord
 from crawler.extract import documents
 from crawler.extract.inflate import inflate
+from crawler.model import Response
 from crawler.store import warc
-from crawler.store.reading.view import View
+from crawler.store.reading import listing
+from crawler.store.reading.view import Place, Shard, View
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -26,6 +28,7 @@ class Page:
     canonical: str | None
     truncated: bool
     reserved: str | None
+    rendering: str | None = None  # With `rendered` or `partial`, the body is what its scripts made.
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)  # By lower-case name.
     body: bytes | None = field(default=None, repr=False)  # Inflated. None if it is not in the archive.
 
@@ -41,11 +44,24 @@ class Page:
     def read(cls, view: View, record: PageRecord) -> Self:
         about = {each.name: getattr(record, each.name) for each in fields(cls) if each.name in record._fields}
         place = (record.warc_file or "", record.warc_offset or 0, record.warc_length or 0)
-        member = view.shard_of(record.host).members([place])[0] if record.warc_file else None
-        response, body = warc.parse(member) if member else (None, b"")
+        shard = view.shard_of(record.host)
+        response, body = _stored(shard, place if record.warc_file else None)
         if response is None:
             return cls(**about)
-        headers = {name.decode("latin-1"): response.header(name) for name in response.fields}
+        headers = _headers(response)
+        if record.rendering and (original := listing.original(shard, record.url)) != place:
+            theirs = _headers(_stored(shard, original).response or response)
+            kept = {name: theirs[name] for name in theirs if name not in ("content-encoding", "content-length")}
+            headers = kept | {"content-type": response.content_type}
         cap = max(record.size or 0, view.settings.fetch.max_size)
         data = inflate(body, headers.get("content-encoding", ""), cap, partial=record.truncated).data
         return cls(**about, headers=headers, body=data)
+
+
+def _stored(shard: Shard, place: Place | None) -> warc.Stored:
+    member = shard.members([place])[0] if place else None
+    return warc.parse(member) if member else warc.Stored(None, b"")
+
+
+def _headers(response: Response) -> dict[str, str]:
+    return {name.decode("latin-1"): response.header(name) for name in response.fields}

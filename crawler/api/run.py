@@ -9,14 +9,15 @@ from typing import Any, Self
 from crawler.api.page import Page
 from crawler.config.layers import Given
 from crawler.config.settings import Settings
-from crawler.export.pages import settled_by
+from crawler.export.pages import rendered, settled_by
 from crawler.extract.seeds import Seed
 from crawler.model import Outcome, Recrawl
 from crawler.run.crawl import crawl
 from crawler.run.prepare import prepared
 from crawler.run.supervisor import Ending, Progress
 from crawler.store.folder import Folder
-from crawler.store.reading.view import View, last_id, opened
+from crawler.store.reading.listing import last_rendering
+from crawler.store.reading.view import Shard, View, last_id, opened
 
 _POLL = 0.05
 _STEP = 200
@@ -84,7 +85,7 @@ class Run:
                 asyncio.create_task(asyncio.to_thread(locked.enter_context, preparing))
             )
             view = stack.enter_context(opened(self._folder))
-            read = [last_id(shard, "requests") for shard in view.shards]
+            read = [_ends(shard) for shard in view.shards]
             crawling = self._crawling = asyncio.create_task(self._crawl(settings))
             crawling.add_done_callback(lambda _: locked.close())  # The reader may be far behind.
             try:
@@ -113,10 +114,15 @@ async def _to_the_end(task: "asyncio.Task[Any]") -> Any:
         await asyncio.wait([task])
 
 
-def _news(view: View, read: list[int]) -> Iterator[Page]:
+def _ends(shard: Shard) -> tuple[int, int]:
+    return last_id(shard, "requests"), last_rendering(shard)
+
+
+def _news(view: View, read: list[tuple[int, int]]) -> Iterator[Page]:
     for number, shard in enumerate(view.shards):
-        last = last_id(shard, "requests")
-        for after in range(read[number], last, _STEP):
-            records = settled_by(view, shard, after, min(after + _STEP, last))
-            yield from (Page.read(view, record) for record in records if record.outcome == Outcome.FETCHED)
-        read[number] = last
+        ends = _ends(shard)
+        for listed, first, last in zip((settled_by, rendered), read[number], ends, strict=True):
+            for after in range(first, last, _STEP):
+                records = listed(view, shard, after, min(after + _STEP, last))
+                yield from (Page.read(view, record) for record in records if record.outcome == Outcome.FETCHED)
+        read[number] = ends

@@ -85,7 +85,7 @@ class _Narrator:
 def _activity(progress: Progress) -> str:
     if progress.network_down:
         return "No host answers: our own network or DNS seems down. Waiting for it; no URL loses a try."
-    doing = []
+    doing = [f"{counted(progress.rendering, 'page')} being rendered."] * bool(progress.rendering)
     if progress.in_flight:
         doing.append(f"{counted(progress.in_flight, 'request')} in flight.")
     if progress.queuing:

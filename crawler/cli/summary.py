@@ -33,6 +33,8 @@ def headline(ending: Ending | None, status: Status, settings: Settings, *, worke
         return f"Running. Next request {clip(wait, 200)}." if wait else "Running."
     if not status.finished:
         left = f"{counted(outcomes[Outcome.QUEUED], 'URL')} still queued"
+        if status.unrendered["pending"]:
+            left += f" and {counted(status.unrendered['pending'], 'page')} to render"
         if ending == Ending.MAX_PAGES:
             return f"Stopped at --max-pages {settings.limits.max_pages}, with {left}. Raise it to go on."
         cause = " at --max-time" if ending == Ending.MAX_TIME else ""
@@ -83,6 +85,9 @@ def totals(status: Status, settings: Settings, folder: Folder) -> Iterator[str]:
     if status.truncated:
         cap = values["fetch.max_size"]
         yield f"{counted(status.truncated, 'file')} stored only in part: see fetch.max_size = {cap}"
+    if status.unrendered:
+        counts = ", ".join(f"{pages:,} {how}" for how, pages in status.unrendered.most_common())
+        yield f"Renderings: {counts}. `crawl export pages` says which, and why."
 
 
 def seeds(status: Status) -> str:

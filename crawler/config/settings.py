@@ -236,6 +236,8 @@ class Render(_Section):
     browser: Maybe[File] = None
     viewport: Annotated[str, AfterValidator(_viewport)] = "1280x1024"
     mobile: bool = False
+    timeout: Timeout = 30.0
+    max_files: Positive = 100
 
 
 class Store(_Section):

@@ -34,6 +34,8 @@ class PageRecord(NamedTuple):
     warc_file: str | None
     warc_offset: int | None
     warc_length: int | None
+    rendering: str | None  # rendered, partial, failed or pending.
+    rendering_detail: str | None
 
 
 def pages(
@@ -57,8 +59,14 @@ def settled_by(
     return list(_records(rows, selection, Excluded(view.exclusions)))
 
 
+def rendered(view: View, shard: Shard, after: int, last: int) -> list[PageRecord]:
+    """The pages that `settled_by` leaves out, once they are rendered. See `listing.last_rendering`."""
+    rows = listing.pages_of_renderings(shard, (after, last))
+    return list(_records(rows, EVERYTHING, Excluded(view.exclusions)))
+
+
 def _records(rows: Iterable[Any], selection: Selection, excluded: Excluded) -> Iterator[PageRecord]:
-    for *row, address in rows:
+    for *row, also_reserved, address in rows:
         if not selection.covers(row[2]) or excluded.host(row[2], address):
             continue
         row[6], row[9], row[15] = (
@@ -67,6 +75,8 @@ def _records(rows: Iterable[Any], selection: Selection, excluded: Excluded) -> I
             row[15] and warc.label(row[15]),
         )
         page = PageRecord._make(row)
+        if also_reserved:
+            page = page._replace(reserved=" ".join(sorted({*f"{page.reserved or ''} {also_reserved}".split()})))
         if excluded:
             detail = excluded.hide(page.detail) if page.outcome == Outcome.REDIRECTED else page.detail
             page = page._replace(

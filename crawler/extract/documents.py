@@ -14,6 +14,7 @@ from crawler.extract.inflate import CodingError, inflate, stream
 from crawler.extract.leads import Leads
 from crawler.extract.pages import Page
 from crawler.extract.seen import Seen
+from crawler.extract.text import needs_rendering
 from crawler.model import Response, media_type
 from crawler.policy import directives, media, reservations
 
@@ -32,6 +33,7 @@ class Options(NamedTuple):
     keep_noindex: bool
     families: frozenset[str] = frozenset()  # Of the media to find: image, video, audio.
     news: bool = False
+    render: str = "off"
 
     def keeps(self, noindex: bool) -> bool:
         return self.keep_bodies and (self.keep_noindex or not noindex)
@@ -77,6 +79,8 @@ class Document(NamedTuple):
     reserved: Sequence[str] = ()  # What its markup reserves against mining and training.
     gist: bytes | None = None  # If it is to be compared.
     leads: Sequence[Leads] = ()
+    nofollow: bool = False
+    to_render: bool = False
 
 
 class TooLarge(Exception):
@@ -153,11 +157,18 @@ class Reader:
             reserved=(*page.reserved, *reservations.by_directives(page.directives)),
             gist=gist.of_html(text) if job.compare else None,
             leads=leads.of_page(page, parsed, self._seen, job.context, options.families, options.news),
+            nofollow="nofollow" in page.directives,
+            to_render=options.render != "off" and _is_to_render(options.render, page, text),
         )
 
 
 def _asked(job: Job, options: Options) -> set[str]:
     return directives.from_header(job.robots_tag, options.tokens) if job.robots_tag else set()
+
+
+def _is_to_render(mode: str, page: Page, text: bytes) -> bool:
+    is_of_no_use = {"noindex", "nofollow"} <= page.directives
+    return not is_of_no_use and (mode == "always" or needs_rendering(text))
 
 
 def is_html(content_type: str) -> bool:

@@ -36,6 +36,7 @@ class Intake:
         self._state = state
         self._mode = settings.scope.mode
         self._filter = scope.Filter(settings.scope)
+        self._types = settings.fetch.types
         self._most_ports = settings.limits.max_ports_per_host
         # Finding a known URL by a shorter path costs a look at its row, and matters only near a limit.
         self.minds_depth = settings.limits.max_depth < DEFAULTS.limits.max_depth
@@ -113,6 +114,8 @@ class Intake:
             )
         if self.minds_depth and added < len(targets):
             self._state.urls.shorten(origin_id, targets, links)
+        if self._state.resources.any and added < len(targets) and links.kind == Kind.LINK:
+            self._state.resources.link(origin_id, targets, links.depth, self._types)
         self.arrivals += 1
 
     def add_roots(self, found: Iterable[tuple[str, Place, Links, float]]) -> None:

@@ -72,7 +72,7 @@ class Queues:
 
     def _next(self, host: Host, origin: Origin, full: bool) -> Visit | None:
         """Revisits and first visits take turns, so that neither starves the other."""
-        first = None if full else self._next_new(host, origin)
+        first = self._state.urls.first_resource(origin.id, origin.url) if full else self._next_new(host, origin)
         if not self._state.histories.any or (first and (host.turns % 2 or first.kind == Kind.RESOURCE)):
             return first
         return self._state.histories.head(origin.id, origin.url) or first
@@ -110,6 +110,8 @@ class Queues:
     ) -> None:
         state = self._state
         state.urls.settle(visit, outcome, detail, request)
+        if visit.kind == Kind.RESOURCE:
+            state.resources.after_visit(visit.id)
         if request is not None:
             host.site.visits += visit.was is None
             host.site.pages += (outcome == Outcome.FETCHED) - (visit.was == Outcome.FETCHED)

@@ -150,6 +150,13 @@ class Frontier:
             histories.lift_site_limits()
             self._dormant = None
 
+    def recount(self, visit: Visit, pages: int, now: float) -> None:
+        """Rendering has made a settled URL a page, or unmade it."""
+        host = self.hosts.get(urls.host_of(visit.origin), now)
+        host.site.pages += pages
+        self._state.sites.save(host.site)
+        self._plan(host, now)
+
     def take_errand(self, errand: Errand, now: float) -> None:
         host = self.hosts.get(urls.host_of(errand.url), now)
         host.errands.append(errand)

@@ -52,7 +52,8 @@ class Status(NamedTuple):
     next: Next | None
     archives: int
     archive_bytes: int
-    truncated: int = 0  # Pages that were cut at the size cap.
+    truncated: int  # Pages that were cut at the size cap.
+    unrendered: Counter[str]
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -67,6 +68,7 @@ class Status(NamedTuple):
             "next_request": self.next and self.next._asdict() | {"due": timestamp(self.next.due)},
             "archives": self.archives,
             "archive_bytes": self.archive_bytes,
+            "unrendered": dict(self.unrendered),
         }
 
 
@@ -98,6 +100,7 @@ def status(view: View, *, sample: int | None = None, most_parked: int = _EXAMPLE
         len(archives),
         sum(archives.values()),
         sum(map(standing.truncated, shards)),
+        sum((Counter(standing.unrendered(shard)) for shard in shards), Counter()),
     )
 
 

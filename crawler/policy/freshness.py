@@ -66,6 +66,14 @@ def learn(habit: Habit, elapsed: float, size: int, *, changed: bool, hub: bool =
     return Habit(max(choices, key=worth), quiet, busy, changes)
 
 
+def after_all_changed(habit: Habit, elapsed: float) -> Habit:
+    """The latest visit was taken to show no change, but what the page's scripts load had changed."""
+    before = habit._replace(
+        quiet=max(habit.quiet - elapsed, 0.0), interval=max(habit.interval / _STEP, SHORTEST)
+    )
+    return learn(before, elapsed, _USUAL_SIZE, changed=True)
+
+
 def is_news(lastmod: str | None, before: str | None, checked: float) -> bool:
     """Does a sitemap say that a page has changed since we `checked` it, when it said `before`?"""
     # Two of the site's own dates compare rightly whatever its clock, and even if they name only the day.

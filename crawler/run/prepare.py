@@ -15,6 +15,7 @@ from crawler.extract.seeds import Seed
 from crawler.frontier.intake import Intake, Place
 from crawler.model import FAILURES, LIMITS, Kind, Links, Outcome, Recrawl
 from crawler.policy import domains
+from crawler.render import browser
 from crawler.store import exclusions, reshard, upgrade
 from crawler.store.folder import Folder, Manifest
 from crawler.store.state import State
@@ -56,6 +57,8 @@ def prepared(
     settings = settings_for(folder, given)
     if settings.scope.mode == "web" and settings.agent.contact is None:
         raise UsageError("scope web needs --contact: a URL or e-mail address where site owners can reach you")
+    if settings.render.mode != "off":
+        browser.find(settings.render)
     exclusions.check(exclusions.paths_of(folder, settings))
     seeds = iter(seeds)
     first = next(seeds, None)
@@ -171,11 +174,19 @@ def _reconsider(state: State, settings: Settings, *, seeded: bool) -> None:
         state.origins.release_ports(settings.limits.max_ports_per_host)
     if changed & _REDISCOVER or (seeded and settings.scope.mode != "web"):
         state.urls.reread_all()
+    if "render.mode" in changed:
+        (state.renderings.unmark_all if settings.render.mode == "off" else state.renderings.mark_unrendered)()
+    if changed & {"render.max_files", "render.timeout"}:
+        _render_again(state, settings)
     if changed & {*_TOKENS, "robots.tdmrep"}:
         state.origins.expire_robots()
     if any(key.startswith("politeness.") for key in changed):
         state.origins.reconsider_waits(clock.now())
     state.origins.release(Outcome.PARKED, unreached=True)  # Trying these again costs their owners nothing.
+
+
+def _render_again(state: State, settings: Settings, origin: int | None = None) -> int:
+    return 0 if settings.render.mode == "off" else state.renderings.mark_incomplete(origin)
 
 
 def _queue_revisits(state: State, recrawl: Recrawl | None) -> None:
@@ -205,6 +216,7 @@ def retry(folder: Folder, outcomes: Sequence[str] = (), host: str | None = None)
     with folder.locked(), folder.errors(), _states(folder, folder.require()) as states:
         for state in states:
             for origin in [None] if host is None else state.origins.ids_of_host(host):
+                requeued += 0 if outcomes else _render_again(state, folder.require().in_force(), origin)
                 for outcome in outcomes or (Outcome.PARKED, *FAILURES):
                     requeued += state.origins.release(outcome, origin=origin) + state.urls.requeue(
                         outcome, origin

@@ -40,6 +40,7 @@ class Progress(NamedTuple):
     wait: Wait | None
     network_down: bool
     away: int  # Shards that did not answer in this round.
+    rendering: int = 0
 
 
 class Quotas:
@@ -123,4 +124,5 @@ def _progress(elapsed: float, reports: Sequence[Report], away: int) -> Progress:
         min((report.wait for report in reports if report.wait), default=None),
         any(report.network_down for report in reports),
         away,
+        sum(report.rendering for report in reports),
     )

@@ -33,6 +33,7 @@ class Discovery:
             store.noindex,
             families=families,
             news=settings.scope.news,
+            render=settings.render.mode,
         )
         self.parsers = Parsers(self.options, state.folder.path)
 

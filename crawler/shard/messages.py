@@ -34,13 +34,33 @@ class Done(NamedTuple):
     ticket: int
 
 
+class Want(NamedTuple):
+    """A page that is being rendered needs this URL. It may safely arrive twice."""
+
+    sender: int
+    url: str
+    since: float  # A copy from before this is to be checked first.
+    via: str
+    seed: str
+    depth: int
+
+
+class Supply(NamedTuple):
+    url: str
+    checked: float
+    outcome: str
+    detail: str | None = None
+    address: str | None = None
+    record: bytes | None = None
+
+
 class Restarted(NamedTuple):
     """Whatever that shard held only in memory is gone."""
 
     shard: int
 
 
-Message = Parcel | Receipt | Ask | Grant | Done | Errand | RobotsAnswer | Restarted
+Message = Parcel | Receipt | Ask | Grant | Done | Errand | RobotsAnswer | Want | Supply | Restarted
 Send = Callable[[int, Message], None]
 
 
@@ -78,3 +98,4 @@ class Report(NamedTuple):
     starved: bool  # It has work, and no quota left.
     edition: int | None  # Of the exclusions that it goes by. Until it has some, it makes no request.
     lingering: bool = False  # It may have work that needs no quota.
+    rendering: int = 0  # Pages that are in a tab, or wait for one or for their files.

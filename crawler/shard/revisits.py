@@ -42,7 +42,7 @@ class Revisit:
 
     def repeats(self, outcome: Outcome, body: bytes) -> bool:
         """Is this the very payload that we hold?"""
-        return self._whole and outcome == self._history.outcome and self.had(body)
+        return self._whole and outcome == self._history.version.outcome and self.had(body)
 
     async def has_changed(
         self, outcome: Outcome, detail: str | None, body: bytes, document: Document | None, discovery: Discovery

@@ -17,7 +17,20 @@ from crawler.net.body import Body, Budget
 from crawler.policy import domains, politeness
 from crawler.shard.discovery import Discovery
 from crawler.shard.errands import Errands
-from crawler.shard.messages import Done, Grant, Message, Orders, Parcel, Receipt, Report, Restarted, Send, Wait
+from crawler.shard.messages import (
+    Done,
+    Grant,
+    Message,
+    Orders,
+    Parcel,
+    Receipt,
+    Report,
+    Restarted,
+    Send,
+    Supply,
+    Wait,
+    Want,
+)
 from crawler.shard.post import Post
 from crawler.shard.requests import Requester
 from crawler.shard.turns import Turns
@@ -57,6 +70,11 @@ class Shard:
         self._errands = Errands(state, frontier, self._requester, self._send)
         self._post = Post(state, frontier.intake, self._send)
         self._budget = Budget(settings.fetch.memory // state.shards, state.folder.path)
+        self._renderer = None
+        if settings.render.mode != "off":
+            from crawler.shard.renderer import Renderer  # Playwright is an extra, and slow to import.
+
+            self._renderer = Renderer(settings, state, frontier, self._discovery, self._send, self._wake)
 
         self._tasks: set[asyncio.Task[None]] = set()
         self._rereading: asyncio.Task[None] | None = None
@@ -74,6 +92,7 @@ class Shard:
 
     async def run(self) -> None:
         """Until `stop`. On any failure nothing more is committed, and the next run redoes the last second."""
+        rendering = [self._loop.create_task(self._renderer.run(self._fail))] if self._renderer else []
         try:
             self._post.after_commit()
             self._wake()
@@ -82,9 +101,9 @@ class Shard:
             await self._let_requests_end()
         finally:
             self._closed = True
-            for task in self._tasks:
+            for task in (*self._tasks, *rendering):
                 task.cancel()
-            failures = await asyncio.gather(*self._tasks, return_exceptions=True)
+            failures = await asyncio.gather(*self._tasks, *rendering, return_exceptions=True)
             self._discovery.parsers.close()
             await self._requester.close()
         for failure in (self._failure, *failures):
@@ -258,7 +277,11 @@ class Shard:
                     self._requester.must_remember |= (
                         isinstance(message.result, bytes) and b"delay" in message.result.lower()
                     )
+                case Want() | Supply() if self._renderer:
+                    self._renderer.take(message)
                 case Restarted(shard):
+                    if self._renderer:
+                        self._renderer.take(message)
                     self._turns.on_restart(shard)
                     self._post.on_restart(shard)
                     self._frontier.restart_errands(now)
@@ -282,6 +305,7 @@ class Shard:
         queuing = len(self._turns.waiting)
         idle = not self._tasks and not self._local_mail and frontier.is_idle() and self._post.is_idle()
         idle = idle and not self._state.log.next_to_reread() and not self._expects_revisits()
+        idle = idle and (self._renderer is None or self._renderer.is_idle())
         return Report(
             tally,
             self._requester.requests,
@@ -295,7 +319,8 @@ class Shard:
             pages + frontier.visiting + frontier.allowance,
             frontier.allowance <= 0 and frontier.next_due() <= clock.now() + 1,
             self._heeded,
-            not idle and self._state.histories.any,
+            not idle and (self._state.histories.any or self._renderer is not None),
+            len(self._renderer.in_hand) if self._renderer else 0,
         )
 
     def _expects_revisits(self) -> bool:

@@ -15,6 +15,7 @@ from crawler.policy import answers, directives, health, politeness, reservations
 from crawler.shard.discovery import Discovery
 from crawler.shard.requests import Requester
 from crawler.shard.revisits import Revisit
+from crawler.store import warc
 from crawler.store.origins import Origin
 from crawler.store.state import State
 
@@ -61,6 +62,7 @@ class Visits:
                 revisit.forget_validators(lease, exchange)  # Ask again outright, for its links.
                 return False
             revisit.confirm(lease, exchange, b"", self._reserved(origin, visit, exchange, None))
+            self._mark_again(visit)
             return False
         compare = revisit is not None and not revisit.had(body.read())
         result = await self._result(lease, visit, exchange, failure, body, compare)
@@ -69,6 +71,7 @@ class Visits:
         reserved = self._reserved(origin, visit, exchange, document)
         if revisit and revisit.repeats(outcome, data):
             revisit.confirm(lease, exchange, data, reserved)
+            self._mark(visit, exchange, data, result)
             return False
         changed = revisit is not None and await revisit.has_changed(
             outcome, detail, data, document, self._discovery
@@ -99,7 +102,18 @@ class Visits:
             self._frontier.queues.settle(host, origin, visit, outcome, now, detail, request)
         if outcome in (Outcome.FETCHED, Outcome.NOINDEX):
             host.pace = host.pace._replace(requests=politeness.WARM_UP)
+            self._mark(visit, exchange, data, result)
         return outcome == Outcome.FETCHED != visit.was
+
+    def _mark(self, visit: Visit, exchange: Exchange, data: bytes, result: _Result) -> None:
+        """For rendering, if it needs that."""
+        if result.document and result.document.to_render and exchange.response:
+            held = None if result.keep else warc.pair(exchange, exchange.response, data, warc.digest(data))[1]
+            self._state.renderings.mark(visit.id, held)
+
+    def _mark_again(self, visit: Visit) -> None:
+        if self._options.render != "off":
+            self._state.renderings.mark_again(visit.id)
 
     def _revisit(self, visit: Visit) -> Revisit | None:
         history = self._state.histories.recall(visit) if visit.was else None

@@ -159,7 +159,14 @@ class Archive:
             if requeued.rowcount and outcome == "fetched":
                 site = "(SELECT site FROM origins WHERE url = ?)"
                 db.execute(f"UPDATE sites SET pages = pages - 1 WHERE name = {site}", (origin,))
-        query = "SELECT coalesce(max(offset + length), 0) FROM requests WHERE archive = ?"
+        db.execute(
+            """UPDATE renderings SET pending = 1, request = NULL, archive = NULL
+               WHERE archive = ? AND offset + length > ?""",
+            (archive, size),
+        )
+        query = """SELECT coalesce(max(offset + length), 0) FROM (
+                       SELECT archive, offset, length FROM requests
+                       UNION ALL SELECT archive, offset, length FROM renderings) WHERE archive = ?"""
         return int(db.execute(query, (archive,)).fetchone()[0])
 
 

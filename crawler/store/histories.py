@@ -8,7 +8,7 @@ from crawler.policy import freshness
 from crawler.policy.freshness import Habit
 
 # Before any that are merely due, in the order of the queue.
-_SITEMAP, _HINTED = -2.0, -1.0
+_RESOURCE, _SITEMAP, _HINTED = -3.0, -2.0, -1.0
 _STEP = 2000
 _ANSWERED = {Outcome.FETCHED, Outcome.NOINDEX, Outcome.REDIRECTED, Outcome.SITEMAP, Outcome.RESOURCE, *FAILURES}
 _ENROL = f"""
@@ -34,6 +34,7 @@ class Version(NamedTuple):
     archive: str | None
     offset: int
     length: int
+    outcome: str  # As it was settled. Rendering may since have made the URL `noindex`.
 
 
 class History(NamedTuple):
@@ -65,6 +66,11 @@ class Histories:
         due = "SELECT url FROM histories WHERE place IS NULL AND due <= ? ORDER BY due LIMIT ?"
         update = f"UPDATE histories SET place = due WHERE url IN ({due})"
         return self._db.execute(update, (until, most)).rowcount
+
+    def queue_now(self, url: int) -> None:
+        """A page that is being rendered waits for it."""
+        self.enrol(url)
+        self._db.execute("UPDATE histories SET place = ? WHERE url = ?", (_RESOURCE, url))
 
     def has_hints(self) -> bool:
         return self._db.execute("SELECT 1 FROM histories WHERE hinted LIMIT 1").fetchone() is not None
@@ -119,7 +125,8 @@ class Histories:
         row = self._db.execute(
             """SELECT urls.outcome, urls.detail, checked, histories.etag, histories.last_modified,
                       urls.lastmod, histories.lastmod, request, started, received, truncated, digest, gist,
-                      reserved, archives.name, offset, requests.length, interval, quiet, busy, changes
+                      reserved, archives.name, offset, requests.length, requests.outcome,
+                      interval, quiet, busy, changes
                FROM histories CROSS JOIN urls ON urls.id = histories.url
                CROSS JOIN requests ON requests.id = request LEFT JOIN archives ON archives.id = archive
                WHERE histories.url = ?""",
@@ -128,7 +135,7 @@ class Histories:
         if row is None:
             return None
         claimed = freshness.is_news(row[5], row[6], row[2])
-        return History(*row[:5], claimed, Version(*row[7:17]), Habit(*row[17:]))  # type: ignore[call-arg]
+        return History(*row[:5], claimed, Version(*row[7:18]), Habit(*row[18:]))  # type: ignore[call-arg]
 
     def note(self, visit: Visit, now: float, habit: Habit, etag: str | None, last_modified: str | None) -> None:
         """The revisit is over, and told us something."""
@@ -145,6 +152,18 @@ class Histories:
     def mark(self, url: int, event: str, now: float) -> None:
         """`event` is `appeared`, `changed` or `gone`."""
         self._db.execute(f"UPDATE histories SET {event} = ? WHERE url = ?", (now, url))
+
+    def note_change(self, url: int, since: float, now: float) -> None:
+        """Its rendering has changed. If the latest visit saw no change in the page, that is put right."""
+        query = """SELECT interval, quiet, busy, changes FROM histories
+                   WHERE url = ? AND coalesce(changed, 0) < ?"""
+        if row := self._db.execute(query, (url, since)).fetchone():
+            self._db.execute(
+                """UPDATE histories SET interval = ?1, quiet = ?2, busy = ?3, changes = ?4, due = checked + ?1
+                   WHERE url = ?5""",
+                (*freshness.after_all_changed(Habit(*row), now - since), url),
+            )
+        self.mark(url, "changed", now)
 
     def send_back(self, visit: Visit, now: float) -> None:
         self._db.execute(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from crawler.extract.documents import Document
 from crawler.model import Exchange, Kind, Outcome, Visit
 from crawler.policy import answers
-from crawler.store import warc
+from crawler.store import renderings, warc
 from crawler.store.archive import Archive
 
 _NO_DOCUMENT = Document("other")
@@ -96,11 +96,11 @@ class Log:
 
     def next_to_reread(self) -> Past | None:
         row = self._db.execute(
-            """SELECT urls.id, origins.url, target, kind, depth, hops, tries, rank, seed,
-                      urls.outcome, urls.detail, archives.name, offset, requests.length
+            f"""SELECT urls.id, origins.url, target, kind, depth, hops, tries, rank, seed,
+                      urls.outcome, urls.detail, {renderings.CONTENT}
                FROM urls INDEXED BY urls_to_reread
-               CROSS JOIN origins ON origins.id = origin CROSS JOIN sources ON sources.id = source
-               LEFT JOIN requests ON requests.id = request LEFT JOIN archives ON archives.id = archive
+               CROSS JOIN origins ON origins.id = urls.origin CROSS JOIN sources ON sources.id = source
+               LEFT JOIN requests ON requests.id = urls.request {renderings.JOINS}
                WHERE reread LIMIT 1"""
         ).fetchone()
         return Past(Visit(*row[:9])._replace(kind=Kind(row[3])), *row[9:]) if row else None

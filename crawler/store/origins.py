@@ -44,6 +44,8 @@ _SELECT = """SELECT id, url, host, site, state, detail, due, probed,
                     robots_failures, refusals, failing_since, parks FROM origins """
 _DORMANT = "state = 'queued' AND waiting > 0 AND NOT active"
 _TO_REVISIT = "state = 'queued' AND revisits > 0 AND NOT active"
+_WITH_RESOURCES = """+state = 'queued' AND NOT active AND id IN (
+    SELECT origin FROM urls INDEXED BY urls_resources WHERE kind = -1 AND outcome IS NULL)"""
 
 
 class Origins:
@@ -73,6 +75,9 @@ class Origins:
 
     def first_dormant(self, *, to_revisit: bool = False) -> Origin | None:
         """Of the origins that have work and are not in memory, the one that has been due the longest."""
+        if to_revisit and (origin := self._one(f"WHERE {_WITH_RESOURCES} ORDER BY +due LIMIT 1")):
+            other = self._one(f"WHERE {_TO_REVISIT} ORDER BY due LIMIT 1")
+            return other if other and other.due < origin.due else origin
         return self._one(f"WHERE {_TO_REVISIT if to_revisit else _DORMANT} ORDER BY due LIMIT 1")
 
     def save(self, origin: Origin, *, active: bool) -> None:

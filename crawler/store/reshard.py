@@ -38,6 +38,7 @@ _TABLES: dict[str, tuple[str, dict[str, str]]] = {
     "histories": (_ORIGIN_IS_MINE, {"url": "urls", "origin": "origins"}),
     "archives": ("1", {}),
     "requests": (_MINE, {"id": "requests"}),
+    "renderings": (_ORIGIN_IS_MINE, {"url": "urls", "origin": "origins", "request": "requests"}),
 }
 _NUMBERED = ("origins", "sources", "urls", "requests")
 
@@ -84,7 +85,7 @@ def _copy(db: sqlite3.Connection, shard: int, shards: int) -> None:
         picked = [f"{column} + :{ids[column]}" if column in ids else column for column in columns]
         if table == "archives":  # Several old shards may know one file, so files are matched by name.
             picked[0] = "NULL"
-        elif table == "requests":
+        elif "archive" in columns:
             picked[columns.index("archive")] = (
                 "(SELECT b.id FROM old.archives a JOIN main.archives b USING (name) WHERE a.id = archive)"
             )

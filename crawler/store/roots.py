@@ -16,7 +16,7 @@ _ITS_URL = "urls.origin = origins.id AND urls.key = arriving.key"
 _ITS_ROOT = "roots.site = arriving.site AND roots.url = authority || target AND roots.seed = arriving.seed"
 _READ = "('fetched', 'noindex', 'sitemap')"
 _SEEDS_PASS = """('redirected', 'no_https', 'out_of_scope', 'skipped_type', 'skipped_action', 'depth_limit',
-                  'query_limit', 'segment_limit')"""
+                  'query_limit', 'segment_limit', 'resource')"""
 
 # Whole sets at a time, since a list may hold a million seeds.
 _STEPS = (

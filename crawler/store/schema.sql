@@ -233,3 +233,30 @@ END;
 CREATE TRIGGER lastmod_moved AFTER UPDATE OF lastmod ON urls BEGIN
     UPDATE histories SET hinted = 1 WHERE url = new.id;
 END;
+
+-- Pages that are to be rendered, or have been. A rendering stands only while its `request` is the URL's.
+CREATE TABLE renderings (
+    url INTEGER PRIMARY KEY,
+    origin INTEGER NOT NULL,
+    pending INTEGER NOT NULL,
+    request INTEGER,
+    made REAL NOT NULL DEFAULT 0,       -- When it was made, or its files were last found unchanged.
+    serial INTEGER,                     -- The order in which they were made.
+    outcome TEXT,                       -- rendered, partial or failed.
+    detail TEXT,
+    size INTEGER,
+    title TEXT,
+    language TEXT,
+    canonical TEXT,
+    reserved TEXT,
+    gist BLOB,
+    archive INTEGER,                    -- The place of its conversion record, or of one with its links alone.
+    offset INTEGER,
+    length INTEGER,
+    files TEXT,                         -- JSON: each URL that it asked for, and the version that it got.
+    held BLOB                           -- The page's record, while it waits, if the archive is not to have it.
+);
+CREATE INDEX renderings_pending ON renderings (url) WHERE pending;
+CREATE INDEX renderings_in_order ON renderings (serial);
+CREATE INDEX renderings_incomplete ON renderings (outcome) WHERE outcome != 'rendered';
+CREATE INDEX urls_resources ON urls (origin) WHERE kind = -1 AND outcome IS NULL;

@@ -15,6 +15,8 @@ from crawler.store.histories import Histories
 from crawler.store.log import Log
 from crawler.store.origins import Origins
 from crawler.store.outbox import Outbox
+from crawler.store.renderings import Renderings
+from crawler.store.resources import Resources
 from crawler.store.roots import Roots
 from crawler.store.sites import Sites
 from crawler.store.urls import Urls
@@ -34,6 +36,8 @@ class State:
         self.outbox = Outbox(db)
         self.archive = Archive(db, folder.path, shard)
         self.log = Log(db, self.archive)
+        self.resources = Resources(db)
+        self.renderings = Renderings(db, self.archive)
         self._changes = db.total_changes
 
     @classmethod

@@ -7,7 +7,8 @@ from crawler.model import Kind, Links, Outcome, Visit
 from crawler.policy.urls import fingerprint, split
 
 SITEMAP_RANK = 1 << 40  # Sitemaps queue from here on, in a lane of their own.
-_RANKS = {Kind.SITEMAP: SITEMAP_RANK, Kind.RESOURCE: -2}  # Pages wait for their resources.
+RESOURCE_RANK = -2  # Pages wait for their resources.
+_RANKS = {Kind.SITEMAP: SITEMAP_RANK, Kind.RESOURCE: RESOURCE_RANK}
 _KINDS = tuple(Kind)
 _MAY_HAVE_LINKS = "outcome IN ('fetched', 'noindex', 'sitemap', 'redirected')"
 
@@ -99,6 +100,15 @@ class Urls:
         ).fetchone()
         return Visit(row[0], url, row[1], _KINDS[row[2]], *row[3:]) if row else None
 
+    def first_resource(self, origin: int, url: str) -> Visit | None:
+        row = self._db.execute(
+            """SELECT urls.id, target, depth, hops, tries, rank, seed
+               FROM urls INDEXED BY urls_resources JOIN sources ON sources.id = source
+               WHERE origin = ? AND kind = -1 AND outcome IS NULL LIMIT 1""",
+            (origin,),
+        ).fetchone()
+        return Visit(row[0], url, row[1], Kind.RESOURCE, *row[2:]) if row else None
+
     def settle(self, visit: Visit, outcome: Outcome, detail: str | None, request: int | None) -> None:
         self._db.execute(
             """UPDATE urls SET outcome = ?1, detail = ?2, request = coalesce(?3, request),
@@ -108,11 +118,12 @@ class Urls:
 
     def send_back(self, origin: int, visit: Visit, detail: str, request: int) -> None:
         """Use up a try, and move the URL to the back of its lane."""
+        lane_end = 0 if visit.kind == Kind.RESOURCE else SITEMAP_RANK * (2 if visit.rank >= SITEMAP_RANK else 1)
         self._db.execute(
             """UPDATE urls SET tries = tries + 1, detail = ?, request = ?, rank = 1 + (
-                   SELECT max(rank) FROM urls WHERE origin = ? AND outcome IS NULL AND rank < ?
+                   SELECT coalesce(max(rank), 0) FROM urls WHERE origin = ? AND outcome IS NULL AND rank < ?
                ) WHERE id = ?""",
-            (detail, request, origin, SITEMAP_RANK * (2 if visit.rank >= SITEMAP_RANK else 1), visit.id),
+            (detail, request, origin, lane_end, visit.id),
         )
 
     def requeue(self, outcome: str, origin: int | None = None) -> int:

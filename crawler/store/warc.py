@@ -13,6 +13,7 @@ from crawler.model import Exchange, Response
 
 LINKS_TYPE = "application/x-ndjson"  # Each line is [target, anchor, nofollow].
 _RESPONSE = "application/http; msgtype=response"
+_RENDERED = "text/html; charset=utf-8"
 _GZIP = 31
 _SMALL = 2000  # Up to here, level 0 does nearly as well as level 1, without setting up its tables.
 _BASE32_PAIRS = ["".join(pair) for pair in product("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", repeat=2)]
@@ -126,6 +127,27 @@ def links(exchange: Exchange, graph: bytes) -> bytes:
     return _record("metadata", _new_id(), _about(exchange), LINKS_TYPE, graph)
 
 
+def rendered_links(url: str, at: float, graph: bytes) -> bytes:
+    fields = f"WARC-Date: {timestamp(at)}\r\nWARC-Target-URI: {url}\r\n"
+    return _record("metadata", _new_id(), fields, LINKS_TYPE, graph)
+
+
+def converted(directives: str, moved_to: str | None) -> Response:
+    """The headers that rendered HTML is read with: the original's directives, and where its scripts led."""
+    lines = ["HTTP/1.1 200", f"Content-Type: {_RENDERED}"]
+    lines += [f"X-Robots-Tag: {directives}"] * bool(directives)
+    lines += [f"Refresh: 60; url={moved_to}"] * bool(moved_to)  # Slow enough to count as a mere link.
+    return Response.parse("\r\n".join(lines).encode())
+
+
+def conversion(url: str, at: float, original: str | None, html: bytes, headers: Response) -> bytes:
+    """Rendered HTML. `headers` are from `converted`, and become the record's own."""
+    fields = f"WARC-Date: {timestamp(at)}\r\nWARC-Target-URI: {url}\r\n"
+    fields += f"WARC-Refers-To: {original}\r\n" * bool(original)
+    fields += "".join(f"{line.decode()}\r\n" for line in headers.lines[2:])
+    return _record("conversion", _new_id(), fields, _RENDERED, html)
+
+
 class Stored(NamedTuple):
     response: Response | None  # None for a metadata record, whose `body` holds the links.
     body: bytes
@@ -146,11 +168,13 @@ def identify(member: bytes) -> Identity | None:
 
 
 def parse(member: bytes) -> Stored:
-    """Read back one of our own response or metadata records."""
+    """Read back one of our own response, conversion or metadata records."""
     head, _, block = isal_zlib.decompress(member, _GZIP)[:-4].partition(b"\r\n\r\n")
     fields = dict(line.split(b": ", 1) for line in head.split(b"\r\n")[1:])
     if fields[b"WARC-Type"] == b"metadata":
         return Stored(None, block)
+    if fields[b"WARC-Type"] == b"conversion":
+        return Stored(Response.parse(b"HTTP/1.1 200\r\n" + head.partition(b"\r\n")[2]), block)
     http, _, body = block.partition(b"\r\n\r\n")
     response = Response.parse(http)
     response.truncated = fields.get(b"WARC-Truncated", b"").decode() or None

@@ -55,3 +55,28 @@ END;
 CREATE TRIGGER lastmod_moved AFTER UPDATE OF lastmod ON urls BEGIN
     UPDATE histories SET hinted = 1 WHERE url = new.id;
 END;
+CREATE TABLE renderings (
+    url INTEGER PRIMARY KEY,
+    origin INTEGER NOT NULL,
+    pending INTEGER NOT NULL,
+    request INTEGER,
+    made REAL NOT NULL DEFAULT 0,
+    serial INTEGER,
+    outcome TEXT,
+    detail TEXT,
+    size INTEGER,
+    title TEXT,
+    language TEXT,
+    canonical TEXT,
+    reserved TEXT,
+    gist BLOB,
+    archive INTEGER,
+    offset INTEGER,
+    length INTEGER,
+    files TEXT,
+    held BLOB
+);
+CREATE INDEX renderings_pending ON renderings (url) WHERE pending;
+CREATE INDEX renderings_in_order ON renderings (serial);
+CREATE INDEX renderings_incomplete ON renderings (outcome) WHERE outcome != 'rendered';
+CREATE INDEX urls_resources ON urls (origin) WHERE kind = -1 AND outcome IS NULL;

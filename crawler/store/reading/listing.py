@@ -6,27 +6,35 @@ from math import inf
 from typing import Any
 
 from crawler.policy import urls
+from crawler.store import renderings
 from crawler.store.reading.selection import EVERYTHING, Selection
-from crawler.store.reading.view import Shard
+from crawler.store.reading.view import Place, Shard
 
 Bounds = tuple[int, int]
 
 # From a row of `urls` to its latest request, and to the record that holds its content.
-_JOINS = """CROSS JOIN origins ON origins.id = urls.origin CROSS JOIN sources ON sources.id = urls.source
+_JOINS = f"""CROSS JOIN origins ON origins.id = urls.origin CROSS JOIN sources ON sources.id = urls.source
             LEFT JOIN requests ON requests.id = urls.request
-            LEFT JOIN archives ON archives.id = requests.archive"""
-_CONTENT = "archives.name, requests.offset, requests.length"
+            {renderings.JOINS}"""
+_CONTENT = renderings.CONTENT
+_SIZE = "coalesce(renderings.size, requests.size, received)"
 
 _STANDING = """coalesce(urls.outcome, origins.state),
                iif(urls.outcome IS NULL AND origins.state != 'queued', origins.detail, urls.detail)"""
+_LATEST = "iif(renderings.archive, renderings.{0}, requests.{0})".format
+_PENDING = "FROM renderings AS marks WHERE marks.url = urls.id AND marks.pending"
 _PAGE = f"""origins.url || urls.target, sources.seed, origins.host, {_STANDING}, status, started, content_type,
-            coalesce(size, received), truncated, depth, via, title, language, canonical, digest, lastmod,
-            reserved, {_CONTENT}, address"""
+            {_SIZE}, truncated, depth, via, {_LATEST("title")}, {_LATEST("language")}, {_LATEST("canonical")},
+            digest, lastmod, requests.reserved, {_CONTENT},
+            iif(renderings.url, renderings.outcome, (SELECT 'pending' {_PENDING})), renderings.detail,
+            renderings.reserved, address"""
 
 
 def _condition(selection: Selection, url: str) -> tuple[str, list[object]]:
     """Most rows of other hosts are turned away here. `Selection.covers` has the last word."""
     condition, values = selection.condition()
+    if selection.unreserved and url == "origins.host":
+        condition += " AND renderings.reserved IS NULL"
     if selection.hosts:
         condition += f" AND EXISTS (SELECT 1 FROM json_each(?) WHERE instr({url}, value))"
         values.append(json.dumps(selection.hosts))
@@ -46,7 +54,10 @@ def pages(shard: Shard, bounds: Bounds, selection: Selection, outcomes: Sequence
 
 
 def pages_of_requests(shard: Shard, bounds: Bounds, selection: Selection = EVERYTHING) -> list[Any]:
-    """As `pages`, for the URLs that these requests settled, in the order of the requests."""
+    """As `pages`, for the URLs that these requests settled, in the order of the requests.
+
+    Those that are rendered come from `pages_of_renderings` instead.
+    """
     wanted = []
     for request, url in shard.rows("SELECT id, url FROM requests WHERE id > ? AND id <= ?", *bounds):
         origin, target = urls.split(url)
@@ -57,8 +68,28 @@ def pages_of_requests(shard: Shard, bounds: Bounds, selection: Selection = EVERY
             ON urls.origin = (SELECT id FROM origins WHERE url = json_extract(wanted.value, '$[0]'))
             AND urls.key = json_extract(wanted.value, '$[1]')
             AND urls.request = json_extract(wanted.value, '$[2]')
-        {_JOINS} WHERE urls.outcome IS NOT NULL AND {condition}"""
+        {_JOINS} WHERE urls.outcome IS NOT NULL AND {condition}
+            AND renderings.url IS NULL AND NOT EXISTS (SELECT 1 {_PENDING})"""
     return shard.rows(query, json.dumps(wanted), *values)
+
+
+def last_rendering(shard: Shard) -> int:
+    return int(shard.rows("SELECT coalesce(max(serial), 0) FROM renderings")[0][0])
+
+
+def pages_of_renderings(shard: Shard, bounds: Bounds) -> list[Any]:
+    query = f"""SELECT {_PAGE} FROM renderings AS done CROSS JOIN urls ON urls.id = done.url {_JOINS}
+                WHERE done.serial > ? AND done.serial <= ? ORDER BY done.serial"""
+    return shard.rows(query, *bounds)
+
+
+def original(shard: Shard, url: str) -> Place | None:
+    """The record of a page as it came, whether or not it has been rendered."""
+    origin, target = urls.split(url)
+    query = """SELECT name, offset, requests.length FROM origins CROSS JOIN urls ON origin = origins.id
+               CROSS JOIN requests ON requests.id = request CROSS JOIN archives ON archives.id = archive
+               WHERE origins.url = ? AND key = ?"""
+    return next(iter(shard.rows(query, origin, urls.fingerprint(target))), None)
 
 
 def latest_run(shard: Shard) -> float:
@@ -104,7 +135,8 @@ def yields(shard: Shard, bounds: Bounds) -> list[Any]:
     """For each seed: its URLs that are fetched, waiting and skipped, and the size of its largest page."""
     query = f"""
         SELECT seed, sum(urls.outcome IS 'fetched'), sum(coalesce(urls.outcome, state) IN ('queued', 'parked')),
-               sum(urls.outcome IS 'skipped_type'), max(iif(urls.outcome IS 'fetched', coalesce(size, 0), 0))
+               sum(urls.outcome IS 'skipped_type'),
+               max(iif(urls.outcome IS 'fetched', coalesce(renderings.size, requests.size, 0), 0))
         FROM urls {_JOINS} WHERE urls.id > ? AND urls.id <= ? GROUP BY seed"""
     return shard.rows(query, *bounds)
 
@@ -115,7 +147,7 @@ def roots(shard: Shard, selection: Selection, size: int = 5000) -> Iterator[list
     query = f"""
         SELECT roots.site, roots.url, roots.seed, 1000 * (NOT moved) + urls.hops,
                coalesce({condition}, false), abroad, sources.seed, {_STANDING}, status, address,
-               coalesce(size, received), {_CONTENT}
+               {_SIZE}, {_CONTENT}
         FROM roots CROSS JOIN urls ON urls.origin = roots.origin AND urls.key = roots.key {_JOINS}
         WHERE (roots.site, roots.url, roots.seed) > (?, ?, ?) ORDER BY 1, 2, 3 LIMIT ?"""
     after = ("", "", "")

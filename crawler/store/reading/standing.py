@@ -50,8 +50,16 @@ def archives(shard: Shard) -> dict[str, int]:
 
 
 def has_links_pending(shard: Shard) -> bool:
-    query = "SELECT EXISTS (SELECT 1 FROM outbox) OR EXISTS (SELECT 1 FROM urls WHERE reread)"
+    query = """SELECT EXISTS (SELECT 1 FROM outbox) OR EXISTS (SELECT 1 FROM urls WHERE reread)
+               OR EXISTS (SELECT 1 FROM renderings WHERE pending)"""
     return bool(shard.rows(query)[0][0])
+
+
+def unrendered(shard: Shard) -> dict[str, int]:
+    """Pages whose rendering is partial, has failed or is pending."""
+    query = """SELECT outcome, count(*) FROM renderings WHERE outcome != 'rendered' GROUP BY outcome
+               UNION ALL SELECT 'pending', count(*) FROM renderings WHERE pending"""
+    return {outcome: pages for outcome, pages in shard.rows(query) if pages}
 
 
 def seed_totals(shard: Shard) -> tuple[int, ...]:

@@ -1,0 +1,59 @@
+"""What the rendering tests need installed. Without it they are skipped, except in CI."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from crawler.config.settings import DEFAULTS
+from crawler.errors import UsageError
+from crawler.render import browser
+from tests.support.web import Reply
+
+_VUE = Path(__file__).parents[2] / "build/node_modules/vue/dist/vue.global.prod.js"
+
+
+def _lacking(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture
+def chromium():
+    try:
+        return browser.find(DEFAULTS.render)
+    except UsageError as error:
+        _lacking(str(error))
+
+
+def vue():
+    if not _VUE.exists():
+        _lacking("Vue is not installed: run `make vue`")
+    return _VUE.read_bytes()
+
+
+def script(code, **how):
+    return Reply(code, type="text/javascript", **how)
+
+
+def app(code="", *sources, head="", **how):
+    """A page that shows nothing until its scripts have run."""
+    tags = "".join(f'<script src="{source}"></script>' for source in sources)
+    return Reply(f'<!doctype html><head>{head}</head><div id="app"></div>{tags}<script>{code}</script>', **how)
+
+
+def descendants(pid):
+    """The ids of the live processes under one."""
+    parents = {int(path.name): parent(path.name) for path in Path("/proc").glob("[0-9]*")}
+    found = [pid]
+    for each in found:
+        found += [child for child, its in parents.items() if its == each]
+    return found[1:]
+
+
+def parent(pid):
+    """None if the process has ended."""
+    try:
+        state, its = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[:2]
+    except OSError:
+        return None
+    return None if state == "Z" else int(its)
