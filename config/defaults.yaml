@@ -69,4 +69,5 @@ store:
 run:
   profile: none             # desktop, smartphone, image, video, news or irlbot: other defaults for these settings.
   workers: 1                # Processes. One for each core, once a single one is busy.
+  cluster: none             # The HOST:PORT of a Ray cluster's head, to run the workers on its nodes.
   metrics: none             # PORT or HOST:PORT, to serve /metrics and /health. On loopback unless a host is given.

@@ -7,6 +7,13 @@ class CrawlError(Exception):
     exit_code = 1
 
 
+class Away(CrawlError):
+    """A node of the cluster cannot be reached. Its argument is the node's name."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} is away, and part of this crawl is on its disk: try again when it is back"
+
+
 class UsageError(CrawlError):
     """An argument, a setting or an input file is wrong. Nothing was changed."""
 

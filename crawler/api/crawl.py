@@ -52,6 +52,7 @@ class Options(TypedDict, total=False):
     max_time: float | str | None
     profile: str | None
     workers: int | None
+    cluster: str | None
     settings: Mapping[str, object]  # Any other, by `section.key`.
 
 

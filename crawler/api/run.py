@@ -2,14 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, Generator, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Sequence
 from contextlib import AsyncExitStack, ExitStack, aclosing
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, TypeVar
 
 from crawler.api.page import Page
 from crawler.config.layers import Given
 from crawler.config.settings import Settings
-from crawler.export.pages import rendered, settled_by
+from crawler.errors import Away
+from crawler.export.pages import PageRecord, rendered, settled_by
 from crawler.extract.seeds import Seed
 from crawler.model import Outcome, Recrawl
 from crawler.run.crawl import crawl
@@ -21,6 +24,10 @@ from crawler.store.reading.view import Shard, View, last_id, opened
 
 _POLL = 0.05
 _STEP = 200
+_BATCH_BYTES = 2_000_000
+# A page that is rendered comes by the second, once that is done.
+_FEEDS = ((partial(last_id, table="requests"), settled_by), (last_rendering, rendered))
+T = TypeVar("T")
 _tell = logging.getLogger("crawler").warning
 
 
@@ -81,20 +88,22 @@ class Run:
     async def _run(self, *, reading: bool) -> AsyncGenerator[Page, None]:
         with ExitStack() as stack, ExitStack() as locked:
             preparing = prepared(self._folder, self._given, self._seeds, _tell, self._recrawl)
-            settings = await _to_the_end(
-                asyncio.create_task(asyncio.to_thread(locked.enter_context, preparing))
-            )
+            settings = await _off_the_loop(lambda: locked.enter_context(preparing))
             view = stack.enter_context(opened(self._folder))
-            read = [_ends(shard) for shard in view.shards]
+            tails = await _off_the_loop(
+                lambda: [_Tail(view, shard, *feed) for shard in view.shards for feed in _FEEDS]
+            )
             crawling = self._crawling = asyncio.create_task(self._crawl(settings))
             crawling.add_done_callback(lambda _: locked.close())  # The reader may be far behind.
             try:
                 ended = False
                 while not ended:
                     ended = bool((await asyncio.wait([crawling], timeout=_POLL))[0])
-                    for page in _news(view, read) if reading else ():
-                        yield page
-                        await asyncio.sleep(0)  # A reader that never waits must not starve the crawl.
+                    for tail in tails if reading else ():
+                        while pages := await _off_the_loop(partial(tail.read, last_chance=ended)):
+                            for page in pages:
+                                yield page
+                                await asyncio.sleep(0)  # A reader that never waits must not starve the crawl.
             finally:
                 self.stop()
                 await _to_the_end(crawling)
@@ -106,7 +115,11 @@ class Run:
         self.ending = await crawl(self._folder, settings, self._stop, show, _tell)
 
 
-async def _to_the_end(task: "asyncio.Task[Any]") -> Any:
+async def _off_the_loop(work: Callable[[], T]) -> T:
+    return await _to_the_end(asyncio.create_task(asyncio.to_thread(work)))
+
+
+async def _to_the_end(task: "asyncio.Task[T]") -> T:
     """If we are cancelled, the folder must stay locked until the task has let go of it."""
     try:
         return await asyncio.shield(task)
@@ -114,15 +127,28 @@ async def _to_the_end(task: "asyncio.Task[Any]") -> Any:
         await asyncio.wait([task])
 
 
-def _ends(shard: Shard) -> tuple[int, int]:
-    return last_id(shard, "requests"), last_rendering(shard)
+class _Tail:
+    """The pages that one shard commits from now on."""
 
+    def __init__(
+        self, view: View, shard: Shard, last: Callable[[Shard], int], listed: Callable[..., list[PageRecord]]
+    ) -> None:
+        self._view, self._shard, self._last, self._listed = view, shard, last, listed
+        self._after = last(shard)
+        self._records: deque[PageRecord] = deque()
 
-def _news(view: View, read: list[tuple[int, int]]) -> Iterator[Page]:
-    for number, shard in enumerate(view.shards):
-        ends = _ends(shard)
-        for listed, first, last in zip((settled_by, rendered), read[number], ends, strict=True):
-            for after in range(first, last, _STEP):
-                records = listed(view, shard, after, min(after + _STEP, last))
-                yield from (Page.read(view, record) for record in records if record.outcome == Outcome.FETCHED)
-        read[number] = ends
+    def read(self, *, last_chance: bool) -> list[Page]:
+        """Some more, if there are any. A node that is away gives its pages when it is back."""
+        pages, size, records = [], 0, self._records
+        try:
+            while not records and (last := min(self._last(self._shard), self._after + _STEP)) > self._after:
+                settled = self._listed(self._view, self._shard, self._after, last)
+                records += (record for record in settled if record.outcome == Outcome.FETCHED)
+                self._after = last
+            while records and size < _BATCH_BYTES:
+                pages.append(Page.read(self._view, records[0]))
+                size += records.popleft().size or 0
+        except Away:
+            if last_chance and not pages:
+                raise
+        return pages

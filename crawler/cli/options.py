@@ -37,6 +37,7 @@ _SETTINGS = [
     click.option("--render", is_flag=True, default=None, help="Run the scripts of pages that need it."),
     click.option("--profile", metavar="NAME", help=f"A kind of crawl: {', '.join(PROFILES)}."),
     click.option("--workers", metavar="N", help="Crawl in N processes.  [default: 1]"),
+    click.option("--cluster", metavar="ADDRESS", help="Run the workers on this Ray cluster."),
     click.option(
         "--set",
         "settings",

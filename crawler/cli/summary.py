@@ -31,6 +31,8 @@ def headline(ending: Ending | None, status: Status, settings: Settings, *, worke
             upcoming and f"in {show_duration(upcoming.due - clock.now())}, to {upcoming.host} ({upcoming.why})"
         )
         return f"Running. Next request {clip(wait, 200)}." if wait else "Running."
+    if ending == Ending.STOPPED and status.finished:
+        return "Stopped, with nothing left in the queue."
     if not status.finished:
         left = f"{counted(outcomes[Outcome.QUEUED], 'URL')} still queued"
         if status.unrendered["pending"]:
@@ -73,6 +75,8 @@ def details(status: Status, settings: Settings, folder: Folder) -> Iterator[str]
 
 
 def totals(status: Status, settings: Settings, folder: Folder) -> Iterator[str]:
+    if status.away:
+        yield f"Incomplete: these figures leave out what is on {', '.join(status.away)}, which is away."
     values = settings.flat()
     archive = f"{show_size(status.archive_bytes)} in {counted(status.archives, 'WARC file')}"
     yield f"{counted(status.outcomes[Outcome.FETCHED], 'page')} fetched; {archive} under {folder.path / 'warc'}"

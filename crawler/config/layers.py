@@ -30,6 +30,7 @@ SHORTHANDS = {
     "max_time": ("limits.max_time",),
     "render": ("render.mode",),
     "profile": (_PROFILE,),
+    "cluster": ("run.cluster",),
     "workers": ("run.workers",),
 }
 

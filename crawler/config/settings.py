@@ -86,6 +86,12 @@ def _listener(value: object) -> str:
     return f"{parts[1] or '127.0.0.1'}:{parts[2]}"
 
 
+def _cluster(value: str) -> str:
+    if not re.fullmatch(r"auto|([\w.-]+|\[[\da-fA-F:.]+\]):\d{1,5}", value, re.ASCII):
+        raise ValueError("expected the HOST:PORT of a Ray cluster's head, such as 10.0.0.5:6379, or auto")
+    return value
+
+
 def _proxy(value: str) -> str:
     url = URL(value if "://" in value else "http://" + value)
     if url.scheme != "http" or not url.host or url.path_qs != "/":
@@ -249,6 +255,7 @@ class Store(_Section):
 class Run(_Section):
     profile: Maybe[Annotated[str, _one_of(PROFILES)]] = None
     workers: Annotated[Positive, Field(le=256)] = 1
+    cluster: Maybe[Annotated[str, AfterValidator(_cluster)]] = None
     metrics: Maybe[Annotated[str, BeforeValidator(_listener)]] = None
 
 

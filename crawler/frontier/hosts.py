@@ -62,6 +62,7 @@ class Hosts:
         self._restarted = restarted
         self._sites: WeakValueDictionary[str, Site] = WeakValueDictionary()
         self.exclusions = Exclusions()
+        self.skew = 0.0  # Of our clock, against the one by which pauses end.
         self.active: dict[str, Host] = {}
 
     def get(self, name: str, now: float) -> Host:
@@ -109,4 +110,5 @@ class Hosts:
         return max(gap, self.exclusions.gap(host.name, host.address))
 
     def ready_at(self, host: Host) -> float:
-        return max(politeness.ready_at(host.pace, self.base_gap(host)), self.exclusions.paused_until(host.name))
+        ready = politeness.ready_at(host.pace, self.base_gap(host))
+        return max(ready, until + self.skew) if (until := self.exclusions.paused_until(host.name)) else ready

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from crawler.store.pulse import STUCK_AFTER, Pulse
-from crawler.store.reading.view import Shard, meta
+from crawler.store.reading.view import Shard, meta, skew
 
 
 class Activity(StrEnum):
@@ -25,7 +25,10 @@ class Signs(NamedTuple):
     @classmethod
     def of(cls, shard: Shard) -> "Signs":
         opened, pulse = meta(shard, "opened", 0), meta(shard, "pulse")
-        return cls(opened, Pulse(*pulse) if pulse and pulse[0] >= opened else None)
+        ahead = skew(shard)
+        return cls(
+            opened - ahead, Pulse(pulse[0] - ahead, *pulse[1:]) if pulse and pulse[0] >= opened else None
+        )
 
     @property
     def latest(self) -> float:

@@ -18,7 +18,7 @@ from crawler.policy.robots import Rules
 from crawler.store import warc
 from crawler.store.reading import tracing
 from crawler.store.reading.tracing import Reading, Request
-from crawler.store.reading.view import Shard, View
+from crawler.store.reading.view import Shard, View, skew
 
 MOST_LISTED = 100
 _NOTICE = 1.0  # How soon an exclusion must take effect.
@@ -81,6 +81,7 @@ class _Law:
 
     def __init__(self, view: View, shard: Shard, readings: list[Reading]) -> None:
         self._exclusions = view.exclusions
+        self._notice = _NOTICE + skew(shard)
         self._runs = tracing.runs(shard)
         self._readings: defaultdict[str, defaultdict[str, list[Reading]]] = defaultdict(
             lambda: defaultdict(list)
@@ -109,7 +110,9 @@ class _Law:
                 yield "made before robots.txt had been read"
             elif not (verdict := in_force[origin].check(target, first_match=settings.robots.first)).allowed:
                 yield f"forbidden by robots.txt, line {verdict.line}"
-        promises = [e for e in self._exclusions.covering(name, request.address) if 0 < e.since < at - _NOTICE]
+        promises = [
+            e for e in self._exclusions.covering(name, request.address) if 0 < e.since < at - self._notice
+        ]
         if any(entry.gap is None for entry in promises):
             yield "made after the site was excluded"
         if at + _TICK < host.not_before:

@@ -11,7 +11,7 @@ from crawler.model import Outcome
 from crawler.policy import politeness
 from crawler.shard.messages import Wait
 from crawler.store.reading import standing
-from crawler.store.reading.view import View, meta
+from crawler.store.reading.view import View, meta, skew
 
 MOST_HOSTS = 100
 MOST_SEEDS = 1000
@@ -107,6 +107,7 @@ class Overview(NamedTuple):
 
 def overview(view: View) -> Overview:
     basics = status(view, sample=_SEED_SAMPLE, most_parked=MOST_HOSTS)
+    view = view.within_reach()[0]
     activity = silent_for = rate = None
     if basics.running:
         signs, now = [Signs.of(shard) for shard in view.shards], time.time()
@@ -124,8 +125,9 @@ def overview(view: View) -> Overview:
 def _rate(view: View, signs: list[Signs]) -> float:
     now, rate = clock.now(), 0.0
     for shard, each in zip(view.shards, signs, strict=True):
-        pages, since = standing.recent_pages(shard, max(now - _LATELY, each.opened))
-        rate += pages / max(now - since, 1)
+        ahead = skew(shard)
+        pages, since = standing.recent_pages(shard, max(now - _LATELY, each.opened) + ahead)
+        rate += pages / max(now + ahead - since, 1)
     return float(f"{rate:.3g}")
 
 
@@ -134,7 +136,7 @@ def _seconds_left(view: View, basics: Status, rate: float) -> int:
     left = queued = basics.outcomes[Outcome.QUEUED]
     if (most := view.settings.limits.max_pages) is not None:
         left = max(min(left, most - basics.outcomes[Outcome.FETCHED]), 0)
-    waits = [Wait(*wait) for shard in view.shards if (wait := meta(shard, "wait"))]
+    waits = [Wait(wait[0] - skew(shard), *wait[1:]) for shard in view.shards if (wait := meta(shard, "wait"))]
     longest = max((wait.due - clock.now() + wait.gap * max(wait.queued - 1, 0) for wait in waits), default=0)
     return round(max(left / rate, longest * left / max(queued, 1)))
 

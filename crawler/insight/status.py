@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from crawler import clock
 from crawler.model import Outcome
 from crawler.store.reading import standing
-from crawler.store.reading.view import Shard, View, meta
+from crawler.store.reading.view import Shard, View, meta, skew
 from crawler.store.warc import timestamp
 
 _EXAMPLES = 5
@@ -54,6 +54,7 @@ class Status(NamedTuple):
     archive_bytes: int
     truncated: int  # Pages that were cut at the size cap.
     unrendered: Counter[str]
+    away: Sequence[str]  # Nodes whose shards are left out of all this.
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -66,6 +67,7 @@ class Status(NamedTuple):
             "seeds_that_gave_nothing": [seed._asdict() for seed in self.barren],
             "parked": [origin._asdict() | {"due": timestamp(origin.due)} for origin in self.parked],
             "next_request": self.next and self.next._asdict() | {"due": timestamp(self.next.due)},
+            "nodes_away": self.away,
             "archives": self.archives,
             "archive_bytes": self.archive_bytes,
             "unrendered": dict(self.unrendered),
@@ -74,6 +76,7 @@ class Status(NamedTuple):
 
 def status(view: View, *, sample: int | None = None, most_parked: int = _EXAMPLES) -> Status:
     """With `sample`, about that many seeds are looked into, however many there are."""
+    view, away = view.within_reach()
     shards = view.shards
     outcomes: Counter[str] = Counter()
     archives: dict[str, int] = {}
@@ -86,12 +89,12 @@ def status(view: View, *, sample: int | None = None, most_parked: int = _EXAMPLE
         key=lambda row: row.due,
     )
     running = view.folder.in_use()
-    waits = [Next(wait[0], wait[1], wait[3]) for shard in shards if (wait := meta(shard, "wait"))]
+    waits = [Next(wait[0] - skew(shard), wait[1], wait[3]) for shard in shards if (wait := meta(shard, "wait"))]
     upcoming = min(waits, default=None) if running else None
     pending = any(standing.has_links_pending(shard) for shard in shards)
     return Status(
         running,
-        not outcomes[Outcome.QUEUED] and not pending,
+        not outcomes[Outcome.QUEUED] and not pending and not away,
         outcomes,
         seeds,
         barren,
@@ -101,6 +104,7 @@ def status(view: View, *, sample: int | None = None, most_parked: int = _EXAMPLE
         sum(archives.values()),
         sum(map(standing.truncated, shards)),
         sum((Counter(standing.unrendered(shard)) for shard in shards), Counter()),
+        away,
     )
 
 

@@ -24,7 +24,11 @@ async def crawl(
 
             show = await stack.enter_async_context(metrics.serving(settings.run.metrics, folder, show))
         shards: Sequence[Handle]
-        if settings.run.workers == 1:
+        if settings.run.cluster is not None:
+            from crawler.run import cluster
+
+            shards = await stack.enter_async_context(cluster.running(folder, settings, tell))
+        elif settings.run.workers == 1:
             from crawler.run import local  # The network stack is slow to import, and only a shard needs it.
 
             shards = [await stack.enter_async_context(local.running(folder, settings))]

@@ -18,7 +18,7 @@ from crawler.run.supervisor import Ending, supervise
 from crawler.store import exclusions
 from crawler.store.folder import Folder, lock
 from crawler.store.reading import tracing
-from crawler.store.reading.view import View, meta, opened
+from crawler.store.reading.view import View, meta, opened, skew
 
 PATIENCE = 5 * MINUTE
 _ALONE = {
@@ -34,6 +34,7 @@ _ALONE = {
     "store.bodies": True,
     "store.noindex": True,
     "run.workers": 1,
+    "run.cluster": None,
 }
 
 
@@ -98,7 +99,7 @@ async def fetch(
 def _ready_at(view: View, host: str) -> float:
     pace = tracing.pace(view.shard_of(host), host)
     base = politeness.base_gap(pace, view.settings.politeness, own=False)
-    return politeness.ready_at(pace, max(base, view.exclusions.gap(host)))
+    return politeness.ready_at(pace, max(base, view.exclusions.gap(host))) - skew(view.shard_of(host))
 
 
 def _has_let_go(view: View, pause: Pause) -> bool:

@@ -6,13 +6,12 @@ from contextlib import asynccontextmanager, suppress
 
 from crawler.config.settings import Settings
 from crawler.errors import CrawlError
+from crawler.run.supervisor import PATIENCE, STOP_PATIENCE
 from crawler.sandbox.process import Child
 from crawler.shard.messages import Orders, Report
 from crawler.store.folder import Folder
 
 _MOST_FALSE_STARTS = 5
-_PATIENCE = 0.3  # For a report. A worker that is busy or stopped must not hold up the others' orders.
-_STOP_PATIENCE = 20.0
 
 
 class Worker:
@@ -85,7 +84,7 @@ class Worker:
         if self._reply is None:
             self._reply = asyncio.get_running_loop().create_future()
             self.send("report", orders)
-        await asyncio.wait([self._reply], timeout=_PATIENCE)
+        await asyncio.wait([self._reply], timeout=PATIENCE)
         if not self._reply.done():
             return None
         report, self._reply = self._reply.result(), None
@@ -108,7 +107,7 @@ async def running(
         for worker in workers:
             worker.stop()
         lives = [worker.living for worker in workers]
-        _, stuck = await asyncio.wait(lives, timeout=_STOP_PATIENCE)
+        _, stuck = await asyncio.wait(lives, timeout=STOP_PATIENCE)
         for life in stuck:
             life.cancel()
         endings = await asyncio.gather(*lives, return_exceptions=True)

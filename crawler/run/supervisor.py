@@ -14,6 +14,8 @@ from crawler.policy.exclusions import Exclusions
 from crawler.shard.messages import Orders, Report, Wait
 
 _ROUND = 0.1
+PATIENCE = 0.3  # For a report. A shard that is busy or away must not hold up the others' orders.
+STOP_PATIENCE = 20.0
 
 
 class Handle(Protocol):
@@ -84,7 +86,9 @@ async def supervise(
         heeding = {shard for shard, report in latest.items() if report.edition == edition}
         asked = (
             shards[shard].report(
-                Orders(quota, quotas.share, edition, None if shard in heeding else exclusions, full)
+                Orders(
+                    quota, quotas.share, edition, None if shard in heeding else exclusions, full, clock.now()
+                )
             )
             for shard, quota in enumerate(quotas.quotas)
         )

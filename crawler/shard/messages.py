@@ -82,6 +82,7 @@ class Orders(NamedTuple):
     edition: int  # Of the exclusions.
     exclusions: Exclusions | None  # Left out once the shard has reported this edition.
     full: bool  # The crawl has reached its limit of pages.
+    sent: float  # By the supervisor's clock, which pauses and a report's wait are in too.
 
 
 class Report(NamedTuple):

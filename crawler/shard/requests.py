@@ -40,6 +40,7 @@ class Requester:
         witnesses = [Witness(*witness) for witness in state.get("witnesses", ())]
         self.outages = Outages(self._resolver, [] if self._proxy else witnesses)
         self.paused_until = 0.0
+        self.leash = 0.0  # No request begins after this.
         self.requests = 0
         self.stopping = False
         self.must_remember = False  # A host has asked for a wait that a crash must not make us forget.
@@ -122,7 +123,9 @@ class Requester:
                 if self.stopping:
                     return False
                 # It may have waited long since its lease, and the rules may have changed meanwhile.
-                if self._is_excluded(host, [address]) or self._frontier.hosts.ready_at(host) > clock.now():
+                if self._is_excluded(host, [address]) or not (
+                    self._frontier.hosts.ready_at(host) <= clock.now() <= self.leash
+                ):
                     self._frontier.defer(lease, 0)
                     return False
                 self.requests += 1

@@ -41,6 +41,7 @@ from crawler.store.state import State
 _COMMIT_EVERY = 1.0
 _COMMIT_SOONEST = 0.05
 _GRACE = 2.0  # For the requests in flight to end, when we are told to stop.
+_LEASH = 2.0  # With no orders for this long we could miss an exclusion, so we make no request.
 _BURST = 16  # Leases begun in one pass of the event loop. More only means more open at once.
 _PARSER_BACKLOG = 128
 
@@ -57,7 +58,8 @@ class Shard:
             state.set("restarted", now)
             state.set("stopped", now)
         state.set("running", True)
-        state.begin_run(settings, now)
+        self.life: int = state.get("lives", 0) + 1  # How often it has started in this run.
+        state.set("lives", self.life)
         state.rotate(settings)
 
         self._frontier = frontier = Frontier(settings, state, self._answer, restarted=state.get("restarted", 0))
@@ -202,7 +204,7 @@ class Shard:
         frontier, turns, requester = self._frontier, self._turns, self._requester
         now = clock.now()
         turns.grant_due(now)
-        due = inf if self._ended.done() else requester.paused_until
+        due = inf if self._ended.done() or now > requester.leash else requester.paused_until
         if now >= due:
             room = requester.capacity - len(self._tasks) + len(turns.waiting)
             room = min(room, _PARSER_BACKLOG - self._discovery.parsers.backlog)
@@ -288,11 +290,15 @@ class Shard:
         self._wake()
 
     def report(self, orders: Orders) -> Report:
-        self._supervised = time.time()
         frontier = self._frontier
+        # Orders that come after a silence may have been long on their way.
+        if self._heeded is None or time.time() - self._supervised < _LEASH:
+            self._requester.leash = clock.now() + _LEASH
+        self._supervised = time.time()
         if orders.exclusions is not None:
             self._heeded = orders.edition
             self._requester.heed(orders.exclusions)
+            frontier.hosts.skew = clock.now() - orders.sent
             frontier.heed(orders.exclusions, clock.now())
         tally = self._state.tally()
         pages = tally.get(Outcome.FETCHED, 0)
@@ -312,7 +318,7 @@ class Shard:
             len(self._tasks) - queuing,
             queuing,
             len(frontier.hosts.active),
-            self._wait(),
+            (wait := self._wait()) and wait._replace(due=wait.due - clock.now() + orders.sent),
             self._requester.outages.down_since is not None,
             idle,
             self._mail,

@@ -33,7 +33,7 @@ class Turns:
         """Returns what `give_back` takes."""
         ask = Ask(key, self._shard, next(self._tickets), gap, site, urgent)
         done = Done(key, self._shard, ask.ticket)
-        owner = domains.owner(key, self._shards)
+        owner = self._owner(key)
         if owner != self._shard:
             self._send(owner, ask)
         elif self.turnstile.ask(ask, clock.now()):
@@ -51,8 +51,12 @@ class Turns:
                 del self.backlog[key]
         return done
 
+    def _owner(self, key: str) -> int:
+        """A key ends in an address or a domain. So a domain's budget is kept by the shard of its hosts."""
+        return domains.owner(key.rpartition(" ")[2], self._shards)
+
     def give_back(self, done: Done) -> None:
-        if (owner := domains.owner(done.key, self._shards)) == self._shard:
+        if (owner := self._owner(done.key)) == self._shard:
             self.on_done(done)
         else:
             self._send(owner, done)
@@ -75,7 +79,7 @@ class Turns:
     def on_restart(self, shard: int) -> None:
         self.turnstile.revoke(shard, clock.now())
         for ask, _ in self.waiting.values():
-            if domains.owner(ask.key, self._shards) == shard:
+            if self._owner(ask.key) == shard:
                 self._send(shard, ask)
 
     def grant_due(self, now: float) -> None:

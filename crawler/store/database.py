@@ -36,7 +36,8 @@ def _apply(db: sqlite3.Connection, script: str, version: int) -> None:
 
 def open_for_reading(path: Path) -> sqlite3.Connection:
     """Each statement is its own transaction, so a reader that fetches all its rows holds up nobody."""
-    return sqlite3.connect(path.resolve().as_uri() + "?mode=ro", uri=True, isolation_level=None)
+    uri = path.resolve().as_uri() + "?mode=ro"
+    return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
 
 
 def get_meta(db: sqlite3.Connection, key: str, default: Any = None) -> Any:

@@ -5,9 +5,10 @@ import fcntl
 import json
 import os
 import shutil
+import socket
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +24,8 @@ class Manifest(NamedTuple):
     shards: int
     settings: dict[str, Any]  # Those that are not defaults.
     format: int = FORMAT
+    id: str = ""  # Each shard has it too, so that one left over from another crawl is not taken for ours.
+    nodes: Sequence[str] = ()  # In a cluster: the one that holds each shard.
 
     def in_force(self) -> Settings:
         return layers.combine(layers.from_stored(self.settings))
@@ -44,15 +47,25 @@ class Folder:
 
     def existing(self, shard: int, shards: int) -> Path:
         if not (path := self.database(shard, shards)).exists():
-            raise UsageError(f"{path} is missing: restore it, or use another --dir")
+            raise UsageError(f"{path} is missing on {socket.gethostname()}: restore it, or use another --dir")
         return path
+
+    def clear_false_start(self, shard: int, shards: int) -> None:
+        """State with no manifest is what a first call leaves if it is cut off while it loads its seeds."""
+        if (self.path / "warc").exists():
+            raise UsageError(
+                f"{self.path} on {socket.gethostname()} holds a crawl whose crawl.json is missing: "
+                "restore that, or use another --dir"
+            )
+        for path in self.state(shards).glob(f"shard-{shard}.sqlite*"):
+            path.unlink()
 
     def read(self) -> Manifest | None:
         try:
             stored = json.loads(self._manifest.read_bytes())
             if stored["format"] > FORMAT:
                 raise CrawlError(f"{self.path} was written by a newer Amble (format {stored['format']})")
-            return Manifest(stored["shards"], stored["settings"], stored["format"])
+            return Manifest(**stored)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (ValueError, KeyError, TypeError):

@@ -81,6 +81,7 @@ class State:
         self.commit()
 
     def begin_run(self, settings: Settings, now: float) -> None:
+        self.set("lives", 0)
         self._db.execute("REPLACE INTO runs VALUES (?, ?)", (now, json.dumps(settings.differences(DEFAULTS))))
 
     def get(self, key: str, default: Any = None) -> Any:

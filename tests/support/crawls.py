@@ -41,7 +41,11 @@ class Crawl:
         self.home = home
         self.folder = home / "crawl-data"
         self.started = []
-        self.network = {"network.dns": f"127.0.0.1:{web.dns_port}", "network.allow": "127.0.0.0/8, ::1"}
+        self.prefix = []  # Runs it somewhere else.
+        self.network = {
+            "network.dns": f"{web.addresses[0]}:{web.dns_port}",
+            "network.allow": "127.0.0.0/8, ::1",
+        }
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("CRAWL_")} | {
             "CRAWL_NETWORK_DNS": self.network["network.dns"],
             "CRAWL_NETWORK_ALLOW": self.network["network.allow"],
@@ -50,7 +54,7 @@ class Crawl:
         }
 
     def start(self, *arguments, **how):
-        command = [sys.executable, "-m", "crawler", *map(str, arguments)]
+        command = [*self.prefix, sys.executable, "-m", "crawler", *map(str, arguments)]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         self.started.append(subprocess.Popen(command, cwd=self.home, env=self.env, text=True, **pipes, **how))
         return self.started[-1]

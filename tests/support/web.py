@@ -28,6 +28,7 @@ class Hit:
     connection: int
     arrived: float
     ended: float | None = None
+    client: str = ""
 
 
 @dataclass
@@ -113,7 +114,8 @@ class Web:
     A reply is a `Reply`, raw bytes, a function of the hit, or a coroutine function of the hit and the writer.
     """
 
-    def __init__(self, folder):
+    def __init__(self, folder, addresses=ADDRESSES):
+        self.addresses = addresses
         self.sites = {}
         # To a list of addresses or PTR names, a DNS error code, or None for silence. Other sites are at 127.0.0.1.
         self.names = {}
@@ -151,7 +153,7 @@ class Web:
         return self.sites.get(host, self.sites.get("*." + host.partition(".")[2]))
 
     def addresses_of(self, name):
-        return self.names.get(name, dnslib.RCODE.NXDOMAIN if self._site(name) is None else ["127.0.0.1"])
+        return self.names.get(name, dnslib.RCODE.NXDOMAIN if self._site(name) is None else self.addresses[:1])
 
     def _call(self, work):
         return asyncio.run_coroutine_threadsafe(work, self._loop).result(10)
@@ -161,7 +163,7 @@ class Web:
             while True:
                 servers, chosen = [], port
                 try:
-                    for address in ADDRESSES:
+                    for address in self.addresses:
                         servers.append(await asyncio.start_server(self._serve, address, chosen, ssl=tls))
                         chosen = servers[0].sockets[0].getsockname()[1]
                 except OSError:  # The port was free on the first address only.
@@ -187,7 +189,7 @@ class Web:
         self._call(stop())
 
     def start_dns(self):
-        opening = self._loop.create_datagram_endpoint(lambda: _Dns(self), ("127.0.0.1", self.dns_port))
+        opening = self._loop.create_datagram_endpoint(lambda: _Dns(self), (self.addresses[0], self.dns_port))
         self._dns = self._call(opening)[0]
         self.dns_port = self._dns.get_extra_info("sockname")[1]
 
@@ -226,6 +228,7 @@ class Web:
         address = writer.get_extra_info("sockname")[0]
         resumed = bool(tls and tls.session_reused)
         hit = Hit(host, first.split(" ")[1], headers, address, bool(tls), resumed, connection, time.time())
+        hit.client = writer.get_extra_info("peername")[0]
         self.log.append(hit)
         site = self._site(host) or {}
         reply = site if callable(site) else site.get(hit.target)

@@ -2,16 +2,19 @@
 
 import json
 import shutil
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from crawler.config.settings import Settings
+from crawler.errors import Away
 from crawler.policy import domains
 from crawler.policy.exclusions import Entry, Exclusions
 from crawler.store import archive, database, exclusions, upgrade
-from crawler.store.folder import Folder
+from crawler.store.folder import Folder, Manifest
+from crawler.store.shards import at_each
 
 Place = tuple[str, int, int]  # A record's archive file, offset and length.
 
@@ -30,11 +33,14 @@ class Shard(Protocol):
 
     def disk(self) -> Disk: ...
 
+    def now(self) -> float:
+        """By the clock of its own machine, which its stored times are in."""
+
 
 class LocalShard:
-    def __init__(self, folder: Folder, shard: int, shards: int) -> None:
+    def __init__(self, folder: Folder, manifest: Manifest, shard: int) -> None:
         self._root = folder.path
-        self._path = folder.existing(shard, shards)
+        self._path = folder.existing(shard, manifest.shards)
         self._db = database.open_for_reading(self._path)
 
     def rows(self, query: str, *values: object) -> list[Any]:
@@ -46,6 +52,9 @@ class LocalShard:
     def disk(self) -> Disk:
         files = self._path.parent.glob(self._path.name + "*")
         return Disk(sum(map(_size, files)), shutil.disk_usage(self._root).free)
+
+    def now(self) -> float:
+        return time.time()
 
     def close(self) -> None:
         self._db.close()
@@ -63,6 +72,19 @@ class View(NamedTuple):
     exclusions: Exclusions
     shards: Sequence[Shard]
 
+    def within_reach(self) -> tuple["View", list[str]]:
+        """Only the shards that answer, and the nodes of the rest. `shard_of` is no use on that view."""
+        here, away = [], []
+        for shard in self.shards:
+            try:
+                shard.now()
+                here.append(shard)
+            except Away as error:
+                away.append(error.args[0])
+        if not here:
+            raise Away(away[0])
+        return self._replace(shards=here), sorted({*away})
+
     def shard_of(self, host: str) -> Shard:
         """The one that holds a host's URLs and requests."""
         return self.shards[domains.owner(domains.registered(host), len(self.shards))]
@@ -73,10 +95,7 @@ def opened(folder: Folder) -> Iterator[View]:
     with folder.errors(), ExitStack() as stack:
         manifest = upgrade.current(folder)
         settings = manifest.in_force()
-        shards = [
-            stack.enter_context(closing(LocalShard(folder, shard, manifest.shards)))
-            for shard in range(manifest.shards)
-        ]
+        shards = stack.enter_context(at_each(folder, manifest, LocalShard, restartable=True))
         entries, problems = exclusions.read(exclusions.paths_of(folder, settings))
         if problems:  # What the crawl last went by still holds.
             entries += [Entry(*entry) for entry in meta(shards[0], "exclusions", ())]
@@ -86,6 +105,11 @@ def opened(folder: Folder) -> Iterator[View]:
 def meta(shard: Shard, key: str, default: Any = None) -> Any:
     found = shard.rows("SELECT value FROM meta WHERE key = ?", key)
     return json.loads(found[0][0]) if found else default
+
+
+def skew(shard: Shard) -> float:
+    """How far its clock is ahead of ours."""
+    return shard.now() - time.time()
 
 
 def last_id(shard: Shard, table: str) -> int:

@@ -1,0 +1,85 @@
+"""A shard as a Ray actor: the counterpart of `worker`."""
+
+import asyncio
+import pickle
+from contextlib import AsyncExitStack
+from typing import Any
+
+from ray.exceptions import RayActorError
+
+from crawler import memory
+from crawler.config.settings import Settings
+from crawler.run import local
+from crawler.shard.messages import Message, Orders, Report, Restarted
+from crawler.store.folder import Folder
+
+_GATHER = 0.02  # Messages wait this long for company: a call costs far more than they do.
+_RETRY = 0.5
+
+
+class Actor:
+    """Ray neither orders an async actor's calls nor says whether a failed one ran. So mail to a peer goes one
+    batch at a time, stamped with this actor's life and a number, and is sent again until it is taken."""
+
+    def __init__(self, folder: Folder, settings: Settings, shard: int) -> None:
+        self._folder, self._settings, self._shard = folder, settings, shard
+        self._stack = AsyncExitStack()
+        self._local: local.Local | None = None
+        self._peers: list[Any] = []
+        self._waiting: dict[int, list[Message]] = {}
+        self._senders: dict[int, asyncio.Task[None]] = {}
+        self._sent = 0
+        self._heard: dict[int, tuple[int, int]] = {}
+        self._stopped = False
+
+    async def report(self, orders: Orders, peers: list[Any] | None) -> Report | None:
+        """None asks for the `peers`, without which it does not start."""
+        if self._local is None and peers is not None and not self._stopped:
+            memory.tune()
+            self._peers = peers
+            running = local.running(self._folder, self._settings, self._shard, self._send)
+            self._local = await self._stack.enter_async_context(running)
+            for peer in {*range(len(peers))} - {self._shard}:  # An empty batch tells them of a new life.
+                self._waiting.setdefault(peer, [])
+                self._post(peer)
+        with self._folder.errors():
+            return await self._local.report(orders) if self._local else None
+
+    def _send(self, peer: int, message: Message) -> None:
+        self._waiting.setdefault(peer, []).append(message)
+        self._post(peer)
+
+    def _post(self, peer: int) -> None:
+        if peer not in self._senders:
+            self._senders[peer] = asyncio.create_task(self._carry(peer))
+
+    async def _carry(self, peer: int) -> None:
+        while peer in self._waiting:
+            await asyncio.sleep(_GATHER)
+            assert self._local is not None
+            self._sent += 1
+            batch = (self._shard, (self._local.shard.life, self._sent), pickle.dumps(self._waiting.pop(peer)))
+            while not await self._hand_over(peer, batch):
+                await asyncio.sleep(_RETRY)
+        del self._senders[peer]
+
+    async def _hand_over(self, peer: int, batch: tuple[object, ...]) -> bool:
+        try:
+            return bool(await self._peers[peer].deliver.remote(*batch))
+        except RayActorError:
+            return False
+
+    async def deliver(self, sender: int, stamp: tuple[int, int], mail: bytes) -> bool:
+        if self._local is None:
+            return False
+        last = self._heard.get(sender, (0, 0))
+        if stamp > last:
+            self._heard[sender] = stamp
+            # Before the new life's own mail, or a turn that it has just been given would be revoked.
+            news = [Restarted(sender)] if stamp[0] != last[0] and stamp[0] > 1 else []
+            self._local.shard.deliver([*news, *pickle.loads(mail)])
+        return True
+
+    async def stop(self) -> None:
+        self._stopped = True
+        await self._stack.aclose()

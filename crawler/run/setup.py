@@ -1,0 +1,122 @@
+"""The part of getting ready that is done at each shard, on the machine that holds it."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from math import inf
+
+from crawler import clock
+from crawler.config.settings import DEFAULTS, Settings
+from crawler.errors import UsageError
+from crawler.frontier.intake import Intake, Place
+from crawler.model import FAILURES, LIMITS, Kind, Links, Outcome, Recrawl
+from crawler.store.folder import Folder, Manifest
+from crawler.store.state import State
+
+Planting = tuple[str, Place, bool, int]  # A seed, its host's place, whether it was bare, and its line.
+
+_TOKENS = ("agent.token", "agent.variant")
+# When a setting changes, the URLs that it had turned away are judged again.
+_JUDGED_BY = {outcome: (key,) for outcome, key in LIMITS.items() if outcome != Outcome.PORT_LIMIT} | {
+    Outcome.OUT_OF_SCOPE: ("scope.mode", "scope.include", "scope.exclude", "scope.media"),
+    Outcome.SKIPPED_ACTION: ("scope.skip_actions",),
+    Outcome.SKIPPED_TYPE: ("fetch.types", "scope.news"),
+    Outcome.NOINDEX: ("store.noindex", *_TOKENS),
+    Outcome.ROBOTS_DISALLOWED: ("robots.matching", *_TOKENS),
+    Outcome.ADDRESS_REFUSED: ("network.allow",),
+    Outcome.HOST_NOT_FOUND: ("network.dns",),
+}
+_REDISCOVER = {*_JUDGED_BY[Outcome.OUT_OF_SCOPE], *_JUDGED_BY[Outcome.SKIPPED_TYPE], *_TOKENS}
+
+
+class Setup:
+    """Nothing that it does counts until `finish` or `retry`."""
+
+    def __init__(self, folder: Folder, manifest: Manifest, shard: int, *, create: bool = False) -> None:
+        self._settings = manifest.in_force()
+        if create:
+            folder.clear_false_start(shard, manifest.shards)
+        else:
+            folder.existing(shard, manifest.shards)
+        with ExitStack() as stack:
+            self._state = state = stack.enter_context(State.open(folder, shard, manifest.shards))
+            if state.get("crawl", manifest.id) != manifest.id:
+                raise UsageError(f"{folder.database(shard, manifest.shards)} is part of another crawl")
+            state.set("crawl", manifest.id)
+            self._intake = Intake(self._settings, state)
+            self._roots = state.roots.count()
+            self._stack = stack.pop_all()
+
+    def stranger(self, seeds: Sequence[Planting]) -> str | None:
+        """The first host that is of none of the crawl's own sites."""
+        return next((place.host for _, place, _, _ in seeds if not self._intake.reach(place).own), None)
+
+    def add_seeds(self, seeds: Sequence[Planting]) -> None:
+        # Long overdue, and in the order of the list: its first sites may be its most wanted.
+        self._intake.add_roots(
+            (url, place, Links((), None, url, 0, Kind.BARE_SEED if bare else Kind.SEED), line / 1e6)
+            for url, place, bare, line in seeds
+        )
+
+    def has_new_seeds(self) -> bool:
+        return self._state.roots.count() > self._roots
+
+    def finish(self, recrawl: Recrawl | None, *, seeded: bool) -> None:
+        self._state.begin_run(self._settings, clock.now())
+        _reconsider(self._state, self._settings, seeded=seeded)
+        _queue_revisits(self._state, recrawl)
+        self._state.commit()
+
+    def retry(self, outcomes: Sequence[str], host: str | None) -> int:
+        state, requeued = self._state, 0
+        for origin in [None] if host is None else state.origins.ids_of_host(host):
+            requeued += 0 if outcomes else _render_again(state, self._settings, origin)
+            for outcome in outcomes or (Outcome.PARKED, *FAILURES):
+                requeued += state.origins.release(outcome, origin=origin) + state.urls.requeue(outcome, origin)
+        state.commit()
+        return requeued
+
+    def close(self) -> None:
+        self._stack.close()
+
+
+def _reconsider(state: State, settings: Settings, *, seeded: bool) -> None:
+    """Free what the settings that a shard last ran with had held back."""
+    current = settings.flat()
+    default = DEFAULTS.flat()
+    before = state.get("settings", current)
+    changed = {key for key, value in current.items() if before.get(key, default[key]) != value}
+    state.set("settings", current)
+    for outcome, keys in _JUDGED_BY.items():
+        if changed.intersection(keys):
+            state.urls.requeue(outcome)
+            state.origins.release(outcome)
+    if seeded:  # A new seed may be on a host that was refused or left over.
+        state.origins.release(Outcome.ADDRESS_REFUSED)
+        state.origins.release(Outcome.SITE_HOST_LIMIT)
+        state.origins.release(Outcome.SITE_PAGE_LIMIT)
+    if LIMITS[Outcome.PORT_LIMIT] in changed or seeded:
+        state.origins.release_ports(settings.limits.max_ports_per_host)
+    if changed & _REDISCOVER or (seeded and settings.scope.mode != "web"):
+        state.urls.reread_all()
+    if "render.mode" in changed:
+        (state.renderings.unmark_all if settings.render.mode == "off" else state.renderings.mark_unrendered)()
+    if changed & {"render.max_files", "render.timeout"}:
+        _render_again(state, settings)
+    if changed & {*_TOKENS, "robots.tdmrep"}:
+        state.origins.expire_robots()
+    if any(key.startswith("politeness.") for key in changed):
+        state.origins.reconsider_waits(clock.now())
+    state.origins.release(Outcome.PARKED, unreached=True)  # Trying these again costs their owners nothing.
+
+
+def _render_again(state: State, settings: Settings, origin: int | None = None) -> int:
+    return 0 if settings.render.mode == "off" else state.renderings.mark_incomplete(origin)
+
+
+def _queue_revisits(state: State, recrawl: Recrawl | None) -> None:
+    state.set("recrawl", recrawl)
+    if recrawl is not None:
+        state.histories.enrol()
+        state.histories.queue_due(inf if recrawl.all else clock.now())
+        state.histories.queue_sitemaps()
+        state.histories.lift_site_limits()

@@ -1,0 +1,33 @@
+"""Opening something at each of a crawl's shards, on whichever machine that is."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from typing import Protocol, TypeVar, cast
+
+from crawler.store import nodes
+from crawler.store.folder import Folder, Manifest
+
+
+class Closable(Protocol):
+    def close(self) -> None: ...
+
+
+T = TypeVar("T", bound=Closable)
+
+
+@contextmanager
+def at_each(
+    folder: Folder, manifest: Manifest, make: Callable[[Folder, Manifest, int], T], *, restartable: bool = False
+) -> Iterator[list[T]]:
+    """Only the methods of what `make` returns may be used, and only with plain values."""
+    with ExitStack() as stack:
+
+        def one(shard: int) -> T:
+            if not manifest.nodes:
+                return make(folder, manifest, shard)
+            ray, there = nodes.connect(manifest.settings["run.cluster"]), Folder(folder.path.absolute())
+            opening = partial(make, there, manifest, shard)
+            return cast(T, nodes.Remote(ray, manifest.nodes[shard], there, opening, restartable=restartable))
+
+        yield [stack.enter_context(closing(one(shard))) for shard in range(manifest.shards)]
