@@ -1,4 +1,4 @@
-"""python -m bench [peers] [shapes] [workers] [farm] [wide] [deep] [--seconds S] [--millions N...]"""
+"""python -m bench [peers] [shapes] [workers] [cluster] [farm] [wide] [deep] [--seconds S] [--millions N...]"""
 
 import argparse
 import asyncio
@@ -15,7 +15,7 @@ from pathlib import Path
 
 import uvloop
 
-from bench import pages
+from bench import cluster, pages
 from bench.measure import CORES, DELAY, amble, measure, scrapy, wget2
 from bench.web import SUFFIX, Web, host
 from crawler.model import FAILURES
@@ -95,6 +95,20 @@ class Bench:
                 f"{count}", "--seeds", self.fresh(), "--delay", DELAY, "--workers", count, cores=CORES
             )
 
+    async def cluster(self):
+        async def run(label, shape, *more):
+            self.web.serve(shape())
+            arguments = ("--seeds", self.fresh(), "--delay", DELAY, "--workers", 2, *more)
+            crawling = self.amble(label, *arguments, seconds=self.options.seconds + 20, cores=CORES)
+            return (await asyncio.gather(crawling, cluster.steady(self.web, self.options.seconds)))[1]
+
+        shapes = (pages.usual, pages.off_site)
+        print("Two workers, on all cores: as local processes, and then on a head and two nodes")
+        local = [await run(shape.__name__, shape) for shape in shapes]
+        with cluster.running(self.home):
+            for shape, cost in zip(shapes, local, strict=True):
+                print(f"  {await run(shape.__name__, shape, '--cluster', cluster.HEAD) / cost - 1:+.0%} CPU")
+
     async def farm(self):
         print("Scope web: 1,000 honest sites and a farm of endless subdomains")
         self.web.serve(pages.farmed(1000))
@@ -168,7 +182,9 @@ async def main(options, home):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("scenarios", nargs="+", choices=["peers", "shapes", "workers", "farm", "wide", "deep"])
+    parser.add_argument(
+        "scenarios", nargs="+", choices=["peers", "shapes", "workers", "cluster", "farm", "wide", "deep"]
+    )
     parser.add_argument("--seconds", type=float, default=30)
     parser.add_argument("--millions", type=int, nargs="+", default=[1, 10])
     arguments = parser.parse_args()

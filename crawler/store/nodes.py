@@ -30,6 +30,8 @@ def connect(address: str) -> Any:
     import ray
 
     if not ray.is_initialized():
+        # Ray has no switch for this. It would print its news of nodes into the middle of an export.
+        vars(ray._private.worker)["print_to_stdstream"] = lambda *lines, **how: None
         try:
             if address != "auto":  # Ray would go on trying for many minutes.
                 host, _, port = address.rpartition(":")

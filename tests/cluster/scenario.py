@@ -55,7 +55,7 @@ def main(home, rounds=1):
     spares = [f"spare{number}.test" for number in range(8)]
     for number, host in enumerate(hosts):
         other = hosts[number - 1]
-        web.sites[host] = tree(20 * rounds) | {"/9": page(web.url(other, "/hidden")), "/hidden": page()}
+        web.sites[host] = tree(20 * rounds) | {"/19": page(web.url(other, "/hidden")), "/hidden": page()}
         web.sites[host] |= {"/robots.txt": moved(web.url(other, "/rules"))} if number % 4 == 0 else {}
         web.names[host] = [cluster.WEB[number % 4]]
     for number, host in enumerate(spares):
@@ -72,13 +72,18 @@ def main(home, rounds=1):
         time.sleep(3)
         goes_on(stays)
         assert hits_from(leaves)[-1].arrived < cut + 2.5, "it went on, where it could not hear of an exclusion"
+        if turn == 1:  # For so long that Ray gives the node up, and it has to be started again.
+            wait_until(lambda: crawl.status()["nodes_away"], 120)
+            leaves.link("up")
+            wait_until(leaves.has_ended, 120)
+            leaves.start()
         leaves.link("up")
         goes_on(leaves)
         step("killing a node")
         leaves.kill()
         goes_on(stays)
+        assert json.loads(crawl("status", "--json").stdout)["nodes_away"] == [f"node:{leaves.address}"]
         if rounds > 1:
-            assert json.loads(crawl("status", "--json").stdout)["nodes_away"] == [f"node:{leaves.address}"]
             assert "is away" in crawl("export", "pages", code=1).stderr
         leaves.start()
         goes_on(leaves)

@@ -1,0 +1,80 @@
+"""A Ray head and two nodes in the benchmark's namespace, and what a crawl costs there once it is under way."""
+
+import asyncio
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bench.measure import CORES
+from tests.support.cluster import environment
+
+HEAD = "10.78.0.10:6379"
+
+
+@contextmanager
+def running(home):
+    assert not subprocess.check_output(["ip", "route", "show", "default"]), "Ray must have no way out"
+    os.environ.update(environment())
+    started = []
+    try:
+        for number in range(3):
+            subprocess.run(["ip", "address", "replace", f"10.78.0.1{number}/32", "dev", "lo"], check=True)
+            role = (
+                [f"--address={HEAD}", "--num-cpus=1"]
+                if number
+                else ["--head", "--include-dashboard=false", "--num-cpus=0"]
+            )
+            command = [
+                Path(sys.executable).with_name("ray"),
+                "start",
+                "--block",
+                f"--node-ip-address=10.78.0.1{number}",
+            ]
+            with (log := home / f"ray-{number}").open("w") as output:
+                cores = ["taskset", "--cpu-list", ",".join(map(str, CORES)), "env", "PYTHONUNBUFFERED=1"]
+                started.append(subprocess.Popen([*cores, *command, *role], stdout=output, stderr=output))
+            while "--block" not in log.read_text() and started[-1].poll() is None:
+                time.sleep(0.1)
+        yield
+    finally:
+        for process in reversed(started):
+            process.terminate()
+            process.wait()
+
+
+def _cpu():
+    """Of every other process in this network namespace: so Ray's own count too."""
+    ticks, network = 0, Path("/proc/self/ns/net").readlink()
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if int(process.name) != os.getpid() and (process / "ns/net").readlink() == network:
+                ticks += sum(map(int, (process / "stat").read_text().rpartition(")")[2].split()[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def _sent():
+    """Bytes and segments that the actors have sent to anything but the web."""
+    listing = subprocess.check_output(["ss", "-tinpHO", "not dport = :443"], text=True).splitlines()
+    actors = "\n".join(line for line in listing if "ray::Actor" in line)
+    return [sum(map(int, re.findall(rf"\b{name}:(\d+)", actors))) for name in ("bytes_sent", "data_segs_out")]
+
+
+async def steady(web, seconds):
+    """CPU seconds for each page, from five seconds after the first."""
+    while not web.pages:
+        await asyncio.sleep(0.1)
+    await asyncio.sleep(5)
+    before = (web.pages.total(), _cpu(), *_sent())
+    await asyncio.sleep(seconds)
+    pages, cpu, sent, segments = (
+        now - then for now, then in zip((web.pages.total(), _cpu(), *_sent()), before, strict=True)
+    )
+    print(
+        f"    steadily {pages / seconds:.0f} pages/s; for each, {1000 * cpu / pages:.2f} ms of CPU, "
+        f"{sent / pages:.0f} bytes and {segments / pages:.2f} segments from the actors"
+    )
+    return cpu / pages
