@@ -29,5 +29,16 @@ services:
         max-size: 10m
         max-file: "5"
 
+  # Instead of the above:  docker compose --profile render up render
+  render:
+    extends: crawl
+    profiles: [render]
+    build:
+      context: .
+      args: {RENDER: "1"}
+    environment:
+      CRAWL_RENDER_MODE: auto
+      HOME: /tmp  # Chromium writes there, and the rest is read-only.
+
 volumes:
   data:

@@ -97,11 +97,11 @@ class _Collector:
         self.hrefs.pack()
 
 
-def feed(html: bytes, target: object) -> Iterator[None]:
+def feed(html: bytes, target: object, piece: int = _FEED) -> Iterator[None]:
     """Give lxml's events to `target`, and pause after each piece of the page, and at its end."""
     parser = etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
-    for start in range(0, len(html) or 1, _FEED):
-        parser.feed(html[start : start + _FEED].replace(b"\0", "\ufffd".encode()))
+    for start in range(0, len(html) or 1, piece):
+        parser.feed(html[start : start + piece].replace(b"\0", "\ufffd".encode()))
         yield
     parser.close()
     yield

@@ -7,6 +7,7 @@ from crawler.extract import markup
 _INLINE = frozenset("a abbr b cite code em i mark q s small span strong sub sup u".split())  # noqa: SIM905
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
 _APP_ROOTS = frozenset({"root", "app", "__next", "__nuxt", "___gatsby", "app-root"})
+_GLANCE = 1000  # Bytes at a time: an ordinary page soon shows that it has text.
 _LITTLE = 100  # Characters: room for "Loading…" and a copyright line.
 
 
@@ -68,4 +69,4 @@ def visible_text(html: bytes) -> str:
 def needs_rendering(html: bytes) -> bool:
     """Does it show next to nothing, and have scripts or an app's root element that would show more?"""
     visible = Visible()
-    return all(visible.length < _LITTLE for _ in markup.feed(html, visible)) and visible.scripted
+    return all(visible.length < _LITTLE for _ in markup.feed(html, visible, _GLANCE)) and visible.scripted

@@ -24,6 +24,8 @@
     construct: (date, given, target) => Reflect.construct(date, given.length ? given : [now()], target),
   });
 
+  window.open = () => null; // A pop-up would share this process, and stop its clock.
+
   // Frames and idle periods come in real time, which the page's virtual time would outrun.
   window.requestAnimationFrame = (work) => setTimeout(() => work(performance.now()), 50);
   window.requestIdleCallback = (work) => setTimeout(work, 1, { didTimeout: false, timeRemaining: () => 50 });

@@ -36,6 +36,7 @@ class File(NamedTuple):
 class Snapshot(NamedTuple):
     html: bytes  # In UTF-8.
     moved_to: str | None  # Where a script tried to take the tab.
+    at_rest: bool  # Its clock ran its full course.
 
 
 class Failed(Exception):
@@ -85,6 +86,7 @@ class _Tab:
         self._serve = serve
         self._context: BrowserContext | None = None
         self._moved_to: str | None = None
+        self._closed = asyncio.Event()
         self.trouble: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
 
     def _end(self, trouble: Exception) -> None:
@@ -114,8 +116,9 @@ class _Tab:
         await tab.goto(self._url, wait_until="commit", timeout=0)
         clock = {"policy": "pauseIfNetworkFetchesPending", "maxVirtualTimeTaskStarvationCount": 1000}
         await session.send("Emulation.setVirtualTimePolicy", clock | {"budget": _PAGE_TIME})
-        await over.wait()
-        return Snapshot(await self._html(session), self._moved_to)
+        with suppress(TimeoutError):  # A page that is merely busy is taken as it stands.
+            await asyncio.wait_for(over.wait(), render.timeout * 2 / 3)
+        return Snapshot(await self._html(session), self._moved_to, over.is_set())
 
     async def _html(self, session: CDPSession) -> bytes:
         frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
@@ -130,24 +133,29 @@ class _Tab:
         return data
 
     async def _answer(self, route: Route) -> None:
-        request = route.request
         with suppress(Exception):  # The tab may close at any moment.
-            file = None
-            if request.is_navigation_request():
-                file, self._page = self._page, None
-                if file is None and request.method == "GET" and request.frame.parent_frame is None:
-                    self._moved_to = self._moved_to or urls.absolute(request.url, self._url)
-            elif request.method == "GET" and request.resource_type in _LOADED:
-                try:
-                    file = await self._serve(request.url)
-                except Exception as error:
-                    # Left unanswered: a page that saw it fail would go on to ask for substitutes.
-                    self._end(error)
-                    return
-            if file is None:
-                await route.abort("aborted")  # The one error that leaves the page in its tab.
-            else:
-                await route.fulfill(status=file.status, headers=_passed_on(file.headers), body=file.body)
+            await self._respond(route)
+            return
+        with suppress(Exception):  # Or it was a pop-up's request, which has no frame.
+            await route.abort()
+
+    async def _respond(self, route: Route) -> None:
+        request = route.request
+        file = None
+        if request.is_navigation_request():
+            file, self._page = self._page, None
+            if file is None and request.method == "GET" and request.frame.parent_frame is None:
+                self._moved_to = self._moved_to or urls.absolute(request.url, self._url)
+        elif request.method == "GET" and request.resource_type in _LOADED:
+            try:
+                file = await self._serve(request.url)
+            except Exception as error:
+                self._end(error)
+                await self._closed.wait()  # A page that saw it fail would go on to ask for substitutes.
+        if file is None:
+            await route.abort("aborted")  # The one error that leaves the page in its tab.
+        else:
+            await route.fulfill(status=file.status, headers=_passed_on(file.headers), body=file.body)
 
     async def close(self) -> bool:
         """False if the browser has died, or does not answer."""
@@ -156,9 +164,12 @@ class _Tab:
         try:
             async with asyncio.timeout(_CLOSING):
                 await self._context.close()
+                # Closing succeeds on a dead browser too. This does not.
                 await (await self._context.browser.new_browser_cdp_session()).detach()
         except Exception:  # Playwright has no narrower class for the death of its driver.
             return False
+        finally:
+            self._closed.set()
         return True
 
 

@@ -142,7 +142,7 @@ class Renderer:
         rounds = Rounds(self._browser, self._tabs, self._settings, files.fetch)
         try:
             rendering = await rounds.render(visit.url, lambda: self._original(page), page.started)
-            html, moved_to = rendering.snapshot
+            html, moved_to, _ = rendering.snapshot
             document = await self._read(page, warc.converted(directives, moved_to), html, compare=True)
             if document is None:
                 raise Failed("what its scripts made took too much time or memory to parse")
@@ -168,7 +168,7 @@ class Renderer:
         self, page: Marked, rendering: Rendering, document: Document, original: str | None, directives: str
     ) -> None:
         state, visit, now = self._state, page.visit, clock.now()
-        html, moved_to = rendering.snapshot
+        html, moved_to, _ = rendering.snapshot
         if document.graph is None:
             record = warc.conversion(visit.url, now, original, html, warc.converted(directives, moved_to))
         else:
@@ -186,6 +186,6 @@ class Renderer:
 
 def _verdict(rendering: Rendering) -> tuple[str, str | None]:
     if not rendering.missing:
-        return "rendered", None
+        return ("rendered", None) if rendering.snapshot.at_rest else ("partial", "cut short by render.timeout")
     (url, why), *others = rendering.missing.items()
     return "partial", f"without {url[:200]} ({why})" + f" and {len(others)} more" * bool(others)

@@ -7,6 +7,7 @@ from crawler.errors import UsageError
 from crawler.export.changes import changes
 from crawler.export.links import links
 from crawler.export.text import text as texts
+from crawler.policy import domains
 from tests.support.browsers import app, descendants, parent, script, vue
 from tests.support.crawls import wait_until
 from tests.support.web import Reply, moved, page, text
@@ -35,8 +36,9 @@ def conversions(crawl):
 
 
 async def test_a_vue_app_is_crawled_through_the_gate_by_two_workers(web, crawl, chromium):
-    shell = app("", web.url("cdn.test", "/vue"), "/private/spy.js", "/shop.js")
-    web.sites["cdn.test"] = {
+    assert domains.owner("a.test", 2) != domains.owner("libs.test", 2)
+    shell = app("", web.url("libs.test", "/vue"), "/private/spy.js", "/shop.js")
+    web.sites["libs.test"] = {
         "/vue": moved("/vue@3.js"),
         "/vue@3.js": script(gzip.compress(vue()), headers={"Content-Encoding": "gzip"}),
     }
@@ -54,10 +56,10 @@ async def test_a_vue_app_is_crawled_through_the_gate_by_two_workers(web, crawl, 
     assert sorted(each.title for each in seen) == ["A page", "A page", "Café", "Oak"]
     assert "<h1>Café</h1>" in next(each.html for each in seen if each.title == "Café")
 
-    assert web.targets("cdn.test") == ["/robots.txt", "/vue", "/vue@3.js"]
+    assert web.targets("libs.test") == ["/robots.txt", "/vue", "/vue@3.js"]
     rest = {"/robots.txt", "/sitemap.xml"}
     assert sorted(web.targets("a.test")) == sorted({*web.sites["a.test"], *rest})
-    assert min(web.gaps("a.test") + web.gaps("cdn.test")) >= 0.1
+    assert min(web.gaps("a.test") + web.gaps("libs.test")) >= 0.1
 
     await crawl.run(workers=1)  # What is stored survives the move.
     pages = crawl.pages()
