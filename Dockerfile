@@ -1,9 +1,9 @@
 # Debian 13 has OpenSSL 3.5, whose handshakes cost far less than those of 3.0.
 FROM python:3.14-slim-trixie
 
-# With --build-arg RENDER=1 the image has Chromium, for --render.
-ARG RENDER=
-RUN if [ -n "$RENDER" ]; then \
+# A list such as export,render,cluster. With render, the image has Chromium too.
+ARG EXTRAS=export
+RUN if echo "$EXTRAS" | grep --quiet render; then \
         apt-get update \
         && apt-get install --yes --no-install-recommends chromium-headless-shell fonts-liberation \
         && rm -r /var/lib/apt/lists; \
@@ -12,7 +12,8 @@ RUN if [ -n "$RENDER" ]; then \
 WORKDIR /src
 COPY pyproject.toml requirements.lock README.md LICENSE ./
 COPY crawler crawler
-RUN python -m pip install --no-cache-dir --constraint requirements.lock ".${RENDER:+[render]}" \
+COPY docker/node.sh /usr/local/bin/
+RUN python -m pip install --no-cache-dir --constraint requirements.lock ".[$EXTRAS]" \
     && useradd --uid 10001 --user-group amble \
     && install --directory --owner amble --group amble /data
 

@@ -19,8 +19,9 @@ $(VENV)/.dev: $(VENV)/.installed
 demo: install
 	$(BIN)/python demo/demo.py
 
-# The tests mostly wait out gaps, so more of them run at once than there may be cores.
+# The tests start hundreds of processes, and mostly wait out gaps: so more run at once than there may be cores.
 test: $(VENV)/.dev
+	$(BIN)/python -m compileall -q crawler
 	$(BIN)/pytest --numprocesses 5 --dist worksteal --quiet
 
 # The rendering tests crawl an app that is built on it.

@@ -1,6 +1,7 @@
 # Put your seeds in config/seeds.txt, then:  CRAWL_CONTACT=you@example.org docker compose up
 services:
   crawl:
+    profiles: ["", single]  # Only when no other is asked for: two crawls of the same seeds would be twice as rude.
     build: .
     command: ["--seeds", "/config/seeds.txt", "--config", "/config/research.yaml"]
     environment:
@@ -23,22 +24,62 @@ services:
     stop_grace_period: 30s
     ulimits:
       nofile: 65536
-    logging:
+    logging: &logging
       driver: json-file
       options:
         max-size: 10m
         max-file: "5"
 
-  # Instead of the above:  docker compose --profile render up render
+  # Instead of the above:  docker compose --profile render up
   render:
     extends: crawl
-    profiles: [render]
+    profiles: !override [render]
     build:
       context: .
-      args: {RENDER: "1"}
+      args: {EXTRAS: "export,render"}
     environment:
       CRAWL_RENDER_MODE: auto
       HOME: /tmp  # Chromium writes there, and the rest is read-only.
 
+  # Or on Ray, as docs/cluster.md describes. None of these publishes a port.
+  head: &node
+    profiles: [cluster]
+    build:
+      context: .
+      args: {EXTRAS: "export,cluster"}
+    entrypoint: [node.sh, head]
+    environment:
+      RAY_AUTH_TOKEN: ${RAY_AUTH_TOKEN:-}
+      CRAWL_CLUSTER: head:6379
+      CRAWL_CONTACT: ${CRAWL_CONTACT:-}
+      CRAWL_WORKERS: ${WORKERS:-2}
+      HOME: /tmp
+    init: true
+    shm_size: 256m
+    restart: unless-stopped
+    ulimits:
+      nofile: 65536
+    logging: *logging
+
+  worker:
+    <<: *node
+    entrypoint: [node.sh, worker]
+    depends_on: [head]
+    deploy:
+      replicas: ${WORKERS:-2}
+    volumes: [/data]  # Each has its own, with its part of the crawl.
+
+  driver:
+    <<: *node
+    entrypoint: [node.sh, driver]
+    command: ["--seeds", "/config/seeds.txt", "--config", "/config/research.yaml"]
+    depends_on: [worker]
+    restart: on-failure:20
+    stop_grace_period: 30s
+    volumes:
+      - ./config:/config:ro
+      - driver:/data
+
 volumes:
+  driver:
   data:
