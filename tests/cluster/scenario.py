@@ -58,8 +58,8 @@ def main(home, rounds=1):
         web.sites[host] = tree(20 * rounds) | {"/19": page(web.url(other, "/hidden")), "/hidden": page()}
         web.sites[host] |= {"/robots.txt": moved(web.url(other, "/rules"))} if number % 4 == 0 else {}
         web.names[host] = [cluster.WEB[number % 4]]
-    for number, host in enumerate(spares):
-        web.sites[host], web.names[host] = endless, [cluster.WEB[4 + number % 4]]
+    for number, host in enumerate(spares):  # Each shard has one that needs no turn from the other.
+        web.sites[host], web.names[host] = endless, [cluster.WEB[number]]
     command = ["--cluster", cluster.HEAD, "--workers", 2, "--delay", DELAY, *map(web.url, hosts + spares)]
     command += ["--set", f"politeness.ip_delay={ADDRESS_DELAY}", "--max-depth", 100_000]
     driver = crawl.start(*command)
