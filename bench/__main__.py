@@ -24,7 +24,8 @@ HOSTS = 500
 
 
 def show(label, cost):
-    print(f"  {label:<20}{cost}", flush=True)
+    if label:
+        print(f"  {label:<20}{cost}", flush=True)
     return cost
 
 
@@ -99,13 +100,13 @@ class Bench:
         async def run(label, shape, *more):
             self.web.serve(shape())
             arguments = ("--seeds", self.fresh(), "--delay", DELAY, "--workers", 2, *more)
-            crawling = self.amble(label, *arguments, seconds=self.options.seconds + 20, cores=CORES)
-            return (await asyncio.gather(crawling, cluster.steady(self.web, self.options.seconds)))[1]
+            crawling = self.amble(None, *arguments, seconds=self.options.seconds + 15, cores=CORES)
+            return (await asyncio.gather(crawling, cluster.steady(label, self.web, self.options.seconds)))[1]
 
         shapes = (pages.usual, pages.off_site)
         print("Two workers, on all cores: as local processes, and then on a head and two nodes")
         local = [await run(shape.__name__, shape) for shape in shapes]
-        with cluster.running(self.home):
+        with cluster.running(self.home, self.web.ca_file):
             for shape, cost in zip(shapes, local, strict=True):
                 print(f"  {await run(shape.__name__, shape, '--cluster', cluster.HEAD) / cost - 1:+.0%} CPU")
 

@@ -16,9 +16,9 @@ HEAD = "10.78.0.10:6379"
 
 
 @contextmanager
-def running(home):
+def running(home, ca_file):
     assert not subprocess.check_output(["ip", "route", "show", "default"]), "Ray must have no way out"
-    os.environ.update(environment())
+    os.environ.update(environment(), SSL_CERT_FILE=str(ca_file))
     started = []
     try:
         for number in range(3):
@@ -63,7 +63,7 @@ def _sent():
     return [sum(map(int, re.findall(rf"\b{name}:(\d+)", actors))) for name in ("bytes_sent", "data_segs_out")]
 
 
-async def steady(web, seconds):
+async def steady(label, web, seconds):
     """CPU seconds for each page, from five seconds after the first."""
     while not web.pages:
         await asyncio.sleep(0.1)
@@ -74,7 +74,7 @@ async def steady(web, seconds):
         now - then for now, then in zip((web.pages.total(), _cpu(), *_sent()), before, strict=True)
     )
     print(
-        f"    steadily {pages / seconds:.0f} pages/s; for each, {1000 * cpu / pages:.2f} ms of CPU, "
+        f"  {label:<20}{pages / seconds:.0f} pages/s; for each, {1000 * cpu / pages:.2f} ms of CPU, "
         f"{sent / pages:.0f} bytes and {segments / pages:.2f} segments from the actors"
     )
     return cpu / pages
