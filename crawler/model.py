@@ -167,6 +167,16 @@ class Unreached(Exception):
         self.failure = failure
 
 
+class Wait(NamedTuple):
+    """The request that is next due."""
+
+    due: float
+    host: str
+    gap: float
+    why: str
+    queued: int  # On that host.
+
+
 class RobotsAnswer(NamedTuple):
     """The end of an errand, for one of its origins."""
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
+from crawler.clock import MINUTE
 from crawler.config.settings import Settings
 from crawler.frontier.intake import Intake, Place
-from crawler.model import Errand, Visit
+from crawler.model import Errand, Visit, Wait
 from crawler.policy import politeness, reputation
 from crawler.policy.exclusions import Exclusions
 from crawler.policy.politeness import Pace
@@ -13,6 +14,8 @@ from crawler.policy.scope import Reach
 from crawler.store.origins import Origin
 from crawler.store.sites import Site
 from crawler.store.state import State
+
+LONG_WAIT = 10 * MINUTE  # A host with longer to wait does so on disk.
 
 
 @dataclass(slots=True, eq=False)
@@ -112,3 +115,11 @@ class Hosts:
     def ready_at(self, host: Host) -> float:
         ready = politeness.ready_at(host.pace, self.base_gap(host))
         return max(ready, until + self.skew) if (until := self.exclusions.paused_until(host.name)) else ready
+
+    def wait_for(self, host: Host, due: float) -> Wait:
+        base = self.base_gap(host)
+        why = next((origin.detail for origin in host.origins if origin.detail and origin.due >= due), None)
+        if self.exclusions.paused_until(host.name) + self.skew >= due:
+            why = "`crawl inspect --live` has its turn"
+        why = why or politeness.explain(host.pace, base, slowed=self.exclusions.gap(host.name, host.address))
+        return Wait(due, host.name, politeness.gap(host.pace, base), why, self._state.origins.queued(host.name))

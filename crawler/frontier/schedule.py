@@ -1,32 +1,29 @@
 """Whose turn it is.
 
-A host in memory is in exactly one place: on the heap until its gap has passed, in the ready line, out
-on its one lease, or waiting for the answer to an errand. Any other origin with work lies dormant on
-disk, in order of when it is due, and is brought in only when no host in memory is ready. So hosts
-that have read their robots.txt go first, and no more are active than it takes to keep busy.
+A host in memory is in exactly one place: in the timetable, out on its one lease, or waiting for the
+answer to an errand. Any other origin with work lies dormant on disk, in order of when it is due, and is
+brought in only when no host in memory is ready. So hosts that have read their robots.txt go first, and no
+more are active than it takes to keep busy.
 """
 
 from collections.abc import Callable
-from heapq import heappop, heappush
-from itertools import count
 from math import inf
 
-from crawler.clock import DAY, MINUTE
+from crawler.clock import DAY
 from crawler.config.settings import DEFAULTS, Settings
 from crawler.config.units import show_duration
-from crawler.frontier.hosts import Host, Hosts, Lease
+from crawler.frontier.hosts import LONG_WAIT, Host, Hosts, Lease
 from crawler.frontier.intake import Intake
-from crawler.frontier.line import Line
 from crawler.frontier.queues import SITEMAP_EVERY, Queues
 from crawler.frontier.robots import RobotsCache
-from crawler.model import Errand, Failure, Kind, Outcome, RobotsAnswer, Visit
+from crawler.frontier.timetable import Timetable
+from crawler.model import Errand, Kind, Outcome, RobotsAnswer, Visit, Wait
 from crawler.policy import health, robots, urls
 from crawler.policy.exclusions import Exclusions
 from crawler.store.origins import Origin
 from crawler.store.state import State
 
 MOST_ACTIVE = 120_000
-LONG_WAIT = 10 * MINUTE  # A host with longer to wait does so on disk.
 _STINT = 25  # Turns, after which a host makes room for a dormant one that is due.
 _STEPS = 10  # For one call of `acquire`, so that the event loop is never held for long.
 _REVISITS = 5000  # Queued at a time.
@@ -44,15 +41,12 @@ class Frontier:
     ) -> None:
         """`answer` carries the result of an errand to the shard of the origin that it is for."""
         self._state = state
-        self._answer = answer
         self._site_pages = settings.limits.max_pages_per_site
         self.intake = Intake(settings, state)
         self.hosts = Hosts(settings, state, self.intake, restarted)
-        self._robots = RobotsCache(settings, state)
-        self.queues = Queues(settings, state, self.intake, self.hosts, self._robots)
-        self._timers: list[tuple[float, int, Host]] = []
-        self._ready: Line[tuple[int, Host]] = Line()
-        self._tickets = count(1)
+        self.robots = RobotsCache(settings, state, answer)
+        self.queues = Queues(settings, state, self.intake, self.hosts, self.robots)
+        self._timetable = Timetable()
         self._dormant: tuple[int, float] | None = None  # When the first is due, as of so many arrivals.
         self.allowance: float = inf  # Pages that may still be begun.
         self.full = False  # The crawl has all the pages that it may have. What needs no room goes on.
@@ -64,15 +58,9 @@ class Frontier:
 
     def acquire(self, now: float) -> Lease | None:
         """The next request that may be made. With None, `next_due` says when to ask again."""
-        timers = self._timers
-        while timers and timers[0][0] <= now:
-            _, ticket, host = heappop(timers)
-            if ticket == host.ticket:
-                self._line_up(host)
         for _ in range(_STEPS if self.may_lease else 0):
-            if self._ready:
-                ticket, host = self._ready.pop()
-                if ticket == host.ticket and (lease := self._lease(host, now)):
+            if host := self._timetable.pop(now):
+                if lease := self._lease(host, now):
                     return lease
             elif len(self.hosts.active) >= MOST_ACTIVE or not self._activate(now):
                 break
@@ -99,19 +87,15 @@ class Frontier:
 
     def next_due(self) -> float:
         """When `acquire` may next give a lease, leaving aside the allowance."""
-        if self._ready:
-            return 0.0
-        dormant = self._dormant_due() if len(self.hosts.active) < MOST_ACTIVE else inf
-        return min(self._timers[0][0], dormant) if self._timers else dormant
+        due = self._timetable.next_due()
+        return min(due, self._dormant_due()) if due and len(self.hosts.active) < MOST_ACTIVE else due
 
-    def upcoming(self) -> tuple[float, Host | Origin] | None:
+    def upcoming(self) -> Wait | None:
         """What the crawl waits for: a host in memory, or a dormant origin."""
-        while self._timers and self._timers[0][1] != self._timers[0][2].ticket:
-            heappop(self._timers)
-        origin = self._first_dormant()
-        if self._timers and (origin is None or self._timers[0][0] <= origin.due):
-            return self._timers[0][0], self._timers[0][2]
-        return (origin.due, origin) if origin else None
+        waiting, origin = self._timetable.first_waiting(), self._first_dormant()
+        if waiting and (origin is None or waiting[0] <= origin.due):
+            return self.hosts.wait_for(waiting[1], waiting[0])
+        return Wait(origin.due, origin.host, 0, origin.detail or "a long wait", 0) if origin else None
 
     def is_idle(self) -> bool:
         """Nothing is left but what is parked or held."""
@@ -169,7 +153,7 @@ class Frontier:
             self.intake.ensure_origin(answer.origin, now)
             origin = self._state.origins.load(answer.origin)
         assert origin is not None
-        self._robots.learn(origin, answer.result, now)
+        self.robots.learn(origin, answer.result, now)
         self._state.origins.save(origin, active=active)
         if origin.robots.read == now:
             self.queues.ask_for_tdmrep(origin, now)
@@ -177,16 +161,6 @@ class Frontier:
         host.pace = host.pace._replace(stated=self._state.origins.longest_delay(host.name))
         self.hosts.save(host)
         self._plan(host, now)
-
-    def finish_errand(self, errand: Errand, result: bytes | Failure) -> None:
-        if not isinstance(result, Failure):
-            for origin in errand.origins:
-                self._answer(RobotsAnswer(origin, result))
-        elif errand.hops:
-            why = f"robots.txt redirects to {errand.url}: {result.detail}"
-            self._answer(RobotsAnswer(errand.origins[0], Failure(Outcome.BAD_REDIRECT, why)))
-        else:
-            self._answer(RobotsAnswer(errand.origins[0], result))
 
     def restart_errands(self, now: float) -> None:
         """Another shard has restarted, and any errand that it had is lost."""
@@ -241,10 +215,10 @@ class Frontier:
         for origin in host.origins[:]:
             if not origin.awaiting:
                 due = min(due, self._plan_origin(host, origin, ready, now, make_room))
-        if host.errands and self._plan_errands(host, ready, now):
+        if host.errands and self.robots.settle_errands(host, ready, now):
             due = ready
         if due < inf:
-            self._schedule(host, due, now)
+            self._timetable.enter(host, due, now)
         elif not host.origins:
             self.hosts.active.pop(host.name, None)
 
@@ -275,31 +249,6 @@ class Frontier:
             return due
         return inf
 
-    def _plan_errands(self, host: Host, ready: float, now: float) -> bool:
-        """Settle the errands that need no request, or cannot have one in time. True if any are left."""
-        errands, host.errands = host.errands, []
-        for errand in errands:
-            authority, target = urls.split(errand.url)
-            origin = self._state.origins.load(authority) if target == robots.PATH else None
-            is_own = urls.host_of(errand.origins[0]) == host.name
-            if origin and (body := self._robots.recent(origin, now)) is not None:
-                self.finish_errand(errand, body)
-            elif ready - now > (DAY if is_own else LONG_WAIT):
-                self.finish_errand(errand, Failure(Outcome.SERVER_ERROR, "that host asks for a long wait"))
-            else:
-                host.errands.append(errand)
-        return bool(host.errands)
-
-    def _schedule(self, host: Host, due: float, now: float) -> None:
-        host.ticket = next(self._tickets)
-        if due <= now:
-            self._line_up(host)
-        else:
-            heappush(self._timers, (due, host.ticket, host))
-
-    def _line_up(self, host: Host) -> None:
-        self._ready.join(host.site.name, (host.ticket, host), urgent=host.is_warming_up)
-
     def _lease(self, host: Host, now: float) -> Lease | None:
         task: Visit | Errand
         origin = None
@@ -320,7 +269,7 @@ class Frontier:
             elif host.site.pages + host.site.in_flight >= self._site_pages and not origin.head.needs_no_room:
                 # Either the site is full, or it will be if the fetches in flight all give pages.
                 if host.site.in_flight:
-                    self._schedule(host, now + 0.25, now)
+                    self._timetable.enter(host, now + 0.25, now)
                 else:
                     self._plan(host, now)
                 return None

@@ -173,7 +173,7 @@ class _Case:
         base = max(base, self._view.exclusions.gap(self._host))
         gap, ahead = politeness.gap(pace, base), tracing.ahead(self._shard, queue.id, known.visit)
         place = f"behind {ahead:,}{' or more' * (ahead == tracing.MOST_AHEAD)}" if ahead else "first"
-        reason = politeness.explain(pace, base)
+        reason = politeness.explain(pace, base, slowed=self._view.exclusions.gap(self._host))
         why = f"it is queued {place} on its host, whose gap is {show_duration(gap)} ({reason})"
         if known.visit.tries:
             why += f"; try {known.visit.tries} failed: {known.detail}"

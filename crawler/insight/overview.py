@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 from crawler import clock
 from crawler.insight.activity import Activity, Signs, judge
 from crawler.insight.status import Status, status
-from crawler.model import Outcome
+from crawler.model import Outcome, Wait
 from crawler.policy import politeness
-from crawler.shard.messages import Wait
 from crawler.store.reading import standing
 from crawler.store.reading.view import View, meta, skew
 

@@ -54,7 +54,7 @@ def ready_at(pace: Pace, base: float) -> float:
     return max(pace.ended + rest + MARGIN, pace.not_before) if rest else pace.not_before
 
 
-def explain(pace: Pace, base: float) -> str:
+def explain(pace: Pace, base: float, *, slowed: float = 0.0) -> str:
     """Why a host is being waited for."""
     if pace.not_before > pace.ended + gap(pace, base) + MARGIN:
         return "it asked us to wait"
@@ -62,6 +62,8 @@ def explain(pace: Pace, base: float) -> str:
         return "backing off after errors"
     if gap(pace, base) > 1.5 * base:
         return "it is slow to answer"
+    if 0 < base <= slowed:
+        return "the gap set by `crawl slow`"
     return "its Crawl-delay" if pace.stated == base else "the delay between requests"
 
 

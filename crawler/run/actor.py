@@ -77,7 +77,7 @@ class Actor:
             self._heard[sender] = stamp
             # Before the new life's own mail, or a turn that it has just been given would be revoked.
             news = [Restarted(sender)] if stamp[0] != last[0] and stamp[0] > 1 else []
-            self._local.shard.deliver([*news, *pickle.loads(mail)])
+            self._local.shard.mail.deliver([*news, *pickle.loads(mail)])
         return True
 
     async def stop(self) -> None:

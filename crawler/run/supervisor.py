@@ -9,9 +9,9 @@ from typing import NamedTuple, Protocol
 
 from crawler import clock
 from crawler.config.settings import Limits
-from crawler.model import Outcome
+from crawler.model import Outcome, Wait
 from crawler.policy.exclusions import Exclusions
-from crawler.shard.messages import Orders, Report, Wait
+from crawler.shard.messages import Orders, Report
 
 _ROUND = 0.1
 PATIENCE = 0.3  # For a report. A shard that is busy or away must not hold up the others' orders.

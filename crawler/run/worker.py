@@ -49,9 +49,9 @@ async def _serve(reader: asyncio.StreamReader, outgoing: _Outgoing) -> None:
                 os._exit(1)  # The parent was killed. No orphan may go on crawling, and a crash loses nothing.
             match message:
                 case ("mail", messages):
-                    handle.shard.deliver(pickle.loads(messages))
+                    handle.shard.mail.deliver(pickle.loads(messages))
                 case ("restarted", peer):
-                    handle.shard.deliver([Restarted(peer)])
+                    handle.shard.mail.deliver([Restarted(peer)])
                 case ("report", orders):
                     outgoing.flush()
                     outgoing.tell("report", await handle.report(orders))

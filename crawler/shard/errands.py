@@ -33,9 +33,9 @@ class Errands:
         if isinstance(result, Errand):
             self._send(domains.url_owner(result.url, self._state.shards), result)
         elif result is None:  # Too many hops for the origin that asked. The others may be nearer the end.
-            self._frontier.finish_errand(errand._replace(origins=errand.origins[:1]), _NO_RULES)
+            self._frontier.robots.finish_errand(errand._replace(origins=errand.origins[:1]), _NO_RULES)
         else:
-            self._frontier.finish_errand(errand, result)
+            self._frontier.robots.finish_errand(errand, result)
 
 
 def _is_page(exchange: Exchange) -> bool:

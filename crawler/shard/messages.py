@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from crawler.frontier.turns import Ask
-from crawler.model import Errand, RobotsAnswer
+from crawler.model import Errand, RobotsAnswer, Wait
 from crawler.policy.exclusions import Exclusions
 
 
@@ -62,16 +62,6 @@ class Restarted(NamedTuple):
 
 Message = Parcel | Receipt | Ask | Grant | Done | Errand | RobotsAnswer | Want | Supply | Restarted
 Send = Callable[[int, Message], None]
-
-
-class Wait(NamedTuple):
-    """The request that is next due."""
-
-    due: float
-    host: str
-    gap: float
-    why: str
-    queued: int  # On that host.
 
 
 class Orders(NamedTuple):

@@ -7,8 +7,8 @@ from ipaddress import ip_address
 from crawler import clock
 from crawler.clock import MINUTE
 from crawler.config.settings import Settings
-from crawler.frontier.hosts import Host, Lease
-from crawler.frontier.schedule import LONG_WAIT, MOST_ACTIVE, Frontier
+from crawler.frontier.hosts import LONG_WAIT, Host, Lease
+from crawler.frontier.schedule import MOST_ACTIVE, Frontier
 from crawler.model import DNS_FAILURES, Errand, Exchange, Failure, Kind, Outcome, Response, Visit
 from crawler.net import outage
 from crawler.net.body import Body

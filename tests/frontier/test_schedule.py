@@ -62,7 +62,7 @@ class Simulation:
             host.pace, 0, started=self.now, ended=self.now, strained=None, wait=None
         )
         if isinstance(lease.task, Errand):
-            self.frontier.finish_errand(lease.task, self.robots)
+            self.frontier.robots.finish_errand(lease.task, self.robots)
         else:
             host.pace = host.pace._replace(requests=politeness.WARM_UP)
             origin.health, origin.struck = (
