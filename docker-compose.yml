@@ -41,7 +41,7 @@ services:
       CRAWL_RENDER_MODE: auto
       HOME: /tmp  # Chromium writes there, and the rest is read-only.
 
-  # Or on Ray, as docs/cluster.md describes. None of these publishes a port.
+  # Or on Ray, as docs/operating.md describes. None of these publishes a port.
   head: &node
     profiles: [cluster]
     build:

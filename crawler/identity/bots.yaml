@@ -1,4 +1,4 @@
-# The crawlers that `crawl verify` knows. A file given with --bots has the same form: see docs/identity.md.
+# The crawlers that `crawl verify` knows. A file given with --bots has the same form: see docs/politeness.md.
 
 Googlebot:
   domains: [googlebot.com]
