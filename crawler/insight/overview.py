@@ -164,6 +164,11 @@ def _slow(view: View) -> list[Slow]:
             gap = max(politeness.gap(pace, base), pace.not_before - pace.ended)
             if gap > usual:
                 found.append(Slow(host, round(gap, 1), politeness.explain(pace, base), queued))
+    for name, slowed, _ in [entry for entry in view.exclusions.entries if (entry.gap or 0) > usual][
+        :MOST_HOSTS
+    ]:
+        if slowed and (queued := sum(standing.queued_on(shard, name) for shard in view.shards)):
+            found.append(Slow(name, slowed, politeness.SLOWED, queued))
     return sorted(found, key=lambda host: -host.gap)[:MOST_HOSTS]
 
 

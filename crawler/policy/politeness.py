@@ -12,6 +12,7 @@ LONGEST_WAIT = 30 * DAY  # After this, a host that asked for longer is asked whe
 SLOW_ANSWER = 1.0
 # The server's clock stops a moment after its last byte leaves. It too must see a full gap.
 MARGIN = 0.002
+SLOWED = "the gap set by `crawl slow`"
 
 
 class Pace(NamedTuple):
@@ -63,7 +64,7 @@ def explain(pace: Pace, base: float, *, slowed: float = 0.0) -> str:
     if gap(pace, base) > 1.5 * base:
         return "it is slow to answer"
     if 0 < base <= slowed:
-        return "the gap set by `crawl slow`"
+        return SLOWED
     return "its Crawl-delay" if pace.stated == base else "the delay between requests"
 
 

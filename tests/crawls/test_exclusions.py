@@ -61,6 +61,7 @@ def test_slow_lengthens_one_sites_gap_in_a_running_crawl(web, crawl):
     assert min(web.gaps("a.test")[before["a.test"] :]) >= 0.5 > min(web.gaps("b.test")[before["b.test"] :])
     [entry] = json.loads(crawl("exclude", "--list", "--json").stdout)
     assert (entry["name"], entry["gap"]) == ("a.test", 0.5)
+    assert [(host.host, host.gap) for host in crawl.api.status().slow] == [("a.test", 0.5)]
 
 
 def test_an_exclusion_is_not_filed_where_there_is_no_crawl(crawl):

@@ -118,6 +118,11 @@ def slow(shard: Shard, usual_gap: float, now: float, most: int) -> list[Any]:
     return shard.rows(query, usual_gap, now, most)
 
 
+def queued_on(shard: Shard, site: str) -> int:
+    query = "SELECT total(waiting) FROM origins WHERE host IN (?1, 'www.' || ?1) AND state = 'queued'"
+    return int(shard.rows(query, site)[0][0])
+
+
 def recent_pages(shard: Shard, since: float) -> tuple[int, float]:
     """How many pages came lately, and the time from which they are counted."""
     query = f"""SELECT total(outcome = 'fetched' AND ended > ?1),
