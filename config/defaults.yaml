@@ -5,7 +5,7 @@ agent:
   contact: none             # A URL or e-mail address for site owners, sent in the User-Agent. Scope web needs it.
   token: none               # Your own name, put before AmbleBot, so that robots.txt can address you alone.
   variant: none             # image, video, news or inspection: crawl as AmbleBot-Image, and so on.
-  device: none              # desktop or smartphone, to say so in the User-Agent.
+  device: none              # desktop or smartphone, to say so in the User-Agent, and to render as one.
   about: none               # Who you are and why you crawl, for the page that `crawl identity` writes.
   domain: none              # The domain that your addresses' reverse DNS names are in: crawl.example.org.
   addresses: []             # The addresses or ranges that you crawl from, as sites see them: [192.0.2.16/29].
@@ -57,7 +57,6 @@ render:
   mode: "off"               # auto renders the pages that appear to need their scripts; always renders all HTML.
   browser: none             # The path of Chromium or Chrome. With none, it is looked for on PATH.
   viewport: 1280x1024       # The window, in CSS pixels.
-  mobile: false             # Behave as a phone: touch, and the page's viewport tag.
   timeout: 30s              # For one load of a page in the browser.
   max_files: 100            # Scripts, stylesheets and data that one page may ask for.
 

@@ -1,5 +1,7 @@
 """The errors that a user can act on. Each message names its cause."""
 
+from importlib.util import find_spec
+
 
 class CrawlError(Exception):
     """The crawl could not start or go on."""
@@ -18,3 +20,8 @@ class UsageError(CrawlError):
     """An argument, a setting or an input file is wrong. Nothing was changed."""
 
     exit_code = 2
+
+
+def require(library: str, extra: str, purpose: str) -> None:
+    if find_spec(library) is None:
+        raise UsageError(f"{purpose} needs {library}: in your clone of Amble, run `pip install '.[{extra}]'`")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, Literal, TypedDict, TypeVar, Unpack
 
-from crawler.api import live
+from crawler.api import sight
 from crawler.api.page import Page
 from crawler.api.run import Run
 from crawler.config import layers
@@ -153,10 +153,10 @@ class Crawl:
         with opened(self._folder) as view:
             return inspection.inspect(view, seed_lists.typed(url).spellings)
 
-    async def inspect_live(self, url: str, **options: Unpack[Options]) -> live.Sight:
+    async def inspect_live(self, url: str, **options: Unpack[Options]) -> sight.Sight:
         """Fetch a URL now, in turn with the crawl. Nothing of it is stored."""
         settings = prepare.settings_for(self._folder, layers.of_call(**options))
-        return await live.look(seed_lists.typed(url), settings, self._folder, _log.warning)
+        return await sight.look(seed_lists.typed(url), settings, self._folder, _log.warning)
 
     def audit(self, host: str) -> Audit:
         if "/" in (site := _checked(name_of, host)):

@@ -8,7 +8,7 @@ import click
 import uvloop
 
 from crawler import Crawl
-from crawler.api.live import Sight
+from crawler.api.sight import Sight
 from crawler.cli import options
 from crawler.cli.text import clip, counted, when
 from crawler.config import layers

@@ -241,7 +241,6 @@ class Render(_Section):
     mode: Annotated[Literal["off", "auto", "always"], BeforeValidator(_render_mode)] = "off"
     browser: Maybe[File] = None
     viewport: Annotated[str, AfterValidator(_viewport)] = "1280x1024"
-    mobile: bool = False
     timeout: Timeout = 30.0
     max_files: Positive = 100
 

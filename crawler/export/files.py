@@ -1,14 +1,14 @@
 """Writing an export, whole or not at all."""
 
 import os
-import secrets
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
-from crawler.errors import CrawlError, UsageError
-from crawler.export import cdxj, changes, extra, formats, graph, links, log, pages, seeds, text
+from crawler import disk
+from crawler.errors import UsageError, require
+from crawler.export import cdxj, changes, formats, graph, links, log, pages, seeds, text
 from crawler.export.account import Account
 from crawler.store.reading.selection import EVERYTHING, Selection
 from crawler.store.reading.view import View
@@ -53,19 +53,19 @@ def export(
         raise UsageError("only text can have its duplicates dropped")
     if level != "host" and (what, level) != ("graph", "domain"):
         raise UsageError("only graph has a level, which is host or domain")
-    target = Path(output).expanduser() if isinstance(output, str | os.PathLike) else output
-    format = _format(what, format, target.suffix[1:].lower() if isinstance(target, Path) else "")
+    format = _format(
+        what, format, Path(output).suffix[1:].lower() if isinstance(output, str | os.PathLike) else ""
+    )
     account = account or Account()
     record, table = _TABLES[what]
     choices = {"unique": unique} if what == "text" else {"level": level} if what == "graph" else {}
-    with writing(target) as file:
+    with disk.output(output) as file:
         if format == "graphml":
             with graph.built(view, selection, account, level=level) as (nodes, edges):
                 formats.graphml(file, nodes, _counted((edge for edge in edges if edge.weight), account))
         else:
             with closing(table(view, selection, account, **choices)) as rows:
                 _WRITERS[format](file, formats.columns_of(record), _counted(rows, account))
-        file.flush()
     return account
 
 
@@ -77,7 +77,7 @@ def _format(what: str, format: str | None, suffix: str) -> str:
     if format not in offered:
         raise UsageError(f"{what} cannot be written as {format}: it comes as {', '.join(offered)}")
     if format == "parquet":
-        extra.require("pyarrow", "Parquet")
+        require("pyarrow", "export", "Parquet")
     return format
 
 
@@ -85,35 +85,3 @@ def _counted(rows: Iterable[T], account: Account) -> Iterator[T]:
     for row in rows:
         account.rows += 1
         yield row
-
-
-@contextmanager
-def writing(target: Path | BinaryIO) -> Iterator[BinaryIO]:
-    try:
-        if not isinstance(target, Path):
-            yield target
-        else:  # A pipe or a device must not be replaced.
-            with (
-                target.open("wb")
-                if target.exists() and not target.is_file()
-                else _aside(target.resolve()) as file
-            ):
-                yield file
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        name = target if isinstance(target, Path) else "the export"
-        raise CrawlError(f"cannot write {name}: {error.strerror or error}") from None
-
-
-@contextmanager
-def _aside(path: Path) -> Iterator[BinaryIO]:
-    """Whatever had the name keeps it until the new file is whole."""
-    draft = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.draft")
-    try:
-        with draft.open("xb") as file:
-            yield file
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

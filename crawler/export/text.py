@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from hashlib import blake2b
 from typing import NamedTuple
 
-from crawler.export import extra, readings
+from crawler.errors import require
+from crawler.export import readings
 from crawler.export.account import Account
-from crawler.export.contents import Archived, Contents
+from crawler.export.contents import Contents
 from crawler.export.pages import pages
 from crawler.model import Outcome
 from crawler.store.reading.selection import EVERYTHING, Selection
@@ -30,7 +31,7 @@ def text(
     view: View, selection: Selection = EVERYTHING, account: Account | None = None, *, unique: bool = False
 ) -> Iterator[TextRecord]:
     """With `unique`, only the first of the pages that have the very same text."""
-    extra.require("resiliparse", "the main text")
+    require("resiliparse", "export", "the main text")
     account = account or Account()
     fetched = pages(view, selection, account, outcomes=[Outcome.FETCHED])
     with Contents(view, account) as contents, Digests() as digests:
@@ -44,9 +45,3 @@ def text(
             else:
                 about = (page.url, page.seed, page.host, page.fetched_at, page.language, page.title)
                 yield TextRecord(*about, words, page.truncated, page.reserved)
-
-
-def text_of(contents: Contents, page: Archived) -> str | None:
-    """One page's main text. None if its body is not there, or cannot be read."""
-    extra.require("resiliparse", "the main text")
-    return next((words for _, words in contents.read(readings.main_text, [page])), None)

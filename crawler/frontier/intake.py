@@ -172,7 +172,7 @@ class Intake:
 
     def _add_referrer(self, place: Place, referrer: str) -> None:
         # Addresses, like free subdomains, come too cheaply to count.
-        if domains.is_address(referrer) or place.domain == referrer or place.domain.endswith("." + referrer):
+        if domains.is_address(referrer) or domains.is_within(place.domain, referrer):
             return
         if (count := self.referrers(place.domain)) < reputation.MOST_REFERRERS:
             self._referrers.put(

@@ -13,6 +13,7 @@ from crawler.errors import UsageError
 from crawler.extract import files
 from crawler.identity import ranges
 from crawler.identity.published import is_url
+from crawler.policy.domains import is_within
 
 _BUILT_IN = str(Path(__file__).with_name("bots.yaml"))
 Text = Annotated[str, Field(min_length=1)]
@@ -32,7 +33,7 @@ class Bot(BaseModel):
         return [word.lower() for word in self.tokens or (self.name,)]
 
     def owns(self, host: str) -> bool:
-        return any(f".{host}".endswith(f".{domain}") for domain in self.domains)
+        return any(is_within(host, domain) for domain in self.domains)
 
 
 def ours(agent: Agent) -> Bot:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from crawler import clock
+from crawler import clock, disk
 from crawler.config.settings import Settings
 from crawler.errors import CrawlError, UsageError
 from crawler.identity import bots, page, ranges
@@ -51,10 +51,8 @@ async def publish(folder: Path, settings: Settings, in_use: Sequence[Address] = 
 
 def _write(path: Path, text: str) -> None:
     """Whole or not at all: a web server may be serving it."""
-    draft = path.with_name(f".{path.name}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(text, "utf-8", "replace")
-        draft.replace(path)
+        disk.replace(path, text)
     except OSError as error:
         raise CrawlError(f"cannot write {path}: {error.strerror}") from None

@@ -186,7 +186,7 @@ def _log(view: View, shard: Shard, site: str) -> tuple[Iterator[tuple[str, Reque
         return iter(()), []
 
     def is_its(host: str) -> bool:
-        return host == site or host.endswith("." + site) or host in reached
+        return domains.is_within(host, site) or host in reached
 
     requests = tracing.requests(shard, slots)  # Its end is fixed first, so that the readings cover all of it.
     readings = [each for each in tracing.readings(shard, slots) if is_its(urls.host_of(each.origin))]

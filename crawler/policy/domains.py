@@ -26,6 +26,10 @@ def registered(host: str, *, only_icann: bool = False) -> str:
     return host if is_address(host) else _suffixes(only_icann=only_icann).privatesuffix(host) or host
 
 
+def is_within(host: str, domain: str) -> bool:
+    return host == domain or host.endswith("." + domain)
+
+
 def site_of(host: str, domain: str) -> str:
     """The site that a seed on this host stands for."""
     return host if host == domain else host.removeprefix("www.")

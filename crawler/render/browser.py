@@ -3,11 +3,10 @@
 import asyncio
 import shutil
 from contextlib import suppress
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from crawler.config.settings import Render
-from crawler.errors import CrawlError, UsageError
+from crawler.errors import CrawlError, UsageError, require
 
 if TYPE_CHECKING:
     from playwright import async_api
@@ -39,8 +38,7 @@ _PATIENCE = 5.0
 
 def find(settings: Render) -> str:
     """The browser's path. Raises `UsageError`, with what to install, if rendering cannot work."""
-    if find_spec("playwright") is None:
-        raise UsageError("rendering needs playwright: in your clone of Amble, run `pip install '.[render]'`")
+    require("playwright", "render", "rendering")
     for name in [settings.browser] if settings.browser else _NAMES:
         if path := shutil.which(name):
             return path

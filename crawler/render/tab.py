@@ -99,8 +99,8 @@ class _Tab:
         self._context = context = await chromium.new_context(
             user_agent=self._settings.agent.headers["User-Agent"],
             viewport={"width": width, "height": height},
-            is_mobile=render.mobile,
-            has_touch=render.mobile,
+            is_mobile=self._settings.agent.device == "smartphone",
+            has_touch=self._settings.agent.device == "smartphone",
             service_workers="block",
             accept_downloads=False,
         )

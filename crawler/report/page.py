@@ -3,15 +3,13 @@
 import os
 import time
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import BinaryIO
 
 import jinja2
 
-from crawler import __version__
+from crawler import __version__, disk
 from crawler.config import units
 from crawler.export.excluded import Excluded
-from crawler.export.files import writing
 from crawler.insight.activity import Activity
 from crawler.insight.overview import MOST_HOSTS, Overview, overview
 from crawler.model import FAILURES, LIMITS, Outcome
@@ -32,7 +30,7 @@ _TONES: dict[str, str] = {
 
 def write(view: View, output: str | os.PathLike[str] | BinaryIO) -> None:
     """To a path, whole or not at all, or to a binary file."""
-    with writing(Path(output).expanduser() if isinstance(output, str | os.PathLike) else output) as file:
+    with disk.output(output) as file:
         with view.folder.errors():
             page = html(view)
         file.write(page.encode(errors="replace"))

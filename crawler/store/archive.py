@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 from crawler import __version__
 from crawler.config.settings import Settings
+from crawler.disk import sync
 from crawler.policy import urls
 from crawler.store import warc
-from crawler.store.folder import sync
 
 _BUFFER = 500_000
 

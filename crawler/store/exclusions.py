@@ -9,11 +9,12 @@ from pathlib import Path
 from crawler import clock
 from crawler.config.settings import Settings
 from crawler.config.units import spell_duration
+from crawler.disk import replace
 from crawler.errors import CrawlError, UsageError
 from crawler.extract import files
 from crawler.extract.exclusions import parse
 from crawler.policy.exclusions import Entry, Exclusions, Pause
-from crawler.store.folder import Folder, lock, replace
+from crawler.store.folder import Folder, lock
 from crawler.store.warc import timestamp
 
 _SETTLED = 2.0  # An editor may empty a file before it fills it again.

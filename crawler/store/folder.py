@@ -3,18 +3,17 @@
 import errno
 import fcntl
 import json
-import os
-import shutil
 import socket
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from crawler.config import layers
 from crawler.config.settings import Settings
+from crawler.disk import replace
 from crawler.errors import CrawlError, UsageError
 
 FORMAT = 2
@@ -138,23 +137,3 @@ def lock(path: Path, refusal: str, *, patience: float) -> Iterator[None]:
                     raise CrawlError(refusal) from None
                 time.sleep(0.05)
         yield
-
-
-def replace(path: Path, text: str) -> None:
-    """A reader, or a power cut, finds either the old text or the new."""
-    draft = path.with_name(path.name + ".draft")
-    draft.write_text(text, encoding="utf-8")
-    with suppress(FileNotFoundError):
-        shutil.copymode(path, draft)
-    sync(draft)
-    draft.replace(path)
-    sync(path.parent)
-
-
-def sync(path: Path) -> None:
-    """Make a file's bytes, or a folder's entries, outlast a power cut."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

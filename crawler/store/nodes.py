@@ -10,11 +10,10 @@ import socket
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from importlib.util import find_spec
 from typing import Any
 
 from crawler import __version__
-from crawler.errors import Away, CrawlError, UsageError
+from crawler.errors import Away, CrawlError, UsageError, require
 from crawler.store.folder import Folder
 
 _SHARE = 0.001  # Of a node's resource or of a core: enough to pin an actor, and to leave room for others.
@@ -23,8 +22,7 @@ _JOINING = 20.0  # How long a new crawl waits for a core for each shard, before 
 
 def connect(address: str) -> Any:
     """The `ray` module, attached to the cluster. A program that has attached to one already keeps that."""
-    if find_spec("ray") is None:
-        raise UsageError("--cluster needs Ray: in your clone of Amble, run `pip install '.[cluster]'`")
+    require("ray", "cluster", "--cluster")
     os.environ.setdefault("RAY_AUTH_MODE", "token")
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     import ray

@@ -9,9 +9,10 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+from crawler.disk import sync
 from crawler.policy.domains import SLOTS
 from crawler.store import database
-from crawler.store.folder import Folder, Manifest, sync
+from crawler.store.folder import Folder, Manifest
 from crawler.store.state import State
 
 _MINE = "slot * :shards / :slots = :shard"

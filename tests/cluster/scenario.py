@@ -93,8 +93,8 @@ def main(home, rounds=1):
         time.sleep(0.5)
         goes_on(stays)
         step("killing the driver")
-        driver.kill()
-        driver.wait()
+        driver.send_signal(signal.SIGTERM if turn else signal.SIGKILL)
+        crawl.finish(driver, 143 if turn else -signal.SIGKILL)
         driver = crawl.start(*command)
         time.sleep(3)
     for node in nodes:

@@ -66,7 +66,7 @@ def test_the_devices_share_a_token_and_differ_in_user_agent_and_viewport():
     assert desktop.agent.tokens == phone.agent.tokens == ("amblebot",)
     assert desktop.agent.headers == {"User-Agent": f"AmbleBot/{__version__} (Desktop; +https://a.test/)"}
     assert "Mobile" in phone.agent.headers["User-Agent"]
-    assert (phone.render.viewport, phone.render.mobile, desktop.render.mobile) == ("412x915", True, False)
+    assert (phone.render.viewport, desktop.render.viewport) == ("412x915", "1920x1080")
 
 
 def test_the_page_for_owners_names_every_token_in_order():

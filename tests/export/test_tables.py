@@ -11,13 +11,12 @@ import pytest
 from crawler.export import filters
 from crawler.export.account import Account
 from crawler.export.cdxj import cdxj, surt
-from crawler.export.contents import Contents
 from crawler.export.graph import graph
 from crawler.export.links import by_page, links
 from crawler.export.log import log
 from crawler.export.pages import pages, settled_by
 from crawler.export.seeds import seeds
-from crawler.export.text import text, text_of
+from crawler.export.text import text
 from crawler.policy.exclusions import Entry, Exclusions
 from crawler.store.folder import Folder
 from crawler.store.reading.view import opened
@@ -189,8 +188,7 @@ def test_a_range_of_requests_gives_the_pages_that_it_settled(view):
 
 async def test_it_can_be_used_within_an_event_loop_and_stopped_early(view):
     threads = threading.active_count()
-    with Contents(view) as contents:
-        assert text_of(contents, next(pages(view, B))).startswith("The oak")
+    assert [row.text[:7] for row in text(view, B)].count("The oak")
     found = by_page(view, B)
     assert next(found)[0].host == "b.test"
     found.close()

@@ -3,4 +3,3 @@ agent:
   device: smartphone
 render:
   viewport: 412x915
-  mobile: true

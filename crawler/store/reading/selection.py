@@ -3,6 +3,8 @@
 import json
 from typing import NamedTuple
 
+from crawler.policy.domains import is_within
+
 
 class Selection(NamedTuple):
     """Every filter that is given must pass. Within one, any value will do."""
@@ -34,7 +36,7 @@ class Selection(NamedTuple):
         return " AND ".join(terms), values
 
     def covers(self, host: str) -> bool:
-        return not self.hosts or any(host == name or host.endswith("." + name) for name in self.hosts)
+        return not self.hosts or any(is_within(host, name) for name in self.hosts)
 
 
 EVERYTHING = Selection()

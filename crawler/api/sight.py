@@ -14,7 +14,7 @@ from crawler.extract.pages import Link
 from crawler.extract.seeds import Seed
 from crawler.insight.inspection import Inspection, inspect
 from crawler.model import Outcome
-from crawler.run import live
+from crawler.run import single
 from crawler.store.folder import Folder
 from crawler.store.reading.view import opened
 
@@ -47,7 +47,7 @@ _OF_A_HOP = ("url", "status", "redirects_to", "robots")
 async def look(seed: Seed, settings: Settings, folder: Folder, tell: Callable[[str], None]) -> Sight:
     with TemporaryDirectory(prefix="amble-") as path:
         scratch = Folder(Path(path))
-        await live.fetch(seed, settings, folder, scratch, tell)
+        await single.fetch(seed, settings, folder, scratch, tell)
         return await asyncio.to_thread(_sight, seed, scratch)
 
 
