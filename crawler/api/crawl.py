@@ -51,6 +51,7 @@ class Options(TypedDict, total=False):
     max_depth: int | str | None
     max_time: float | str | None
     profile: str | None
+    render: bool | Literal["off", "auto", "always"] | None
     workers: int | None
     cluster: str | None
     settings: Mapping[str, object]  # Any other, by `section.key`.

@@ -13,6 +13,7 @@ from crawler.cli.text import clip, counted, safe, tell
 from crawler.config.settings import DEFAULTS, Settings
 from crawler.config.units import show_duration
 from crawler.model import FAILURES, Outcome
+from crawler.policy import estimate
 from crawler.policy.politeness import STRANGERS_GAP
 from crawler.run.supervisor import Progress
 
@@ -45,7 +46,6 @@ class _Narrator:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._history: deque[tuple[float, int]] = deque()
-        self._slowest = (0.0, "")  # When the longest queue that we have seen will end, and its host.
 
     def lines(self, progress: Progress) -> list[str]:
         tally = progress.tally
@@ -67,18 +67,10 @@ class _Narrator:
         return [head + self._estimate(progress, rate), _activity(progress)]
 
     def _estimate(self, progress: Progress, rate: float) -> str:
-        """For what is queued now. More will be found, so it is a lower bound."""
-        left = queued = progress.tally[Outcome.QUEUED]
-        if (most := self._settings.limits.max_pages) is not None:
-            left = min(left, most - progress.tally[Outcome.FETCHED])
-        if left <= 0 or not progress.tally[Outcome.FETCHED]:
+        most, tally = self._settings.limits.max_pages, progress.tally
+        seconds = estimate.seconds_left(tally, most, rate if rate >= 0.5 else 0, progress.longest)
+        if not seconds or not tally[Outcome.FETCHED]:
             return ""
-        # Hosts are crawled side by side, so a crawl lasts as long as its slowest queue, if the CPU keeps up.
-        if wait := progress.wait:
-            ends = wait.due + wait.gap * max(wait.queued - 1, 0)
-            if wait.host == self._slowest[1] or ends > self._slowest[0]:
-                self._slowest = (ends, wait.host)
-        seconds = max((self._slowest[0] - clock.now()) * left / queued, left / rate if rate >= 0.5 else 0)
         return f" About {show_duration(max(seconds, 1))} for the queue so far."
 
 

@@ -116,6 +116,10 @@ class Hosts:
         ready = politeness.ready_at(host.pace, self.base_gap(host))
         return max(ready, until + self.skew) if (until := self.exclusions.paused_until(host.name)) else ready
 
+    def queue_ends(self, host: Host) -> float:
+        gap = politeness.gap(host.pace, self.base_gap(host))
+        return self.ready_at(host) + gap * max(self._state.origins.queued(host.name) - 1, 0)
+
     def wait_for(self, host: Host, due: float) -> Wait:
         base = self.base_gap(host)
         why = next((origin.detail for origin in host.origins if origin.detail and origin.due >= due), None)

@@ -26,6 +26,7 @@ from crawler.store.state import State
 MOST_ACTIVE = 120_000
 _STINT = 25  # Turns, after which a host makes room for a dormant one that is due.
 _STEPS = 10  # For one call of `acquire`, so that the event loop is never held for long.
+_SAMPLE = 8
 _REVISITS = 5000  # Queued at a time.
 _FRUITLESS = DEFAULTS.limits.max_pages_per_site  # Visits that give no page are bounded too.
 
@@ -48,6 +49,8 @@ class Frontier:
         self.queues = Queues(settings, state, self.intake, self.hosts, self.robots)
         self._timetable = Timetable()
         self._dormant: tuple[int, float] | None = None  # When the first is due, as of so many arrivals.
+        self._slowest = ""
+        self._dormant_ends = 0.0  # The latest, of the queues that were sent to wait on disk.
         self.allowance: float = inf  # Pages that may still be begun.
         self.full = False  # The crawl has all the pages that it may have. What needs no room goes on.
         self.visiting = 0
@@ -97,6 +100,16 @@ class Frontier:
             return self.hosts.wait_for(waiting[1], waiting[0])
         return Wait(origin.due, origin.host, 0, origin.detail or "a long wait", 0) if origin else None
 
+    def longest_queue(self, now: float) -> float:
+        """In seconds. Each call holds a few more hosts against the slowest that it has come upon so far."""
+        ends = {
+            host.name: self.hosts.queue_ends(host)
+            for host in (*self._timetable.sample(_SAMPLE), self.hosts.active.get(self._slowest))
+            if host
+        }
+        self._slowest = max(ends, key=ends.__getitem__, default="")
+        return max(ends.get(self._slowest, now), self._dormant_ends, now) - now
+
     def is_idle(self) -> bool:
         """Nothing is left but what is parked or held."""
         return not self.hosts.active and self._dormant_due() == inf
@@ -122,7 +135,7 @@ class Frontier:
             self._plan_all(now)
 
     def _plan_all(self, now: float) -> None:
-        self._dormant = None
+        self._dormant, self._dormant_ends = None, 0.0
         for host in list(self.hosts.active.values()):
             if host.ticket:
                 self._plan(host, now)
@@ -244,6 +257,7 @@ class Frontier:
             why = f"{why}: {origin.detail}" if origin.detail else why
             self._park(host, origin, why, max(ready, now + health.parked_for(origin.health)))
         elif due - now > LONG_WAIT or make_room:
+            self._dormant_ends = max(self._dormant_ends, self.hosts.queue_ends(host))
             self._detach(host, origin, max(due, now))
         else:
             return due

@@ -1,5 +1,6 @@
 """The hosts in memory that have something to do: on a heap until their time comes, and then in line."""
 
+import random
 from heapq import heappop, heappush
 from itertools import count
 from math import inf
@@ -40,6 +41,9 @@ class Timetable:
 
     def next_due(self) -> float:
         return 0.0 if self._ready else self._timers[0][0] if self._timers else inf
+
+    def sample(self, size: int) -> list[Host]:
+        return [host for _, _, host in random.sample(self._timers, min(size, len(self._timers)))]
 
     def first_waiting(self) -> tuple[float, Host] | None:
         timers = self._timers

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from crawler import clock
 from crawler.insight.activity import Activity, Signs, judge
 from crawler.insight.status import Status, status
-from crawler.model import Outcome, Wait
-from crawler.policy import politeness
+from crawler.model import Outcome
+from crawler.policy import estimate, politeness
 from crawler.store.reading import standing
 from crawler.store.reading.view import View, meta, skew
 
@@ -131,13 +131,8 @@ def _rate(view: View, signs: list[Signs]) -> float:
 
 
 def _seconds_left(view: View, basics: Status, rate: float) -> int:
-    """First pages come quickly, so the rate alone would promise too much: a queue lasts as long as its gaps."""
-    left = queued = basics.outcomes[Outcome.QUEUED]
-    if (most := view.settings.limits.max_pages) is not None:
-        left = max(min(left, most - basics.outcomes[Outcome.FETCHED]), 0)
-    waits = [Wait(wait[0] - skew(shard), *wait[1:]) for shard in view.shards if (wait := meta(shard, "wait"))]
-    longest = max((wait.due - clock.now() + wait.gap * max(wait.queued - 1, 0) for wait in waits), default=0)
-    return round(max(left / rate, longest * left / max(queued, 1)))
+    longest = max(meta(shard, "queue_ends", 0) - shard.now() for shard in view.shards)
+    return round(estimate.seconds_left(basics.outcomes, view.settings.limits.max_pages, rate, longest))
 
 
 def _disk(view: View, basics: Status, rate: float | None) -> DiskUse:

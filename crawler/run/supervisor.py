@@ -43,6 +43,7 @@ class Progress(NamedTuple):
     network_down: bool
     away: int  # Shards that did not answer in this round.
     rendering: int = 0
+    longest: float = 0.0
 
 
 class Quotas:
@@ -129,4 +130,5 @@ def _progress(elapsed: float, reports: Sequence[Report], away: int) -> Progress:
         any(report.network_down for report in reports),
         away,
         sum(report.rendering for report in reports),
+        max((report.longest for report in reports), default=0.0),
     )

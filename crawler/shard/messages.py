@@ -89,4 +89,5 @@ class Report(NamedTuple):
     starved: bool  # It has work, and no quota left.
     edition: int | None  # Of the exclusions that it goes by. Until it has some, it makes no request.
     lingering: bool = False  # It may have work that needs no quota.
+    longest: float = 0.0  # The seconds that its slowest host's queue will take.
     rendering: int = 0  # Pages that are in a tab, or wait for one or for their files.

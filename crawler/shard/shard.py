@@ -146,6 +146,7 @@ class Shard:
                     return
                 state.set("witnesses", requester.outages.witnesses)
                 state.set("wait", self._wait())
+                state.set("queue_ends", clock.now() + self._frontier.longest_queue(clock.now()))
                 state.set("paused", self._frontier.hosts.at_rest())
                 if full:
                     state.rotate(self._settings)
@@ -241,6 +242,7 @@ class Shard:
             starved=frontier.allowance <= 0 and frontier.next_due() <= clock.now() + 1,
             edition=self._heeded,
             lingering=not idle and (self._state.histories.any or self._renderer is not None),
+            longest=frontier.longest_queue(clock.now()),
             rendering=len(self._renderer.in_hand) if self._renderer else 0,
         )
 

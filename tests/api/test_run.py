@@ -7,7 +7,7 @@ import pytest
 
 from crawler import UsageError
 from crawler.store.reading import tracing
-from tests.support.web import Reply, tree
+from tests.support.web import Reply, text, tree
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -76,3 +76,14 @@ async def test_bad_input_raises_and_changes_nothing(web, crawl):
         with pytest.raises(UsageError, match=message):
             await crawl.api.run(seeds, **options)
     assert not crawl.folder.exists()
+
+
+async def test_the_time_left_is_that_of_the_slowest_host_though_another_is_always_due_first(web, crawl):
+    web.sites |= {"a.test": tree(40), "b.test": tree(11, fanout=10)}
+    web.sites["a.test"]["/robots.txt"] = text("User-agent: *\nCrawl-delay: 0.1")
+    async with crawl.run(*map(web.url, web.sites), settings={"politeness.default_delay": 40}) as run:
+        async for page in run:
+            if page.depth == 2:
+                assert 400 < run.progress.longest <= 441 and 400 < crawl.api.status().seconds_left <= 441
+                break
+    assert page.depth == 2
