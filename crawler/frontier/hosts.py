@@ -32,6 +32,7 @@ class Host:
     ticket: int = 0  # Of its entry in the schedule. Any other entry for it is stale.
     turns: int = 0  # Since it came into memory.
     since_sitemap: int = 0
+    has_visited: bool = False  # Since it came into memory.
     keeps_alive: bool = True
     address: str | None = None  # Once it has been resolved.
     fruitful: str | None = None  # The seed that its last page was credited to.

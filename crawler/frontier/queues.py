@@ -49,7 +49,7 @@ class Queues:
             if visit is None:
                 return False
             effort += 100
-            if visit.was and ((full and not visit.needs_no_room) or histories.rests_on_lies(visit, now)):
+            if visit.was and self._may_wait(visit, now, full):
                 histories.put_off(visit, now)
                 continue
             outcome, detail = self._screen(host, origin, visit), None
@@ -70,12 +70,24 @@ class Queues:
                 self._intake.forward(visit, "http" + visit.url.removeprefix("https"), now, hop=False)
         return True
 
+    def _may_wait(self, revisit: Visit, now: float, full: bool) -> bool:
+        if revisit.kind == Kind.RESOURCE:  # It is checked when a page asks for it. None may ever again.
+            return revisit.rank > 0
+        return (full and not revisit.needs_no_room) or self._state.histories.rests_on_lies(revisit, now)
+
     def _next(self, host: Host, origin: Origin, full: bool) -> Visit | None:
-        """Revisits and first visits take turns, so that neither starves the other."""
+        """Revisits and first visits take turns, so that neither starves the other, once the urgent are done."""
         first = self._state.urls.first_resource(origin.id, origin.url) if full else self._next_new(host, origin)
-        if not self._state.histories.any or (first and (host.turns % 2 or first.kind == Kind.RESOURCE)):
+        if not self._state.histories.any:
             return first
-        return self._state.histories.head(origin.id, origin.url) or first
+        # One sitemap comes at the very start, since it says what has changed.
+        sitemaps_turn = not host.has_visited or host.since_sitemap >= SITEMAP_EVERY - 1
+        again = self._state.histories.head(origin.id, origin.url, sitemaps_turn=sitemaps_turn)
+        if first is None or again is None:
+            return first or again
+        if min(first.rank, again.rank) < 1:
+            return min(first, again, key=lambda visit: visit.rank)
+        return first if host.turns % 2 else again
 
     def _next_new(self, host: Host, origin: Origin) -> Visit | None:
         head = self._state.urls.head

@@ -290,6 +290,7 @@ class Frontier:
             else:
                 task, origin.head = origin.head, None
                 host.since_sitemap = 0 if task.kind == Kind.SITEMAP else host.since_sitemap + 1
+                host.has_visited = True
                 host.site.in_flight += 1
                 self.visiting += 1
                 self.allowance -= 1

@@ -102,7 +102,7 @@ def status(view: View, *, sample: int | None = None, most_parked: int = _EXAMPLE
         upcoming if upcoming and upcoming.due > clock.now() else None,
         len(archives),
         sum(archives.values()),
-        sum(map(standing.truncated, shards)),
+        sum(standing.truncated(shard, view.settings.fetch.max_size) for shard in shards),
         sum((Counter(standing.unrendered(shard)) for shard in shards), Counter()),
         away,
     )

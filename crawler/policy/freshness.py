@@ -80,6 +80,11 @@ def is_news(lastmod: str | None, before: str | None, checked: float) -> bool:
     return (now_says := moment(lastmod)) is not None and now_says > (moment(before) or checked)
 
 
+def was_seen(lastmod: str, checked: float) -> bool:
+    """Did our last visit come between the change and the sitemap's word of it? Then that word is no lie."""
+    return checked - LONGEST < (moment(lastmod) or 0) <= checked
+
+
 def after_claim(lies: int, *, changed: bool) -> int:
     """A site's record, once a page whose `lastmod` had moved has been visited."""
     return max(lies - 1, 0) if changed else min(lies + 1, _MOST_LIES)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from crawler.clock import DAY, HOUR
+from crawler.clock import DAY, HOUR, MINUTE
 
 ROBOTS_TRIES = 4
 MOST_REFUSALS = 20
@@ -35,6 +35,11 @@ def reason_to_park(health: Health, now: float) -> str | None:
     if health.failing_since is not None and now - health.failing_since >= DAY:
         return "it has been failing for a day"
     return None
+
+
+def is_down(health: Health, now: float) -> bool:
+    """Of an origin that cannot be reached. Its pages are in hand, so a recrawl does not wait a day for it."""
+    return health.failing_since is not None and now - health.failing_since >= 10 * MINUTE
 
 
 def parked_for(health: Health) -> float:

@@ -1,6 +1,7 @@
 """Chromium: finding it, fencing it in, and replacing it when it dies."""
 
 import asyncio
+import logging
 import shutil
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -36,6 +37,11 @@ _NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chr
 _PATIENCE = 5.0
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """Playwright leaves the death of its driver in a future that nobody can read. We have dealt with it."""
+    return not (record.exc_info and "while reading from the driver" in str(record.exc_info[1]))
+
+
 def find(settings: Render) -> str:
     """The browser's path. Raises `UsageError`, with what to install, if rendering cannot work."""
     require("playwright", "render", "rendering")
@@ -68,6 +74,7 @@ class Browser:
     async def _launch(self) -> "async_api.Browser":
         from playwright.async_api import Error, async_playwright
 
+        logging.getLogger("asyncio").addFilter(_is_news)
         path = find(self._settings)
         self._driver = await async_playwright().start()
         for sandbox in (True, False):  # There is none for root, nor in most containers.

@@ -6,6 +6,7 @@ from math import inf
 
 from crawler import clock
 from crawler.config.settings import DEFAULTS, Settings
+from crawler.config.units import parse_size
 from crawler.errors import UsageError
 from crawler.frontier.intake import Intake, Place
 from crawler.model import FAILURES, LIMITS, Kind, Links, Outcome, Recrawl
@@ -26,6 +27,9 @@ _JUDGED_BY = {outcome: (key,) for outcome, key in LIMITS.items() if outcome != O
     Outcome.HOST_NOT_FOUND: ("network.dns",),
 }
 _REDISCOVER = {*_JUDGED_BY[Outcome.OUT_OF_SCOPE], *_JUDGED_BY[Outcome.SKIPPED_TYPE], *_TOKENS}
+# With another of these, the same URL may give another answer, or the same answer mean something else.
+_ASKS_OTHERWISE = {"agent.device", "store.noindex", "fetch.types", *_TOKENS}
+_RENDERS_OTHERWISE = {"agent.device", "render.viewport", "render.mobile", *_TOKENS}
 
 
 class Setup:
@@ -98,15 +102,28 @@ def _reconsider(state: State, settings: Settings, *, seeded: bool) -> None:
         state.origins.release_ports(settings.limits.max_ports_per_host)
     if changed & _REDISCOVER or (seeded and settings.scope.mode != "web"):
         state.urls.reread_all()
-    if "render.mode" in changed:
-        (state.renderings.unmark_all if settings.render.mode == "off" else state.renderings.mark_unrendered)()
-    if changed & {"render.max_files", "render.timeout"}:
-        _render_again(state, settings)
+    _reconsider_copies(state, settings, changed)
+    if settings.fetch.max_size > parse_size(before.get("fetch.max_size", default["fetch.max_size"])):
+        state.histories.queue_cut()
+        state.histories.lift_site_limits()
     if changed & {*_TOKENS, "robots.tdmrep"}:
         state.origins.expire_robots()
     if any(key.startswith("politeness.") for key in changed):
         state.origins.reconsider_waits(clock.now())
     state.origins.release(Outcome.PARKED, unreached=True)  # Trying these again costs their owners nothing.
+
+
+def _reconsider_copies(state: State, settings: Settings, changed: set[str]) -> None:
+    """What we hold was fetched and rendered under the old settings."""
+    needs_bodies = changed & {"render.mode", "scope.media", "scope.news"}
+    if changed & _ASKS_OTHERWISE or (needs_bodies and not settings.store.bodies):
+        state.histories.doubt_validators(clock.now())
+    if changed & _RENDERS_OTHERWISE:
+        state.renderings.forget_files()
+    if "render.mode" in changed:
+        (state.renderings.unmark_all if settings.render.mode == "off" else state.renderings.mark_unrendered)()
+    if changed & {"render.max_files", "render.timeout", "fetch.max_size"}:
+        _render_again(state, settings)
 
 
 def _render_again(state: State, settings: Settings, origin: int | None = None) -> int:
@@ -117,6 +134,7 @@ def _queue_revisits(state: State, recrawl: Recrawl | None) -> None:
     state.set("recrawl", recrawl)
     if recrawl is not None:
         state.histories.enrol()
-        state.histories.queue_due(inf if recrawl.all else clock.now())
+        if recrawl.all or not recrawl.follow:  # One that follows takes each as it falls due.
+            state.histories.queue_nearly_due(inf if recrawl.all else clock.now())
         state.histories.queue_sitemaps()
         state.histories.lift_site_limits()

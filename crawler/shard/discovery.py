@@ -96,12 +96,11 @@ class Discovery:
             self._intake.admit(found._replace(urls=batch.split("\n"), lastmods=lastmods), clock.now())
 
     def redirect(self, visit: Visit, target: str) -> None:
-        if visit.kind >= Kind.SEED and visit.was == Outcome.REDIRECTED:  # It may lead somewhere else by now.
-            self._intake.admit(
-                Links([target], visit.url, visit.seed, 0, Kind.SEED, visit.hops + 1), clock.now()
-            )
-        elif visit.kind >= Kind.SEED:
+        if visit.kind >= Kind.SEED:
             self._intake.forward(visit, target, clock.now())
+            if visit.was:  # It may have been forwarded before, to somewhere else.
+                root = Links([target], visit.url, visit.seed, 0, Kind.SEED, visit.hops + 1)
+                self._intake.admit(root, clock.now())
         else:
             hop = Links([target], visit.url, visit.seed, visit.depth, visit.kind, visit.hops + 1)
             self._intake.admit(hop._replace(early=news.is_early(visit.rank)), clock.now())

@@ -129,7 +129,7 @@ class Renderer:
     async def _render(self, page: Marked, original: str | None, directives: str) -> None:
         visit, renderings = page.visit, self._state.renderings
         # Its files must be newer than its last rendering, and not much older than itself.
-        since = max(page.made, page.started - DAY)
+        since = max(page.made, page.checked - DAY)
         want = Want(self._state.shard, visit.url, since, visit.url, visit.seed, visit.depth)
         files = Files(self._wants, want, page.address, self._settings.fetch.max_size)
         if page.rendered == page.request and page.files:
@@ -175,11 +175,14 @@ class Renderer:
             record = warc.rendered_links(visit.url, now, document.graph)
         hidden = document.noindex and not self._settings.store.noindex
         state.renderings.keep(page, record, document._replace(title=None) if hidden else document)
-        if self._flips(page, document):
-            state.renderings.set_outcome(visit.id, Outcome.NOINDEX if hidden else Outcome.FETCHED)
-            self._frontier.recount(visit, -1 if hidden else 1, now)
+        if self._flips(page, document) and hidden:
+            state.renderings.set_outcome(visit.id, Outcome.NOINDEX)
+            self._frontier.recount(visit, -1, now)
             if page.gist is not None:
-                state.histories.mark(visit.id, "gone" if hidden else "appeared", now)
+                state.histories.mark(visit.id, "gone", now)
+        elif self._flips(page, document):  # Only a visit can make a page, since that is where the limits are.
+            state.renderings.set_outcome(visit.id, None)
+            self._frontier.intake.arrivals += 1
         elif page.gist not in (None, document.gist) and not hidden:
             state.histories.note_change(visit.id, page.made, now)
 

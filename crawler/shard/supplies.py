@@ -88,7 +88,9 @@ class Supplies:
             self._frontier.intake.admit(links, clock.now())
         elif found.outcome is None:
             state.resources.hasten(found.id)
-        elif found.outcome == Outcome.RESOURCE and not state.archive.member(found.archive, found.offset, 1):
+        elif found.outcome == Outcome.RESOURCE and not (
+            found.held or state.archive.member(found.archive, found.offset, 1)
+        ):
             state.resources.queue(found.id, want.depth)  # Its file has been moved away.
         elif found.kind == Kind.RESOURCE and found.checked and found.checked < want.since:
             state.histories.queue_now(found.id)
@@ -125,5 +127,5 @@ class Supplies:
         checked = max(found.checked or 0, want.since)  # If it is older, we have at least tried.
         if found.outcome is None:
             return Supply(want.url, checked, found.state)
-        record = self._state.archive.member(found.archive, found.offset, found.length)
+        record = found.held or self._state.archive.member(found.archive, found.offset, found.length)
         return Supply(want.url, checked, found.outcome, found.detail, found.address, record)

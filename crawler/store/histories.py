@@ -6,10 +6,16 @@ from typing import NamedTuple
 from crawler.model import FAILURES, Kind, Outcome, Visit
 from crawler.policy import freshness
 from crawler.policy.freshness import Habit
+from crawler.store import database
 
-# Before any that are merely due, in the order of the queue.
-_RESOURCE, _SITEMAP, _HINTED = -3.0, -2.0, -1.0
+# A queue is in order of `place`, which is when a URL fell due. Before those come the lanes below. Sitemaps and
+# feeds keep theirs in the order of their last visits, so that runs which are cut short come round to them all.
+_WANTED, _FEEDS, _SITEMAPS, _HINTED = -4, -3, -2, -1
+_LANE = f"""(SELECT iif(rank < 1, {_FEEDS}, {_SITEMAPS}) + checked / 1e10 FROM urls
+             WHERE id = url AND outcome = 'sitemap')"""
 _STEP = 2000
+_FAILED = ", ".join(f"'{outcome}'" for outcome in sorted(FAILURES))
+_PUT_OFF = "UPDATE histories SET place = NULL, tries = 0, due = iif(due > ?1, due, ?1 + interval)"
 _ANSWERED = {Outcome.FETCHED, Outcome.NOINDEX, Outcome.REDIRECTED, Outcome.SITEMAP, Outcome.RESOURCE, *FAILURES}
 _ENROL = f"""
     INSERT OR IGNORE INTO histories (url, origin, checked, due, etag, last_modified, lastmod, appeared)
@@ -25,6 +31,7 @@ class Version(NamedTuple):
     """The request whose answer stands for a URL."""
 
     request: int
+    url: str
     started: float
     received: int
     truncated: str | None
@@ -38,12 +45,14 @@ class Version(NamedTuple):
 
 
 class History(NamedTuple):
+    checked: float
     outcome: str
     detail: str | None
-    checked: float
     etag: str | None
     last_modified: str | None
-    claimed: bool  # A sitemap says that it has changed since it was checked.
+    rendered: bool
+    doubted: bool  # It was checked under other settings, of which a 304 would know nothing.
+    claim: str | None  # A `lastmod` by which it has changed since it was checked.
     version: Version
     habit: Habit
 
@@ -51,7 +60,9 @@ class History(NamedTuple):
 class Histories:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self.any = db.execute("SELECT 1 FROM histories LIMIT 1").fetchone() is not None
+        recrawling = database.get_meta(db, "recrawl")
+        self.any = bool(recrawling or db.execute("SELECT 1 FROM histories LIMIT 1").fetchone())
+        self._doubted_before: float = database.get_meta(db, "doubted_before", 0)
 
     def enrol(self, url: int | None = None) -> None:
         """Begin the history of one URL, or of all that lack one."""
@@ -60,17 +71,40 @@ class Histories:
 
     def queue_sitemaps(self) -> None:
         sitemaps = "SELECT id FROM urls WHERE outcome != 'fetched' AND outcome = 'sitemap'"
-        self._db.execute(f"UPDATE histories SET place = ? WHERE url IN ({sitemaps})", (_SITEMAP,))
+        self._db.execute(f"UPDATE histories SET place = {_LANE} WHERE url IN ({sitemaps})")
 
     def queue_due(self, until: float, most: int = -1) -> int:
         due = "SELECT url FROM histories WHERE place IS NULL AND due <= ? ORDER BY due LIMIT ?"
-        update = f"UPDATE histories SET place = due WHERE url IN ({due})"
+        update = f"UPDATE histories SET place = coalesce({_LANE}, due) WHERE url IN ({due})"
         return self._db.execute(update, (until, most)).rowcount
+
+    def queue_nearly_due(self, now: float) -> None:
+        """A daily run would just miss what the last one visited, a day after that began.
+
+        So up to half of an interval is counted from the start of that run, and a 24th of it is forgiven.
+        """
+        into_its_run = "checked - (SELECT max(started) FROM runs WHERE started <= checked)"
+        self._db.execute(
+            f"""UPDATE histories SET place = coalesce({_LANE}, due) WHERE +place IS NULL
+                AND due - min(coalesce({into_its_run}, 0), interval / 2) - interval / 24 <= ?""",
+            (now,),
+        )
+
+    def queue_cut(self) -> None:
+        """Whatever was cut at the size cap, to be asked for outright."""
+        cut = self._db.execute(
+            """SELECT urls.id FROM urls CROSS JOIN requests ON requests.id = request
+               WHERE truncated = 'length' AND status < 300"""
+        ).fetchall()
+        for (url,) in cut:
+            self.enrol(url)
+        update = "UPDATE histories SET place = checked, etag = NULL, last_modified = NULL WHERE url = ?"
+        self._db.executemany(update, cut)
 
     def queue_now(self, url: int) -> None:
         """A page that is being rendered waits for it."""
         self.enrol(url)
-        self._db.execute("UPDATE histories SET place = ? WHERE url = ?", (_RESOURCE, url))
+        self._db.execute("UPDATE histories SET place = ? WHERE url = ?", (_WANTED, url))
 
     def has_hints(self) -> bool:
         return self._db.execute("SELECT 1 FROM histories WHERE hinted LIMIT 1").fetchone() is not None
@@ -98,13 +132,22 @@ class Histories:
                    WHERE place IS NULL ORDER BY histories.due LIMIT 1"""
         return self._db.execute(query).fetchone()  # type: ignore[no-any-return]
 
-    def head(self, origin: int, url: str) -> Visit | None:
+    def head(self, origin: int, url: str, *, sitemaps_turn: bool = True) -> Visit | None:
+        """Its rank is 0 if it is a feed, or a file that a page waits for."""
+        first = self._first(origin, url, _WANTED)
+        if first and first.was == Outcome.SITEMAP and first.rank and not sitemaps_turn:
+            return self._first(origin, url, _HINTED) or first
+        return first
+
+    def _first(self, origin: int, url: str, lane: int) -> Visit | None:
+        # A URL that is known to fail has had its first try, which alone is blamed on its host.
         row = self._db.execute(
-            """SELECT urls.id, target, kind, depth, hops, histories.tries, depth, seed, outcome
-               FROM histories INDEXED BY histories_queue CROSS JOIN urls ON urls.id = url
-               CROSS JOIN sources ON sources.id = source
-               WHERE histories.origin = ? AND place IS NOT NULL ORDER BY place LIMIT 1""",
-            (origin,),
+            f"""SELECT urls.id, target, kind, depth, hops, histories.tries + (outcome IN ({_FAILED})),
+                       iif(place < {_SITEMAPS}, 0, max(depth, 1)), seed, outcome
+                FROM histories INDEXED BY histories_queue CROSS JOIN urls ON urls.id = url
+                CROSS JOIN sources ON sources.id = source
+                WHERE histories.origin = ? AND place >= ? ORDER BY place LIMIT 1""",
+            (origin, lane),
         ).fetchone()
         return Visit(row[0], url, row[1], Kind(row[2]), *row[3:]) if row else None
 
@@ -123,8 +166,10 @@ class Histories:
     def recall(self, visit: Visit) -> History | None:
         """None if the URL has been queued afresh meanwhile."""
         row = self._db.execute(
-            """SELECT urls.outcome, urls.detail, checked, histories.etag, histories.last_modified,
-                      urls.lastmod, histories.lastmod, request, started, received, truncated, digest, gist,
+            """SELECT urls.lastmod, histories.lastmod, checked, urls.outcome, urls.detail,
+                      histories.etag, histories.last_modified,
+                      EXISTS (SELECT 1 FROM renderings WHERE renderings.url = urls.id),
+                      request, requests.url, started, received, truncated, digest, gist,
                       reserved, archives.name, offset, requests.length, requests.outcome,
                       interval, quiet, busy, changes
                FROM histories CROSS JOIN urls ON urls.id = histories.url
@@ -134,8 +179,10 @@ class Histories:
         ).fetchone()
         if row is None:
             return None
-        claimed = freshness.is_news(row[5], row[6], row[2])
-        return History(*row[:5], claimed, Version(*row[7:18]), Habit(*row[18:]))  # type: ignore[call-arg]
+        lastmod, before, checked = row[:3]
+        claim = lastmod if freshness.is_news(lastmod, before, checked) else None
+        doubted = checked < self._doubted_before
+        return History._make((*row[2:8], doubted, claim, Version(*row[8:20]), Habit(*row[20:])))
 
     def note(self, visit: Visit, now: float, habit: Habit, etag: str | None, last_modified: str | None) -> None:
         """The revisit is over, and told us something."""
@@ -145,6 +192,14 @@ class Histories:
                    lastmod = (SELECT lastmod FROM urls WHERE id = url) WHERE url = ?""",
             (now, now + habit.interval, etag, last_modified, *habit, visit.id),
         )
+
+    def respell(self, visit: Visit, target: str) -> None:
+        self._db.execute("UPDATE urls SET target = ? WHERE id = ?", (target, visit.id))
+
+    def doubt_validators(self, now: float) -> None:
+        """Each URL's next visit asks for it outright."""
+        self._doubted_before = now
+        database.set_meta(self._db, "doubted_before", now)
 
     def forget_validators(self, visit: Visit) -> None:
         self._db.execute("UPDATE histories SET etag = NULL, last_modified = NULL WHERE url = ?", (visit.id,))
@@ -173,6 +228,7 @@ class Histories:
 
     def put_off(self, visit: Visit, now: float) -> None:
         """The revisit told us nothing, or was not made. What we hold stands."""
-        update = """UPDATE histories SET place = NULL, tries = 0, due = iif(due > ?1, due, ?1 + interval)
-                    WHERE url = ?2"""
-        self._db.execute(update, (now, visit.id))
+        self._db.execute(_PUT_OFF + " WHERE url = ?2", (now, visit.id))
+
+    def put_off_all(self, origin: int, now: float) -> None:
+        self._db.execute(_PUT_OFF + " WHERE origin = ?2 AND place IS NOT NULL", (now, origin))

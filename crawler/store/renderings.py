@@ -28,6 +28,7 @@ class Marked(NamedTuple):
     outcome: str | None
     request: int  # The one that holds its content.
     started: float
+    checked: float  # When it was last found to be current.
     address: str | None
     rendered: int | None  # The request whose content was last rendered. The next three are of that time.
     made: float
@@ -61,6 +62,10 @@ class Renderings:
                     WHERE outcome != 'rendered' AND NOT pending AND (?1 IS NULL OR origin = ?1)"""
         return self._db.execute(update, (origin,)).rowcount
 
+    def forget_files(self) -> None:
+        """So each page is rendered again at its next visit, even if nothing has changed."""
+        self._db.execute("UPDATE renderings SET files = NULL")
+
     def unmark_all(self) -> None:
         self._db.execute("UPDATE renderings SET pending = 0 WHERE pending")
 
@@ -72,10 +77,12 @@ class Renderings:
 
     def marked(self, url: int) -> Marked:
         row = self._db.execute(
-            """SELECT urls.id, origins.url, target, kind, depth, hops, tries, rank, seed, urls.outcome,
-                      urls.request, started, address, renderings.request, made, renderings.gist, files
+            """SELECT urls.id, origins.url, target, kind, depth, hops, urls.tries, rank, seed, urls.outcome,
+                      urls.request, started, coalesce(checked, started), address,
+                      renderings.request, made, renderings.gist, files
                FROM renderings CROSS JOIN urls ON urls.id = renderings.url
                CROSS JOIN origins ON origins.id = urls.origin CROSS JOIN sources ON sources.id = source
+               LEFT JOIN histories ON histories.url = urls.id
                LEFT JOIN requests ON requests.id = urls.request WHERE renderings.url = ?""",
             (url,),
         ).fetchone()
@@ -115,5 +122,6 @@ class Renderings:
             (page.request, *place, *about, " ".join(document.reserved) or None, page.visit.id),
         )
 
-    def set_outcome(self, url: int, outcome: str) -> None:
+    def set_outcome(self, url: int, outcome: str | None) -> None:
+        """None queues it afresh."""
         self._db.execute("UPDATE urls SET outcome = ? WHERE id = ?", (outcome, url))

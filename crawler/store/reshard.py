@@ -37,6 +37,7 @@ _TABLES: dict[str, tuple[str, dict[str, str]]] = {
         {"id": "urls", "origin": "origins", "source": "sources", "request": "requests"},
     ),
     "histories": (_ORIGIN_IS_MINE, {"url": "urls", "origin": "origins"}),
+    "held_files": (_ORIGIN_IS_MINE, {"url": "urls", "origin": "origins"}),
     "archives": ("1", {}),
     "requests": (_MINE, {"id": "requests"}),
     "renderings": (_ORIGIN_IS_MINE, {"url": "urls", "origin": "origins", "request": "requests"}),

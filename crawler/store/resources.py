@@ -22,6 +22,7 @@ class Resource(NamedTuple):
     archive: str | None
     offset: int
     length: int
+    held: bytes | None  # Its record, if the archive is not to have it.
 
 
 class Resources:
@@ -33,14 +34,23 @@ class Resources:
         origin, target = split(url)
         row = self._db.execute(
             """SELECT urls.id, urls.origin, kind, urls.outcome, urls.detail, state, place IS NOT NULL,
-                      coalesce(checked, started), address, archives.name, offset, requests.length
+                      coalesce(checked, started), address, archives.name, offset, requests.length,
+                      iif(urls.outcome = 'resource', record, NULL)
                FROM origins CROSS JOIN urls ON urls.origin = origins.id
-               LEFT JOIN histories ON histories.url = urls.id
+               LEFT JOIN histories ON histories.url = urls.id LEFT JOIN held_files ON held_files.url = urls.id
                LEFT JOIN requests ON requests.id = request LEFT JOIN archives ON archives.id = archive
                WHERE origins.url = ? AND key = ?""",
             (origin, fingerprint(target)),
         ).fetchone()
         return Resource(*row) if row else None
+
+    def hold(self, url: int, record: bytes | None) -> None:
+        if record is None:
+            self._db.execute("DELETE FROM held_files WHERE url = ?", (url,))
+        else:
+            self._db.execute(
+                "REPLACE INTO held_files SELECT id, origin, ? FROM urls WHERE id = ?", (record, url)
+            )
 
     def queue(self, url: int, depth: int) -> None:
         """As a resource, whatever it was."""

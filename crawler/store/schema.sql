@@ -260,3 +260,6 @@ CREATE INDEX renderings_pending ON renderings (url) WHERE pending;
 CREATE INDEX renderings_in_order ON renderings (serial);
 CREATE INDEX renderings_incomplete ON renderings (outcome) WHERE outcome != 'rendered';
 CREATE INDEX urls_resources ON urls (origin) WHERE kind = -1 AND outcome IS NULL;
+
+-- The browser's copy of each file that the archive is not to have.
+CREATE TABLE held_files (url INTEGER PRIMARY KEY, origin INTEGER NOT NULL, record BLOB NOT NULL);

@@ -76,6 +76,7 @@ class Original(NamedTuple):
     """The response record that a revisit stands in for."""
 
     record_id: str | None
+    url: str
     started: float
     digest: bytes
 
@@ -112,7 +113,7 @@ def revisit(exchange: Exchange, response: Response, original: Original) -> tuple
     profile = "server-not-modified" if response.status == 304 else "identical-payload-digest"
     fields = (
         f"{about}WARC-Profile: http://netpreserve.org/warc/1.1/revisit/{profile}\r\n"
-        f"WARC-Refers-To-Target-URI: {exchange.url}\r\nWARC-Refers-To-Date: {timestamp(original.started)}\r\n"
+        f"WARC-Refers-To-Target-URI: {original.url}\r\nWARC-Refers-To-Date: {timestamp(original.started)}\r\n"
         f"WARC-Payload-Digest: {label(original.digest)}\r\n"
     )
     if original.record_id:

@@ -1,6 +1,7 @@
 """Each profile on a real crawl, judged by what the servers saw and what the archive holds."""
 
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -197,3 +198,20 @@ async def test_a_live_inspection_goes_by_its_own_token(web, crawl):
         )
         assert sight.hops[-1].outcome == outcome
     assert names(web) == {"AmbleBot-InspectionTool"} and asked(web, "a.test") == {"/b"}
+
+
+async def test_irlbot_gives_a_domain_one_budget_that_links_from_others_raise(web, crawl):
+    hosts = {domain: [f"{name}.{domain}" for name in "wx"] for domain in ("farm.test", "liked.test")}
+    every = [host for both in hosts.values() for host in both]
+    fans = [f"fan{number}.test" for number in range(9)]
+    web.sites |= {fan: {"/": page(*map(web.url, hosts["liked.test"]))} for fan in fans}
+    web.sites |= {host: {"/": page()} for host in every}
+    web.sites[fans[0]] = {"/": page(*map(web.url, every))}
+    pace = {"politeness.default_delay": 0.4, "politeness.min_delay": 0}
+    await crawl.api.run(
+        map(web.url, fans), profile="irlbot", contact="me@a.test", settings=crawl.network | pace
+    )
+    farm, liked = (sorted(hit.arrived for host in hosts[domain] for hit in web.hits(host)) for domain in hosts)
+    assert (
+        len(farm) == len(liked) == 6 and min(b - a for a, b in pairwise(farm)) >= 0.2 and liked[-1] < farm[-1]
+    )

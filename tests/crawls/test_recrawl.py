@@ -2,19 +2,17 @@
 
 import asyncio
 import json
+import sqlite3
 import time
+from contextlib import closing
 from hashlib import sha1
 
 import pytest
 
 from crawler import clock
-from crawler.clock import DAY
-from tests.support.web import Reply, moved, page, text, tree
-
-
-@pytest.fixture
-def later(monkeypatch):
-    return lambda days: monkeypatch.setattr(clock, "_OFFSET", clock._OFFSET + days * DAY)
+from crawler.insight.status import status
+from crawler.store.folder import Folder
+from tests.support.web import Reply, moved, page, sitemap, text, tree
 
 
 def validating(pages):
@@ -220,3 +218,126 @@ async def test_a_304_that_now_says_noindex_takes_the_page_out(web, crawl):
     )
     assert await recrawl(web, crawl, all=True) == (["/", "/"], {"/": "gone"})
     assert crawl.api.inspect(web.url("a.test")).due is not None
+
+
+def cut_files(crawl):
+    with crawl.view() as view:
+        return status(view).truncated
+
+
+async def test_a_file_that_was_cut_is_fetched_whole_once_the_cap_rises(web, crawl):
+    web.sites["a.test"] = validating({"/": page("/long"), "/long": page(body="word " * 400)})
+    await crawl.run(web.url("a.test"), settings={"fetch.max_size": 1000})
+    assert cut_files(crawl) == 1
+    web.log.clear()
+    await crawl.run(settings={"fetch.max_size": 5000})
+    assert web.targets() == ["/long"] and not crawl.pages()[web.url("a.test", "/long")].truncated
+    assert cut_files(crawl) == 0
+
+
+async def test_a_304_does_not_keep_another_devices_copy(web, crawl):
+    def answer(hit):
+        words = "Small" if "Mobile" in hit.headers["user-agent"] else "Large"
+        return Reply(status=304) if "if-none-match" in hit.headers else page(body=words, headers={"ETag": "1"})
+
+    web.sites["a.test"] = answer
+    await crawl.run(web.url("a.test"), profile="desktop")
+    assert await recrawl(web, crawl, all=True, profile="smartphone") == (["/"], {"/": "changed"})
+    await recrawl(web, crawl, all=True)
+    assert "if-none-match" in web.log[0].headers and "Small" in next(crawl.api.pages()).html
+
+
+async def test_a_daily_run_misses_no_page_that_the_last_one_reached_late(web, crawl, later):
+    web.sites["a.test"] = tree(3)
+    await crawl.run(web.url("a.test"))
+    with closing(sqlite3.connect(Folder(crawl.folder).database(0, 1))) as db, db:
+        db.execute("UPDATE runs SET started = started - 0.3 * 86400")  # As if it had had a long list.
+    later(0.69)
+    assert (await recrawl(web, crawl))[0] == ["/", "/1", "/2"]
+
+
+async def test_a_url_may_be_respelt_at_every_revisit(web, crawl):
+    spellings = ["/%7Ea", "/~a"]
+    web.sites["a.test"] = dict.fromkeys(
+        spellings, lambda hit: page() if hit.target == spellings[0] else moved(spellings[0])
+    )
+    await crawl.run(web.url("a.test", "/%7Ea"))
+    for _ in range(2):
+        spellings.reverse()
+        assert await recrawl(web, crawl, all=True) == (spellings[::-1], {})
+    revisits = [record.headers for record in crawl.records() if record.type == "revisit"]
+    assert [each["WARC-Refers-To-Target-URI"] for each in revisits] == [web.url("a.test", "/%7Ea")] * 2
+
+
+async def test_a_seed_is_followed_wherever_it_moves(web, crawl):
+    web.sites["a.test"] = site = {"/": moved(web.url("b.test"))}
+    web.sites["b.test"] = web.sites["c.test"] = {"/": page()}
+    await crawl.run(web.url("a.test"))
+    for site["/"] in (page(), moved(web.url("c.test"))):
+        await crawl.api.recrawl(all=True)
+    assert crawl.fetched() == {web.url("b.test"), web.url("c.test")}
+
+
+async def test_a_sitemap_that_turns_into_a_page_does_not_pass_the_limit(web, crawl):
+    web.sites["a.test"] = site = {"/": page(), "/map.xml": sitemap("/")}
+    await crawl.run(web.url("a.test", "/map.xml"), max_pages=1)
+    site["/map.xml"] = page()
+    await crawl.api.recrawl(all=True)
+    assert crawl.fetched() == {web.url("a.test")}
+
+
+async def test_sitemaps_take_one_turn_in_five_and_a_new_one_is_found_from_a_304(web, crawl, later):
+    maps = {f"/{name}.xml": sitemap() for name in "abc"}
+    site = tree(8) | maps | {"/robots.txt": text("".join(f"Sitemap: {each}\n" for each in maps))}
+    web.sites["a.test"] = validating(site)
+    await crawl.run(web.url("a.test"))
+    asked, _ = await recrawl(web, crawl, all=True)
+    assert [place for place, target in enumerate(asked) if target in maps] == [0, 5, 10]
+    site |= {"/robots.txt": text("Sitemap: /d.xml"), "/d.xml": sitemap("/new"), "/new": page()}
+    later(1.1)
+    assert (await recrawl(web, crawl))[1] == {"/new": "new"}
+
+
+async def test_a_lastmod_that_tells_of_a_change_already_seen_is_no_lie(web, crawl):
+    paths = [f"/{number}" for number in range(6)]
+    site = {path: page() for path in ("/", *paths)}
+    web.sites["a.test"] = site
+    site["/sitemap.xml"] = listing(web, dict.fromkeys(paths, "2020-01-01"))
+    await crawl.run(web.url("a.test"))
+    just_before = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(clock.now() - 60))
+    site["/sitemap.xml"] = listing(web, dict.fromkeys(paths, just_before))
+    await recrawl(web, crawl)
+    site |= {"/1": page(body="Revised"), "/sitemap.xml": listing(web, {"/1": "2999-01-01"})}
+    assert (await recrawl(web, crawl))[1] == {"/1": "changed"}
+
+
+async def test_news_reads_its_feeds_again_and_takes_the_newest_before_any_revisit(web, crawl):
+    def feed(*days):
+        items = (f"<item><link>/{day}</link><pubDate>{day} Mar 2020 10:00 GMT</pubDate></item>" for day in days)
+        return Reply(f"<rss><channel>{''.join(items)}</channel></rss>", type="application/rss+xml")
+
+    links = "".join(f"<link rel=alternate type=application/rss+xml href=/{name}>" for name in "xy")
+    web.sites["a.test"] = site = {f"/{day}": page() for day in range(1, 6)}
+    site |= {"/": page(head=links), "/x": feed(1), "/y": feed(2)}
+    await crawl.run(web.url("a.test"), profile="news")
+    site |= {"/x": feed(1, 3, 5), "/y": feed(2, 4)}
+    assert (await recrawl(web, crawl, all=True))[0] == ["/x", "/y", "/5", "/4", "/3", "/", "/2", "/1"]
+
+
+async def test_a_host_that_has_vanished_does_not_hold_a_recrawl_for_a_day(web, crawl, later):
+    web.sites["a.test"], web.sites["b.test"] = tree(1), tree(20)
+    await crawl.run(web.url("a.test"), web.url("b.test"))
+    del web.sites["b.test"]
+    began, running = clock.now(), asyncio.ensure_future(crawl.api.recrawl(all=True))
+    while not running.done() and clock.now() < began + clock.HOUR:
+        await asyncio.sleep(0.15)
+        later(0.002)
+    assert running.done() and running.result() == "finished" and len(crawl.fetched()) == 21
+
+
+async def test_urls_that_are_known_to_fail_do_not_slow_their_host_again(web, crawl):
+    web.sites["a.test"] = {"/": page("/1"), "/1": Reply(status=404)}
+    await crawl.run(web.url("a.test"))
+    web.sites["a.test"]["/1"] = Reply(status=500)
+    await crawl.api.recrawl(all=True)
+    assert (await recrawl(web, crawl, all=True, max_time=0.9))[0] == ["/", "/1"]

@@ -146,3 +146,56 @@ async def test_without_a_browser_nothing_is_started(web, crawl, monkeypatch):
     with pytest.raises(UsageError, match="apt install chromium"):
         await crawl.run(web.url("a.test"), render=True)
     assert not crawl.folder.exists()
+
+
+HIDE = "document.head.insertAdjacentHTML('beforeend', '<meta name=robots content=noindex>')"
+
+
+async def test_a_noindex_from_scripts_outlasts_a_new_payload_and_its_end_heeds_the_limit(web, crawl, chromium):
+    site = web.sites["a.test"] = {"/": app(HIDE), "/1": page(), "/2": page()}
+    await crawl.run(web.url("a.test"), render=True, max_pages=2)
+    site["/"] = app(HIDE, head="<link rel=next href=/1>")
+    await crawl.api.recrawl(all=True)
+    assert [change[:2] for change in crawl.api.changes()] == [(web.url("a.test", "/1"), "new")]
+    site["/"] = app(head="<link rel=next href=/2>")
+    await crawl.api.recrawl(all=True)
+    assert crawl.api.status().outcomes["fetched"] == 2 and crawl.outcomes()["/"] != "noindex"
+
+
+@pytest.mark.parametrize("bodies", [False, True])
+async def test_a_file_that_may_not_be_archived_is_still_served_and_checked(web, crawl, chromium, bodies):
+    def data(target):
+        return Reply(f"<a href={target}>on</a>", headers={"X-Robots-Tag": "noindex"} if bodies else {})
+
+    def home(hit):
+        return Reply(status=304) if "if-none-match" in hit.headers else app(SHOW, headers={"ETag": "1"})
+
+    site = web.sites["a.test"] = {"/": home, "/data": data("/old")}
+    await crawl.run(web.url("a.test"), render=True, settings={"store.bodies": bodies})
+    site["/data"] = data("/new")
+    await crawl.api.recrawl(all=True)
+    assert {"/old", "/new"} <= {*crawl.outcomes()} and len(web.hits(target="/data")) == 2
+    assert [*crawl.archived()] == [web.url("a.test")] * bodies
+
+
+async def test_a_rendered_page_gives_its_images_and_feeds_and_its_old_files_are_let_be(web, crawl, chromium):
+    shown = "<img src=/a.png><link rel=alternate type=application/rss+xml href=/x>"
+    site = web.sites["a.test"] = {
+        "/": app("", "/old.js"),
+        "/old.js": script(f"app.innerHTML = '{shown}'"),
+        "/a.png": Reply(b"png", type="image/png"),
+        "/x": Reply("<rss><channel><item><link>/story</link></item></channel></rss>", type="text/xml"),
+        "/story": page(),
+    }
+    await crawl.run(web.url("a.test"), render=True, profile="image", settings={"scope.news": True})
+    assert crawl.fetched() == {web.url("a.test", target) for target in ("/", "/a.png", "/story")}
+    site["/"] = page()
+    await crawl.api.recrawl(all=True)
+    assert len(web.hits(target="/old.js")) == 1
+
+
+async def test_a_live_inspection_renders(web, crawl, chromium):
+    web.sites["a.test"] = {"/": app(SHOW), "/data": Reply("<a href=/next>on</a>")}
+    sight = await crawl.api.inspect_live(web.url("a.test"), delay=0, render=True, settings=crawl.network)
+    assert [link.target for link in sight.links] == [web.url("a.test", "/next")]
+    assert web.targets() == ["/robots.txt", "/", "/data"] and sight.needs_rendering

@@ -30,6 +30,13 @@ def test_a_page_is_not_chased_if_it_always_changes_unless_it_is_a_hub():
     assert _settled(always, hub=True) == _settled(never, hub=True) == DAY
 
 
+def test_a_change_that_only_rendering_showed_counts_as_if_the_visit_had_seen_it():
+    before = Habit(2 * DAY, quiet=3 * DAY)
+    mended = freshness.after_all_changed(learn(before, 2 * DAY, 25_000, changed=False), 2 * DAY)
+    seen = learn(before, 2 * DAY, 25_000, changed=True)
+    assert mended[1:] == pytest.approx(seen[1:], rel=0.06) and mended.interval <= before.interval
+
+
 def test_any_history_gives_an_interval_in_bounds_that_no_early_visit_stretches():
     chance = random.Random(8)
     for _ in range(200):

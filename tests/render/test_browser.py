@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 import select
 import signal
@@ -136,7 +137,7 @@ async def test_a_page_that_always_wants_more_is_cut_short(running, monkeypatch, 
 
 
 @pytest.mark.parametrize("victim", [b"--remote-debugging-pipe", b"run-driver"])
-async def test_a_browser_that_is_killed_is_replaced(running, victim):
+async def test_a_browser_that_is_killed_is_replaced(running, victim, caplog):
     killed = []
 
     async def fetch(url):
@@ -150,6 +151,8 @@ async def test_a_browser_that_is_killed_is_replaced(running, victim):
     page = html("<body><script src=a.js></script>")
     made = await rounds.Rounds(running, asyncio.Semaphore(), DEFAULTS, fetch).render(URL, lambda: page, 0)
     assert killed and b"alive" in made.snapshot.html
+    gc.collect()
+    assert not caplog.records
 
 
 def test_a_public_page_reads_no_file_from_a_private_address():

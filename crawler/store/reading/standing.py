@@ -39,10 +39,11 @@ def tally(shard: Shard) -> dict[str, int]:
     return dict(shard.rows("SELECT outcome, urls FROM tally WHERE urls > 0"))
 
 
-def truncated(shard: Shard) -> int:
-    """Pages that were stored only as far as the size cap."""
-    query = "SELECT count(DISTINCT url) FROM requests WHERE truncated = 'length' AND outcome = 'fetched'"
-    return int(shard.rows(query)[0][0])
+def truncated(shard: Shard, cap: int) -> int:
+    """Pages that were stored only as far as the size cap. What a lower one cut is fetched again."""
+    query = """SELECT count(DISTINCT url) FROM requests
+               WHERE truncated = 'length' AND outcome = 'fetched' AND max(received, coalesce(size, 0)) >= ?"""
+    return int(shard.rows(query, cap)[0][0])
 
 
 def archives(shard: Shard) -> dict[str, int]:
