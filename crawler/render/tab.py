@@ -138,6 +138,9 @@ class _Tab:
             return
         with suppress(Exception):  # Or it was a pop-up's request, which has no frame.
             await route.abort()
+            return
+        self._end(Failed("its tab was closed"))
+        raise asyncio.CancelledError  # Playwright would wait for good for this request to be answered.
 
     async def _respond(self, route: Route) -> None:
         request = route.request
