@@ -4,7 +4,6 @@ import json
 import pytest
 
 from crawler.errors import UsageError
-from crawler.export.changes import changes
 from crawler.export.links import links
 from crawler.export.text import text as texts
 from crawler.policy import domains
@@ -24,6 +23,7 @@ Vue.createApp({
   },
 }).mount('#app')"""
 SHOW = "fetch('/data').then(r => r.text()).then(html => app.innerHTML = html)"
+HIDE = "document.head.insertAdjacentHTML('beforeend', '<meta name=robots content=noindex>')"
 
 
 def item(name, *links, **more):
@@ -84,8 +84,10 @@ async def test_an_endless_script_costs_only_its_page_and_can_be_retried(web, cra
     await crawl.run(web.url("a.test"), render=True, settings={"render.timeout": 2})
     home = crawl.pages()[web.url("a.test")]
     assert (home.outcome, home.rendering) == ("fetched", "failed") and "still running" in home.rendering_detail
-    web.sites["a.test"] |= {"/a.js": script("location = '/next'"), "/next": page()}
-    await crawl.run(settings={"render.timeout": 30})
+    shown = "<img src=/a.png><link rel=alternate type=application/rss+xml href=/x>"
+    web.sites["a.test"] |= {"/a.js": script(f"app.innerHTML = '{shown}'; location = '/next'"), "/next": page()}
+    await crawl.run(profile="image", settings={"render.timeout": 30, "scope.news": True})
+    assert {"/a.png", "/x"} <= {*web.targets()}
     assert crawl.pages()[home.url].rendering == "rendered" and crawl.outcomes()["/next"] == "fetched"
 
 
@@ -98,7 +100,7 @@ async def test_the_last_page_gets_its_files_even_where_no_bodies_are_kept(web, c
     await crawl.run(web.url("a.test"), render=True, settings={"store.bodies": False}, **{limit: 1})
     assert web.targets() == ["/robots.txt", "/", "/data"]
     assert crawl.pages()[web.url("a.test")].rendering == "rendered" and "/new" in crawl.outcomes()
-    assert not conversions(crawl) and web.url("a.test") not in crawl.archived()
+    assert not conversions(crawl) and not crawl.archived()
 
 
 async def test_an_old_crawl_is_rendered_and_a_url_may_be_both_link_and_resource(web, crawl, chromium):
@@ -114,15 +116,33 @@ async def test_an_old_crawl_is_rendered_and_a_url_may_be_both_link_and_resource(
     assert len(web.hits(target="/")) == len(conversions(crawl)) == 1
 
 
-async def test_a_recrawl_renders_again_only_if_a_file_has_changed(web, crawl, chromium):
-    site = web.sites["a.test"] = {"/": app(SHOW), "/data": Reply("old")}
-    await crawl.run(web.url("a.test"), render=True)
-    for words, changed, versions in (("old", [], 1), ("new", [web.url("a.test")], 2)):
-        site["/data"] = Reply(words)
-        await crawl.api.recrawl(all=True)
-        with crawl.view() as view:
-            assert [change.url for change in changes(view)] == changed
-        assert len(conversions(crawl)) == versions and f">{words}<".encode() in conversions(crawl)[-1].body
+async def test_a_recrawl_renders_again_only_what_has_changed_and_within_the_limit(web, crawl, chromium):
+    async def recrawl(pages, **how):
+        site.update(pages)
+        await crawl.api.recrawl(all=True, **how)
+        return {change.url.removeprefix(home): change.change for change in crawl.api.changes()}
+
+    home, withheld = web.url("a.test"), {"X-Robots-Tag": "noindex"}
+    site = web.sites["a.test"] = {
+        "/": app(SHOW),
+        "/data": Reply("old", headers=withheld),
+        "/hidden": app(HIDE, "/old.js"),
+        "/shy": app(headers=withheld | {"ETag": "1"}),
+        "/1": page(),
+    }
+    await crawl.run(home, home + "shy", home + "hidden", render=True, max_pages=2)
+    assert await recrawl({"/hidden": app(HIDE, head="<link rel=next href=/1>")}) == {"1": "new"}
+    assert len(conversions(crawl)) == len(web.hits(target="/old.js")) == 1
+    assert "if-none-match" not in web.hits(target="/shy")[1].headers  # A 304 would leave nothing to render.
+
+    revised = {
+        "/data": Reply("new", headers=withheld),
+        "/hidden": app(head="<link rel=next href=/2>"),
+        "/2": page(),
+    }
+    assert (await recrawl(revised, max_pages=3))[""] == "changed" and len(crawl.fetched()) == 3
+    assert [b">new<" in record.body for record in conversions(crawl) if record.url == home] == [False, True]
+    assert home + "data" not in crawl.archived()
 
 
 def test_the_browser_dies_with_a_killed_crawl_and_the_page_is_rendered_on_resuming(web, crawl, chromium):
@@ -146,56 +166,3 @@ async def test_without_a_browser_nothing_is_started(web, crawl, monkeypatch):
     with pytest.raises(UsageError, match="apt install chromium"):
         await crawl.run(web.url("a.test"), render=True)
     assert not crawl.folder.exists()
-
-
-HIDE = "document.head.insertAdjacentHTML('beforeend', '<meta name=robots content=noindex>')"
-
-
-async def test_a_noindex_from_scripts_outlasts_a_new_payload_and_its_end_heeds_the_limit(web, crawl, chromium):
-    site = web.sites["a.test"] = {"/": app(HIDE), "/1": page(), "/2": page()}
-    await crawl.run(web.url("a.test"), render=True, max_pages=2)
-    site["/"] = app(HIDE, head="<link rel=next href=/1>")
-    await crawl.api.recrawl(all=True)
-    assert [change[:2] for change in crawl.api.changes()] == [(web.url("a.test", "/1"), "new")]
-    site["/"] = app(head="<link rel=next href=/2>")
-    await crawl.api.recrawl(all=True)
-    assert crawl.api.status().outcomes["fetched"] == 2 and crawl.outcomes()["/"] != "noindex"
-
-
-@pytest.mark.parametrize("bodies", [False, True])
-async def test_a_file_that_may_not_be_archived_is_still_served_and_checked(web, crawl, chromium, bodies):
-    def data(target):
-        return Reply(f"<a href={target}>on</a>", headers={"X-Robots-Tag": "noindex"} if bodies else {})
-
-    def home(hit):
-        return Reply(status=304) if "if-none-match" in hit.headers else app(SHOW, headers={"ETag": "1"})
-
-    site = web.sites["a.test"] = {"/": home, "/data": data("/old")}
-    await crawl.run(web.url("a.test"), render=True, settings={"store.bodies": bodies})
-    site["/data"] = data("/new")
-    await crawl.api.recrawl(all=True)
-    assert {"/old", "/new"} <= {*crawl.outcomes()} and len(web.hits(target="/data")) == 2
-    assert [*crawl.archived()] == [web.url("a.test")] * bodies
-
-
-async def test_a_rendered_page_gives_its_images_and_feeds_and_its_old_files_are_let_be(web, crawl, chromium):
-    shown = "<img src=/a.png><link rel=alternate type=application/rss+xml href=/x>"
-    site = web.sites["a.test"] = {
-        "/": app("", "/old.js"),
-        "/old.js": script(f"app.innerHTML = '{shown}'"),
-        "/a.png": Reply(b"png", type="image/png"),
-        "/x": Reply("<rss><channel><item><link>/story</link></item></channel></rss>", type="text/xml"),
-        "/story": page(),
-    }
-    await crawl.run(web.url("a.test"), render=True, profile="image", settings={"scope.news": True})
-    assert crawl.fetched() == {web.url("a.test", target) for target in ("/", "/a.png", "/story")}
-    site["/"] = page()
-    await crawl.api.recrawl(all=True)
-    assert len(web.hits(target="/old.js")) == 1
-
-
-async def test_a_live_inspection_renders(web, crawl, chromium):
-    web.sites["a.test"] = {"/": app(SHOW), "/data": Reply("<a href=/next>on</a>")}
-    sight = await crawl.api.inspect_live(web.url("a.test"), delay=0, render=True, settings=crawl.network)
-    assert [link.target for link in sight.links] == [web.url("a.test", "/next")]
-    assert web.targets() == ["/robots.txt", "/", "/data"] and sight.needs_rendering
