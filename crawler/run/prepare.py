@@ -103,10 +103,11 @@ def _update(
     with at_each(folder, manifest, partial(Setup, create=stored is None)) as setups:
         _add_seeds(seeds, setups, inherited)
         seeded = sum(setup.has_new_seeds() for setup in setups) > 0 and stored is not None
+        resumes = any(setup.has_revisits() for setup in setups)
         if stored:
             folder.write(manifest)  # First: new seeds must never meet the old delay.
         for setup in setups:
-            setup.finish(recrawl, seeded=seeded)
+            setup.finish(recrawl, seeded=seeded, resumes=resumes)
     folder.write(manifest)
 
 

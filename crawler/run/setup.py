@@ -64,7 +64,13 @@ class Setup:
     def has_new_seeds(self) -> bool:
         return self._state.roots.count() > self._roots
 
-    def finish(self, recrawl: Recrawl | None, *, seeded: bool) -> None:
+    def has_revisits(self) -> bool:
+        return self._state.histories.any_queued()
+
+    def finish(self, recrawl: Recrawl | None, *, seeded: bool, resumes: bool) -> None:
+        """If it `resumes` a recrawl that was stopped, the changes that they find count as one run's."""
+        if not resumes:
+            self._state.set("changes_since", clock.now())
         self._state.begin_run(self._settings, clock.now())
         _reconsider(self._state, self._settings, seeded=seeded)
         _queue_revisits(self._state, recrawl)

@@ -106,6 +106,11 @@ class Histories:
         self.enrol(url)
         self._db.execute("UPDATE histories SET place = ? WHERE url = ?", (_WANTED, url))
 
+    def any_queued(self) -> bool:
+        """Leaving aside those on hosts that are parked or held."""
+        query = "SELECT 1 FROM origins WHERE state = 'queued' AND revisits > 0 AND NOT active LIMIT 1"
+        return self._db.execute(query).fetchone() is not None
+
     def has_hints(self) -> bool:
         return self._db.execute("SELECT 1 FROM histories WHERE hinted LIMIT 1").fetchone() is not None
 

@@ -93,7 +93,7 @@ def original(shard: Shard, url: str) -> Place | None:
 
 
 def latest_run(shard: Shard) -> float:
-    return float(shard.rows("SELECT coalesce(max(started), 0) FROM runs")[0][0])
+    return float(meta(shard, "changes_since", 0))
 
 
 def changes(shard: Shard, bounds: Bounds, selection: Selection) -> list[Any]:
