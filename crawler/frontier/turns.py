@@ -39,7 +39,7 @@ class Turnstile:
 
     def ask(self, ask: Ask, now: float) -> bool:
         """True if it is granted at once. Otherwise `due` will yield it."""
-        place = self._places.get(ask.key) or self._places.setdefault(ask.key, _Place(self._since))
+        place = self._place(ask.key)
         if place.turn is not None:
             place.line.join(ask.site, ask, urgent=ask.urgent)
             return False
@@ -49,16 +49,30 @@ class Turnstile:
             heappush(self._timers, (self._time(place), ask.key))
         return place.granted
 
+    def hold(self, ask: Ask) -> None:
+        """A turn that our last life granted is still in use."""
+        place = self._place(ask.key)
+        if not place.granted:
+            if place.turn is not None:
+                place.line.join(place.turn.site, place.turn, urgent=True)
+            place.turn, place.granted = ask, True
+
+    def _place(self, key: str) -> _Place:
+        return self._places.get(key) or self._places.setdefault(key, _Place(self._since))
+
     def _time(self, place: _Place) -> float:
         """When the next turn may begin or, with nobody waiting, when the key may be forgotten."""
         return place.ended + max(place.gap, place.turn.gap if place.turn else self._longest_gap)
 
     def done(self, key: str, shard: int, ticket: int, now: float) -> None:
-        place = self._places.get(key)
-        if place is None or place.turn is None or not place.granted or place.turn[1:3] != (shard, ticket):
-            return
-        place.ended, place.gap, place.granted = now, place.turn.gap, False
-        place.turn = place.line.pop() if place.line else None
+        """A turn that we know nothing of may be one that our last life granted, so it earns a gap too."""
+        place = self._place(key)
+        if place.turn is not None and place.granted:
+            if place.turn[1:3] != (shard, ticket):
+                return
+            place.gap, place.granted = place.turn.gap, False
+            place.turn = place.line.pop() if place.line else None
+        place.ended = max(place.ended, now)
         heappush(self._timers, (self._time(place), key))
 
     def due(self, now: float) -> Iterator[Ask]:
@@ -75,6 +89,9 @@ class Turnstile:
 
     def next_due(self) -> float:
         return self._timers[0][0] if self._timers else inf
+
+    def holders(self) -> set[int]:
+        return {place.turn.shard for place in self._places.values() if place.turn and place.granted}
 
     def revoke(self, shard: int, now: float) -> None:
         """That shard has restarted, and will never end the turns that it held."""

@@ -28,6 +28,12 @@ class Grant(NamedTuple):
     ticket: int
 
 
+class Held(NamedTuple):
+    """To a shard that has restarted: this turn, which it granted, is still in use."""
+
+    ask: Ask
+
+
 class Done(NamedTuple):
     key: str
     shard: int
@@ -60,7 +66,7 @@ class Restarted(NamedTuple):
     shard: int
 
 
-Message = Parcel | Receipt | Ask | Grant | Done | Errand | RobotsAnswer | Want | Supply | Restarted
+Message = Parcel | Receipt | Ask | Grant | Held | Done | Errand | RobotsAnswer | Want | Supply | Restarted
 Send = Callable[[int, Message], None]
 
 

@@ -19,6 +19,7 @@ from crawler.shard.mail import Mail
 from crawler.shard.messages import (
     Done,
     Grant,
+    Held,
     Message,
     Orders,
     Parcel,
@@ -41,6 +42,7 @@ _COMMIT_EVERY = 1.0
 _COMMIT_SOONEST = 0.05
 _GRACE = 2.0  # For the requests in flight to end, when we are told to stop.
 _LEASH = 2.0  # With no orders for this long we could miss an exclusion, so we make no request.
+_RECALL = 1.0  # After a restart in mid-run, for the others to say which of our turns they still hold.
 _BURST = 16  # Leases begun in one pass of the event loop. More only means more open at once.
 _PARSER_BACKLOG = 128
 
@@ -63,7 +65,8 @@ class Shard:
 
         self._frontier = frontier = Frontier(settings, state, self._answer, restarted=state.get("restarted", 0))
         rules = settings.politeness
-        turnstile = Turnstile(max(politeness.STRANGERS_GAP, rules.ip_delay or 0), state.get("stopped", 0))
+        since = now + _RECALL if self.life > 1 else state.get("stopped", 0)
+        turnstile = Turnstile(max(politeness.STRANGERS_GAP, rules.ip_delay or 0), since)
         self._turns = Turns(turnstile, state.shard, state.shards, self.mail.send, self._tasks.wake)
         self._requester = Requester(settings, state, frontier, self._turns)
         self._discovery = Discovery(settings, state, frontier.intake)
@@ -102,7 +105,8 @@ class Shard:
         if self._tasks.failure is not None:
             raise self._tasks.failure
         self._state.set("running", False)
-        self._state.set("stopped", clock.now())
+        lent = self._turns.turnstile.holders() - {self._state.shard}  # They have their own grace to use them.
+        self._state.set("stopped", clock.now() + (_GRACE if lent else 0))
         self._state.archive.close()
         self._state.commit()
 
@@ -203,6 +207,8 @@ class Shard:
                 self._turns.on_ask(message)
             case Grant():
                 self._turns.on_grant(message)
+            case Held(ask):
+                self._turns.turnstile.hold(ask)
             case Done():
                 self._turns.on_done(message)
             case Parcel():

@@ -9,7 +9,7 @@ from itertools import count
 from crawler import clock
 from crawler.frontier.turns import Ask, Turnstile
 from crawler.policy import domains
-from crawler.shard.messages import Done, Grant, Send
+from crawler.shard.messages import Done, Grant, Held, Send
 
 _TURN_LIMIT = 5.0  # One host that is slow to answer must not block an address that many share.
 
@@ -27,6 +27,7 @@ class Turns:
         self._wake = wake
         self._tickets = count(secrets.randbits(60))  # A grant to our last life must not fit this one.
         self.waiting: dict[int, tuple[Ask, asyncio.Future[None]]] = {}
+        self._held: dict[int, Ask] = {}  # Those that had to be waited for, as any from another shard has.
         self.backlog: Counter[str] = Counter()
 
     async def take(self, key: str, gap: float, site: str, *, urgent: bool) -> Done:
@@ -56,6 +57,7 @@ class Turns:
         return domains.owner(key.rpartition(" ")[2], self._shards)
 
     def give_back(self, done: Done) -> None:
+        self._held.pop(done.ticket, None)
         if (owner := self._owner(done.key)) == self._shard:
             self.on_done(done)
         else:
@@ -70,14 +72,18 @@ class Turns:
         self._wake()
 
     def on_grant(self, grant: Grant) -> None:
-        _, granted = self.waiting.pop(grant.ticket, (None, None))
-        if granted is None or granted.done():
-            self.give_back(Done(grant.key, self._shard, grant.ticket))
-        else:
+        ask, granted = self.waiting.pop(grant.ticket, (None, None))
+        if ask and granted and not granted.done():
+            self._held[ask.ticket] = ask
             granted.set_result(None)
+        elif grant.ticket not in self._held:  # Two lives of its owner may each grant it.
+            self.give_back(Done(grant.key, self._shard, grant.ticket))
 
     def on_restart(self, shard: int) -> None:
         self.turnstile.revoke(shard, clock.now())
+        for ask in self._held.values():
+            if self._owner(ask.key) == shard:
+                self._send(shard, Held(ask))
         for ask, _ in self.waiting.values():
             if self._owner(ask.key) == shard:
                 self._send(shard, ask)

@@ -44,3 +44,10 @@ def test_every_turn_is_granted_once_and_keeps_the_longer_of_two_gaps():
         assert now - ended == max(gap, turn.gap)
         last[turn.key] = (now, turn.gap)
     assert sorted(turn for _, turn in granted) == sorted(asks)
+
+
+def test_a_turn_that_our_last_life_granted_earns_its_gap():
+    turnstile = Turnstile(2, since=10)
+    assert not turnstile.ask(ask(2), 10)
+    turnstile.done("k", 1, 1, 11)
+    assert drain(turnstile) == [(13, ask(2))]
