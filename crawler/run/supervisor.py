@@ -106,7 +106,8 @@ async def supervise(
             quiet = [report.mail for report in reports if report]
             if quiet == was_quiet or len(shards) == 1:
                 return Ending.MAX_PAGES if full and progress.tally[Outcome.QUEUED] else Ending.FINISHED
-        if full and not any(report.lingering for report in latest.values()):
+        # One that is silent may have died with pages that it had counted, but not committed.
+        if full and all(report and not report.lingering for report in reports):
             return Ending.MAX_PAGES
         if limits.max_time is not None and progress.elapsed >= limits.max_time:
             return Ending.MAX_TIME

@@ -1,6 +1,9 @@
+import asyncio
 import random
 
-from crawler.run.supervisor import Quotas
+from crawler.config.settings import Limits
+from crawler.policy.exclusions import Exclusions
+from crawler.run.supervisor import Ending, Quotas, supervise
 from crawler.shard.messages import Report
 
 
@@ -22,3 +25,18 @@ def test_quotas_never_exceed_the_limit_and_reach_it_whoever_has_the_work():
             quotas.update(reports)
             assert sum(quotas.quotas) <= limit
         assert sum(pages) == min(limit, sum(work))
+
+
+def test_the_page_limit_is_not_reached_with_pages_that_died_with_their_shard():
+    class Scripted:
+        def __init__(self, *pages):
+            self.pages = list(pages)
+
+        async def report(self, orders):
+            if (pages := self.pages.pop(0)) is None:
+                return None
+            return Report({"fetched": pages}, 0, 0, 0, 0, None, False, False, 0, 5, False, 0)
+
+    shards, exclusions = [Scripted(4, 5, 5, 5), Scripted(5, None, 3, 5)], Exclusions()
+    supervising = supervise(shards, Limits(max_pages=10), lambda: exclusions, asyncio.Event(), lambda _: None)
+    assert asyncio.run(supervising) == Ending.MAX_PAGES and not shards[1].pages
