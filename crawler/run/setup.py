@@ -7,10 +7,10 @@ from math import inf
 from crawler import clock
 from crawler.config.settings import DEFAULTS, Settings
 from crawler.config.units import parse_size
-from crawler.errors import UsageError
 from crawler.frontier.intake import Intake, Place
 from crawler.model import FAILURES, LIMITS, Kind, Links, Outcome, Recrawl
 from crawler.store.folder import Folder, Manifest
+from crawler.store.shards import own_database
 from crawler.store.state import State
 
 Planting = tuple[str, Place, bool, int]  # A seed, its host's place, whether it was bare, and its line.
@@ -40,11 +40,9 @@ class Setup:
         if create:
             folder.clear_false_start(shard, manifest.shards)
         else:
-            folder.existing(shard, manifest.shards)
+            own_database(folder, manifest, shard)
         with ExitStack() as stack:
             self._state = state = stack.enter_context(State.open(folder, shard, manifest.shards))
-            if state.get("crawl", manifest.id) != manifest.id:
-                raise UsageError(f"{folder.database(shard, manifest.shards)} is part of another crawl")
             state.set("crawl", manifest.id)
             self._intake = Intake(self._settings, state)
             self._roots = state.roots.count()

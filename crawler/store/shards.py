@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Protocol, TypeVar, cast
 
-from crawler.store import nodes
+from crawler.errors import UsageError
+from crawler.store import database, nodes
 from crawler.store.folder import Folder, Manifest
 
 
@@ -14,6 +16,15 @@ class Closable(Protocol):
 
 
 T = TypeVar("T", bound=Closable)
+
+
+def own_database(folder: Folder, manifest: Manifest, shard: int) -> Path:
+    """A node may come back with an empty disk, or with that of another crawl."""
+    path = folder.existing(shard, manifest.shards)
+    with closing(database.open_for_reading(path)) as db:
+        if database.get_meta(db, "crawl", manifest.id) != manifest.id:
+            raise UsageError(f"{path} is part of another crawl: restore this one's, or use another --dir")
+    return path
 
 
 @contextmanager

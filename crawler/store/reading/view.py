@@ -14,7 +14,7 @@ from crawler.policy import domains
 from crawler.policy.exclusions import Entry, Exclusions
 from crawler.store import archive, database, exclusions, upgrade
 from crawler.store.folder import Folder, Manifest
-from crawler.store.shards import at_each
+from crawler.store.shards import at_each, own_database
 
 Place = tuple[str, int, int]  # A record's archive file, offset and length.
 
@@ -40,7 +40,7 @@ class Shard(Protocol):
 class LocalShard:
     def __init__(self, folder: Folder, manifest: Manifest, shard: int) -> None:
         self._root = folder.path
-        self._path = folder.existing(shard, manifest.shards)
+        self._path = own_database(folder, manifest, shard)
         self._db = database.open_for_reading(self._path)
 
     def rows(self, query: str, *values: object) -> list[Any]:
