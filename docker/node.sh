@@ -16,4 +16,7 @@ worker)
 driver)
     ray start "$small" --address "$CRAWL_CLUSTER" --num-cpus=0 >&2
     exec crawl "$@" ;;
+*)
+    echo "node.sh: $role is none of head, worker and driver" >&2
+    exit 2 ;;
 esac

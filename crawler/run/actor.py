@@ -5,13 +5,15 @@ import pickle
 from contextlib import AsyncExitStack
 from typing import Any
 
-from ray.exceptions import RayActorError
+from ray.exceptions import RayError
 
 from crawler import memory
 from crawler.config.settings import Settings
 from crawler.run import local
 from crawler.shard.messages import Message, Orders, Report, Restarted
-from crawler.store.folder import Folder
+from crawler.store import nodes
+from crawler.store.folder import Folder, Manifest
+from crawler.store.shards import own_database
 
 _GATHER = 0.02  # Messages wait this long for company: a call costs far more than they do.
 _RETRY = 0.5
@@ -32,16 +34,23 @@ class Actor:
         self._heard: dict[int, tuple[int, int]] = {}
         self._stopped = False
 
-    async def report(self, orders: Orders, peers: list[Any] | None) -> Report | None:
-        """None asks for the `peers`, without which it does not start."""
-        if self._local is None and peers is not None and not self._stopped:
-            memory.tune()
-            self._peers = peers
-            running = local.running(self._folder, self._settings, self._shard, self._send)
-            self._local = await self._stack.enter_async_context(running)
-            for peer in {*range(len(peers))} - {self._shard}:  # An empty batch tells them of a new life.
-                self._waiting.setdefault(peer, [])
-                self._post(peer)
+    async def start(self, version: str, manifest: Manifest, peers: list[Any]) -> None:
+        """Apart from `report`: this call may wait long for its node, and orders must be fresh."""
+        if self._local is not None or self._stopped:
+            return
+        nodes.require_version(version)
+        with self._folder.errors():
+            own_database(self._folder, manifest, self._shard)
+        memory.tune()
+        self._peers = peers
+        running = local.running(self._folder, self._settings, self._shard, self._send)
+        self._local = await self._stack.enter_async_context(running)
+        for peer in {*range(len(peers))} - {self._shard}:  # An empty batch tells them of a new life.
+            self._waiting.setdefault(peer, [])
+            self._post(peer)
+
+    async def report(self, orders: Orders) -> Report | None:
+        """None from a life that has yet to be started."""
         with self._folder.errors():
             return await self._local.report(orders) if self._local else None
 
@@ -66,7 +75,7 @@ class Actor:
     async def _hand_over(self, peer: int, batch: tuple[object, ...]) -> bool:
         try:
             return bool(await self._peers[peer].deliver.remote(*batch))
-        except RayActorError:
+        except RayError:  # Not only a death: the peer's node may be short of memory, or have lost the batch.
             return False
 
     async def deliver(self, sender: int, stamp: tuple[int, int], mail: bytes) -> bool:
@@ -80,6 +89,8 @@ class Actor:
             self._local.shard.mail.deliver([*news, *pickle.loads(mail)])
         return True
 
-    async def stop(self) -> None:
+    async def stop(self) -> bool:
+        """True if this life had work, all of which is now committed."""
         self._stopped = True
         await self._stack.aclose()
+        return self._local is not None

@@ -2,65 +2,69 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from ray.exceptions import RayError, RayTaskError
-
+from crawler import __version__, clock
 from crawler.config.settings import Settings
-from crawler.errors import CrawlError
+from crawler.errors import Away
 from crawler.run.actor import Actor
 from crawler.run.supervisor import PATIENCE, STOP_PATIENCE
 from crawler.shard.messages import Orders, Report
 from crawler.store import nodes
-from crawler.store.folder import Folder
+from crawler.store.folder import Folder, Manifest
 
-_MISSED = 10  # Rounds, before the operator is told.
+_SILENCE = 4.0  # Before the operator is told.
+_STARTING = 30.0
 
 
 class Distant:
-    def __init__(self, name: str, actor: Any, peers: list[Any], tell: Callable[[str], None]) -> None:
-        self._name, self._actor, self._peers, self._tell = name, actor, peers, tell
+    def __init__(self, shard: int, manifest: Manifest, actors: list[Any], tell: Callable[[str], None]) -> None:
+        self._node = manifest.nodes[shard]
+        self._name = f"Worker {shard} on {self._node}"
+        self._actor, self._manifest, self._peers, self._tell = actors[shard], manifest, actors, tell
         self._reply: asyncio.Future[Report | None] | None = None
-        self._started = False
-        self._missed: int | None = None  # Since its last report.
+        self._starting = False  # The last call was to `start`.
+        self._answering = self._has_worked = self._away = False
+        self._overdue = clock.now() + _STARTING
 
     async def report(self, orders: Orders) -> Report | None:
         report = await self._ask(orders)
         if report is not None:
-            if (self._missed or 0) >= _MISSED:
+            if self._away:
                 self._tell(f"{self._name} is back.")
-            self._missed = 0
-        elif self._missed is not None:
-            self._missed += 1
-            if self._missed == _MISSED:
-                self._tell(f"{self._name} is away. Its sites and addresses wait for it, and the rest go on.")
+            self._has_worked, self._away, self._overdue = True, False, clock.now() + _SILENCE
+        elif not self._away and clock.now() > self._overdue:
+            self._away = True
+            self._tell(f"{self._name} is away. Its sites and addresses wait for it, and the rest go on.")
         return report
 
     async def _ask(self, orders: Orders) -> Report | None:
         if self._reply is None:
-            self._reply = _future(self._actor.report.remote(orders, None if self._started else self._peers))
+            self._starting = not (self._answering or self._starting)
+            self._reply = _future(
+                self._actor.start.remote(__version__, self._manifest, self._peers)
+                if self._starting
+                else self._actor.report.remote(orders)
+            )
         if not (await asyncio.wait([self._reply], timeout=PATIENCE))[0]:
             return None
         reply, self._reply = self._reply, None
         report: Report | None = self._result(reply)
-        self._started = report is not None
+        self._answering = report is not None
         return report
 
     def _result(self, reply: "asyncio.Future[Any]") -> Any:
-        try:
+        with suppress(Away), nodes.errors(self._node):
             return reply.result()
-        except RayTaskError as error:
-            raise CrawlError(f"{self._name}: {nodes.cause(error)}") from None
-        except RayError:
-            return None
 
     async def stop(self) -> None:
         """One that is away stops by itself for want of orders, and loses nothing."""
         stopping = _future(self._actor.stop.remote())
-        patience = STOP_PATIENCE if (self._missed or 0) < _MISSED else PATIENCE
-        if (await asyncio.wait([stopping], timeout=patience))[0]:
-            self._result(stopping)
+        patience = STOP_PATIENCE if self._has_worked and not self._away else PATIENCE
+        stopped = (await asyncio.wait([stopping], timeout=patience))[0] and self._result(stopping)
+        if self._has_worked and not stopped:
+            self._tell(f"{self._name} did not say that it had stopped. The same command does what it left.")
 
 
 def _future(answer: Any) -> "asyncio.Future[Any]":
@@ -73,12 +77,12 @@ def _future(answer: Any) -> "asyncio.Future[Any]":
 async def running(
     folder: Folder, settings: Settings, tell: Callable[[str], None]
 ) -> AsyncIterator[list[Distant]]:
-    ray, homes = nodes.connect(settings.run.cluster or ""), folder.require().nodes
+    ray, manifest = nodes.connect(settings.run.cluster or ""), folder.require()
     there = Folder(folder.path.absolute())
-    actors = [nodes.start(ray, node, Actor, there, settings, shard) for shard, node in enumerate(homes)]
-    shards = [
-        Distant(f"Worker {shard} on {node}", actors[shard], actors, tell) for shard, node in enumerate(homes)
+    actors = [
+        nodes.start(ray, node, Actor, there, settings, shard) for shard, node in enumerate(manifest.nodes)
     ]
+    shards = [Distant(shard, manifest, actors, tell) for shard in range(manifest.shards)]
     try:
         yield shards
     finally:

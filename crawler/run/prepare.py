@@ -38,8 +38,12 @@ def prepared(
     seeds: Iterable[Seed],
     tell: Callable[[str], None],
     recrawl: Recrawl | None = None,
+    stopped: Callable[[], bool] = lambda: False,
 ) -> Iterator[Settings]:
-    """Lock the folder, and bring it up to date with this call. If the call is refused, nothing changes."""
+    """Lock the folder, and bring it up to date with this call. If the call is refused, nothing changes.
+
+    `stopped` ends a wait for a node, for a caller that no signal can interrupt.
+    """
     if recrawl is not None:
         folder.require()
     settings = settings_for(folder, given)
@@ -55,7 +59,7 @@ def prepared(
     with folder.locked(), folder.errors():
         settings = settings_for(folder, given)
         stored = folder.read()
-        manifest = _manifest(stored, settings, tell)
+        manifest = _manifest(stored, settings, tell, stopped)
         _update(
             folder,
             stored,
@@ -71,7 +75,9 @@ def prepared(
         yield settings
 
 
-def _manifest(stored: Manifest | None, settings: Settings, tell: Callable[[str], None]) -> Manifest:
+def _manifest(
+    stored: Manifest | None, settings: Settings, tell: Callable[[str], None], stopped: Callable[[], bool]
+) -> Manifest:
     cluster, workers = settings.run.cluster, settings.run.workers
     if stored is None:
         homes = nodes.place(nodes.connect(cluster), workers, tell) if cluster else []
@@ -82,7 +88,7 @@ def _manifest(stored: Manifest | None, settings: Settings, tell: Callable[[str],
     if cluster and workers != stored.shards:
         raise UsageError(f"a cluster crawl keeps its number of workers, which for this one is {stored.shards}")
     if cluster:
-        nodes.wait_for(nodes.connect(cluster), stored.nodes, tell)
+        nodes.wait_for(nodes.connect(cluster), stored.nodes, tell, stopped)
     return stored._replace(settings=settings.differences(DEFAULTS), format=FORMAT)
 
 

@@ -6,14 +6,17 @@ A node is known by a resource that it alone has: one named `disk:...` if it was 
 
 import logging
 import os
+import signal
 import socket
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent import futures
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from crawler import __version__
-from crawler.errors import Away, CrawlError, UsageError, require
+from crawler.errors import Away, CrawlError, require
 from crawler.store.folder import Folder
 
 _SHARE = 0.001  # Of a node's resource or of a core: enough to pin an actor, and to leave room for others.
@@ -25,11 +28,13 @@ def connect(address: str) -> Any:
     require("ray", "cluster", "--cluster")
     os.environ.setdefault("RAY_AUTH_MODE", "token")
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    os.environ.setdefault("RAY_DISABLE_FAILURE_SIGNAL_HANDLER", "1")  # It takes SIGTERM for a crash.
     import ray
 
     if not ray.is_initialized():
         # Ray has no switch for this. It would print its news of nodes into the middle of an export.
         vars(ray._private.worker)["print_to_stdstream"] = lambda *lines, **how: None
+        ours = signal.getsignal(signal.SIGTERM)
         try:
             if address != "auto":  # Ray would go on trying for many minutes.
                 host, _, port = address.rpartition(":")
@@ -37,6 +42,9 @@ def connect(address: str) -> Any:
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
         except Exception as error:
             raise CrawlError(f"cannot join the Ray cluster at {address}: {str(error).strip()[:1000]}") from None
+        finally:
+            if signal.getsignal(signal.SIGTERM) is not ours:  # Ray puts in its own.
+                signal.signal(signal.SIGTERM, ours)
     return ray
 
 
@@ -69,9 +77,11 @@ def _name(node: dict[str, Any]) -> str:
     return min(disks, default=f"node:{node['NodeManagerAddress']}")
 
 
-def wait_for(ray: Any, nodes: Sequence[str], tell: Callable[[str], None]) -> None:
+def wait_for(ray: Any, nodes: Sequence[str], tell: Callable[[str], None], stopped: Callable[[], bool]) -> None:
     told: set[str] = set()
     while absent := {*nodes} - ray.cluster_resources().keys():
+        if stopped():
+            raise Away(min(absent))
         if absent != told:
             tell(f"Waiting for {', '.join(sorted(told := absent))}: part of this crawl is on its disk.")
         time.sleep(0.5)
@@ -83,9 +93,27 @@ def start(ray: Any, node: str, actor: type, *arguments: object, restarts: int = 
     return pinned.remote(*arguments)
 
 
-def cause(error: Any) -> Exception:
-    """Of an error that an actor raised."""
-    return error.cause if isinstance(error.cause, CrawlError) else CrawlError(f"a worker failed:\n{error}")
+def require_version(drivers: str) -> None:
+    if drivers != __version__:
+        raise CrawlError(f"it runs Amble {__version__}, not {drivers}")
+
+
+@contextmanager
+def errors(node: str) -> Iterator[None]:
+    """Turn the failures of a call to an actor into messages. Only `Away` may pass with time."""
+    from ray.exceptions import RayError, RayTaskError
+
+    try:
+        yield
+    except RayTaskError as error:
+        if isinstance(error.cause, CrawlError):
+            raise type(error.cause)(f"on {node}: {error.cause}") from None
+        raise CrawlError(f"on {node}: a worker failed:\n{error}") from None
+    except RayError as error:
+        if getattr(error, "actor_init_failed", False):  # Ray never tries that again.
+            why = str(error).strip().splitlines()[-1]
+            raise CrawlError(f"on {node}: cannot start a worker. Is Amble installed there? {why}") from None
+        raise Away(node) from None
 
 
 class _Holder:
@@ -96,8 +124,7 @@ class _Holder:
         self._held: object = None
 
     def call(self, method: str, *arguments: object, **options: object) -> object:
-        if self._version != __version__:
-            raise CrawlError(f"it runs Amble {__version__}, not {self._version}")
+        require_version(self._version)
         with self._folder.errors():
             self._held = self._held or self._make()
             return getattr(self._held, method)(*arguments, **options)
@@ -117,20 +144,13 @@ class Remote:
         return partial(self._call, method)
 
     def _call(self, method: str, *arguments: object, **options: object) -> Any:
-        ray = self._ray
-        answer = self._actor.call.remote(method, *arguments, **options)
-        try:
-            while not ray.wait([answer], timeout=0.5)[0]:
-                if self._node not in ray.cluster_resources():
-                    raise Away(self._node)
-            return ray.get(answer)
-        except ray.exceptions.RayTaskError as error:
-            found = cause(error)
-            raise (
-                found if isinstance(found, UsageError) else CrawlError(f"on {self._node}: {found}")
-            ) from None
-        except ray.exceptions.RayError:
-            raise Away(self._node) from None
+        # Not `ray.wait`, which swallows the exit code that a signal's handler chose.
+        answer = self._actor.call.remote(method, *arguments, **options).future()
+        while not futures.wait([answer], timeout=0.5).done:
+            if self._node not in self._ray.cluster_resources():
+                raise Away(self._node)
+        with errors(self._node):
+            return answer.result()
 
     def close(self) -> None:
         self._ray.kill(self._actor)  # Its locks go with its process.

@@ -25,7 +25,7 @@ ISOLATED = [
 WEB = [f"10.77.0.{number}" for number in range(1, 9)]
 HEAD = "10.78.0.10:6379"
 _RAY = Path(sys.executable).with_name("ray")
-_SCRATCH = Path(tempfile.gettempdir(), "ray")
+SCRATCH = Path(tempfile.gettempdir(), "ray")
 _SKEWED = "import time\n_time = time.time\ntime.time = lambda: _time() + {}\n"
 
 
@@ -73,8 +73,8 @@ class Machine:
         wait_until(lambda: Path(f"/proc/{self._holder.pid}/comm").read_text() == "sleep\n")
         self.prefix = ["nsenter", "--target", str(self._holder.pid), "--net", "--mount", f"--wd={home}"]
         subprocess.run([*self.prefix, "mount", "--bind", self.disk, home / "crawl-data"], check=True)
-        _SCRATCH.mkdir(exist_ok=True)  # Nodes that shared it would race for the names of their sockets.
-        subprocess.run([*self.prefix, "mount", "-t", "tmpfs", "tmpfs", _SCRATCH], check=True)
+        SCRATCH.mkdir(exist_ok=True)  # Nodes that shared it would race for the names of their sockets.
+        subprocess.run([*self.prefix, "mount", "-t", "tmpfs", "tmpfs", SCRATCH], check=True)
         self.prefix[-1:] = ["env", f"--chdir={home}"]
         for bridge, address in (("web", f"10.77.0.{100 + number}"), ("ray", self.address)):
             ip(
