@@ -87,8 +87,10 @@ class Run:
 
     async def _run(self, *, reading: bool) -> AsyncGenerator[Page, None]:
         with ExitStack() as stack, ExitStack() as locked:
-            preparing = prepared(self._folder, self._given, self._seeds, _tell, self._recrawl)
-            settings = await _off_the_loop(lambda: locked.enter_context(preparing))
+            preparing = prepared(
+                self._folder, self._given, self._seeds, _tell, self._recrawl, self._stop.is_set
+            )
+            settings = await _off_the_loop(lambda: locked.enter_context(preparing), self.stop)
             view = stack.enter_context(opened(self._folder))
             tails = await _off_the_loop(
                 lambda: [_Tail(view, shard, *feed) for shard in view.shards for feed in _FEEDS]
@@ -115,16 +117,19 @@ class Run:
         self.ending = await crawl(self._folder, settings, self._stop, show, _tell)
 
 
-async def _off_the_loop(work: Callable[[], T]) -> T:
-    return await _to_the_end(asyncio.create_task(asyncio.to_thread(work)))
+async def _off_the_loop(work: Callable[[], T], hurry: Callable[[], None] = lambda: None) -> T:
+    return await _to_the_end(asyncio.create_task(asyncio.to_thread(work)), hurry)
 
 
-async def _to_the_end(task: "asyncio.Task[T]") -> T:
+async def _to_the_end(task: "asyncio.Task[T]", hurry: Callable[[], None] = lambda: None) -> T:
     """If we are cancelled, the folder must stay locked until the task has let go of it."""
     try:
-        return await asyncio.shield(task)
-    finally:
         await asyncio.wait([task])
+    except asyncio.CancelledError:
+        hurry()
+        await asyncio.shield(asyncio.gather(task, return_exceptions=True))
+        raise
+    return task.result()
 
 
 class _Tail:
