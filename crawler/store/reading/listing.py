@@ -8,7 +8,7 @@ from typing import Any
 from crawler.policy import urls
 from crawler.store import renderings
 from crawler.store.reading.selection import EVERYTHING, Selection
-from crawler.store.reading.view import Place, Shard
+from crawler.store.reading.view import Place, Shard, meta
 
 Bounds = tuple[int, int]
 
