@@ -57,10 +57,9 @@ def _cpu():
 
 
 def _sent():
-    """Bytes and segments that the actors have sent to anything but the web."""
-    listing = subprocess.check_output(["ss", "-tinpHO", "not dport = :443"], text=True).splitlines()
-    actors = "\n".join(line for line in listing if "ray::Actor" in line)
-    return [sum(map(int, re.findall(rf"\b{name}:(\d+)", actors))) for name in ("bytes_sent", "data_segs_out")]
+    """Bytes sent over TCP, to or from anything but the web."""
+    listing = subprocess.check_output(["ss", "-tinH", "not dport = :443 and not sport = :443"], text=True)
+    return sum(map(int, re.findall(r"bytes_sent:(\d+)", listing)))
 
 
 async def steady(label, web, seconds):
@@ -68,13 +67,10 @@ async def steady(label, web, seconds):
     while not web.pages:
         await asyncio.sleep(0.1)
     await asyncio.sleep(5)
-    before = (web.pages.total(), _cpu(), *_sent())
+    before = (web.pages.total(), _cpu(), _sent())
     await asyncio.sleep(seconds)
-    pages, cpu, sent, segments = (
-        now - then for now, then in zip((web.pages.total(), _cpu(), *_sent()), before, strict=True)
-    )
-    print(
-        f"  {label:<20}{pages / seconds:.0f} pages/s; for each, {1000 * cpu / pages:.2f} ms of CPU, "
-        f"{sent / pages:.0f} bytes and {segments / pages:.2f} segments from the actors"
-    )
+    after = (web.pages.total(), _cpu(), _sent())
+    pages, cpu, sent = (now - then for now, then in zip(after, before, strict=True))
+    each = f"{1000 * cpu / pages:.2f} ms of CPU and {sent / pages:,.0f} bytes within the cluster"
+    print(f"  {label:<20}{pages / seconds:.0f} pages/s; for each, {each}")
     return cpu / pages

@@ -191,13 +191,15 @@ async def test_following_sleeps_until_the_next_is_due(web, crawl, later):
 
 
 async def test_a_stopped_recrawl_keeps_every_page_and_resumes(web, crawl):
-    web.sites["a.test"] = validating(tree(30))
+    web.sites["a.test"] = validating(site := tree(30))
     await crawl.run(web.url("a.test"))
     web.log.clear()
+    site |= {target: page(body="Revised") for target in site}
     assert await crawl.api.recrawl(all=True, delay=0.1, max_time=0.3) == "max_time"
     assert len(crawl.fetched()) == 30 and 0 < crawl.status()["queued"] < 31
     await crawl.run(workers=2, max_time="none")
     assert sorted(web.targets()) == sorted(tree(30)) and crawl.status()["queued"] == 0
+    assert [row.change for row in crawl.api.changes()] == ["changed"] * 30
 
 
 async def test_a_body_that_was_not_kept_is_asked_for_outright(web, crawl):
