@@ -17,3 +17,8 @@ def web(tmp_path):
 def crawl(tmp_path, web):
     with closing(Crawl(tmp_path, web)) as crawl:
         yield crawl
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Gzipped bytes hold the time, and every test process must arrive at the same names."""
+    return argname if isinstance(val, bytes) else None

@@ -16,6 +16,7 @@ import crawler
 from crawler.export.pages import pages
 from crawler.store.folder import Folder
 from crawler.store.reading.view import opened
+from tests.support import forked
 
 
 class Record(NamedTuple):
@@ -61,12 +62,12 @@ class Crawl:
 
     def finish(self, process, code=0, stdin=None):
         out, err = process.communicate(stdin, timeout=120)
-        assert "Traceback" not in err and "Exception ignored" not in err, err
-        assert process.returncode == code, err
-        return subprocess.CompletedProcess(process.args, code, out, err)
+        return _checked(subprocess.CompletedProcess(process.args, process.returncode, out, err), code)
 
     def __call__(self, *arguments, code=0, stdin=None, **how):
-        return self.finish(self.start(*arguments, **how), code, stdin)
+        if how or self.prefix:
+            return self.finish(self.start(*arguments, **how), code, stdin)
+        return _checked(forked.run(list(map(str, arguments)), self.home, self.env, stdin), code)
 
     def fast(self, *arguments, **how):
         return self("--delay", "0", *arguments, **how)
@@ -127,6 +128,12 @@ class Crawl:
             process.wait()
             for pipe in (process.stdin, process.stdout, process.stderr):
                 pipe.close()
+
+
+def _checked(run, code):
+    assert "Traceback" not in run.stderr and "Exception ignored" not in run.stderr, run.stderr
+    assert run.returncode == code, run.stderr
+    return run
 
 
 def _record(record):
