@@ -1,44 +1,51 @@
 """The command line."""
 
-import json
 import logging
 import sys
+from importlib import import_module
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import click
-import yaml
 
-from crawler import Crawl, __version__
-from crawler.cli import export, identity, inspect, options, owners, report, running, seeds, status
-from crawler.cli.text import counted, tell
+from crawler import __version__
+from crawler.cli import options, running, seeds
+from crawler.cli.text import tell
 from crawler.config import layers
 from crawler.errors import CrawlError
 from crawler.extract.seeds import from_file
-from crawler.model import FAILURES, Outcome, Recrawl
-from crawler.run import prepare
+from crawler.model import Recrawl
 from crawler.store.folder import Folder
 
 _HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+_SUBCOMMANDS = {
+    "status": "status:show_status",
+    "report": "report",
+    "export": "export",
+    "inspect": "inspect",
+    "recrawl": "main",
+    "retry": "upkeep",
+    "config": "upkeep:show_config",
+    "audit": "owners",
+    "exclude": "owners",
+    "slow": "owners",
+    "identity": "identity",
+    "verify": "identity",
+}
 
 
-@click.group(context_settings=_HELP)
-def subcommands() -> None:
-    pass
+class _Subcommands(click.Group):
+    """Each is imported when it is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_SUBCOMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        module, _, name = _SUBCOMMANDS[cmd_name].partition(":")
+        return cast(click.Command, getattr(import_module(f"crawler.cli.{module}"), name or cmd_name))
 
 
-for _command in (
-    status.show_status,
-    inspect.inspect,
-    owners.audit,
-    owners.exclude,
-    owners.slow,
-    export.export,
-    report.report,
-    identity.identity,
-    identity.verify,
-):
-    subcommands.add_command(_command)
+subcommands = _Subcommands(context_settings=_HELP)
 
 
 class _Crawl(click.Command):
@@ -54,49 +61,18 @@ class _Crawl(click.Command):
 def crawl(arguments: tuple[str, ...], files: tuple[str, ...], folder: Folder, **chosen: Any) -> int:
     """Crawl politely from some seeds into WARC files. Running it again resumes."""
     given = layers.of_call(**chosen)
-    typed = seeds.from_arguments(arguments, subcommands.commands)
+    typed = seeds.from_arguments(arguments, _SUBCOMMANDS)
     read = (from_file(name, tell, alone=not typed and len(files) == 1) for name in files)
     return running.run(folder, given, chain(*read, typed))
 
 
-@subcommands.command()
+@click.command()
 @click.option("--all", "everything", is_flag=True, help="Revisit everything, due or not.")
 @click.option("--follow", is_flag=True, help="Keep running, and sleep until the next is due.")
 @options.settings
 def recrawl(everything: bool, follow: bool, folder: Folder, **chosen: Any) -> int:
     """Revisit what is due, and follow whatever is new."""
     return running.run(folder, layers.of_call(**chosen), (), Recrawl(everything, follow))
-
-
-@subcommands.command("config")
-@options.settings
-@options.as_json
-def show_config(folder: Folder, as_json: bool, **chosen: Any) -> None:
-    """Print the settings in force, as YAML."""
-    sections = prepare.settings_for(folder, layers.of_call(**chosen)).model_dump(mode="json")
-    click.echo(
-        json.dumps(sections, indent=2) if as_json else yaml.safe_dump(sections, sort_keys=False).rstrip()
-    )
-
-
-@subcommands.command()
-@options.folder
-@click.option(
-    "--outcome",
-    "outcomes",
-    multiple=True,
-    type=click.Choice(sorted(map(str, {*FAILURES, Outcome.PARKED}))),
-    metavar="X",
-    help="Only URLs with this outcome.",
-)
-@click.option("--host", metavar="H", help="Only URLs on this host.")
-def retry(folder: Folder, outcomes: tuple[str, ...], host: str | None) -> None:
-    """Queue failed and parked URLs again."""
-    requeued = Crawl(folder.path).retry(*outcomes, host=host)
-    tell(
-        f"{counted(requeued, 'URL')} queued again."
-        + (" Run `crawl` on this folder to fetch them." * bool(requeued))
-    )
 
 
 class _Warnings(logging.Handler):
@@ -106,7 +82,7 @@ class _Warnings(logging.Handler):
 
 def main() -> None:
     logging.getLogger("crawler").addHandler(_Warnings())
-    command = subcommands if sys.argv[1:2] and sys.argv[1] in subcommands.commands else crawl
+    command = subcommands if sys.argv[1:2] and sys.argv[1] in _SUBCOMMANDS else crawl
     try:
         code = command.main(prog_name="crawl", standalone_mode=False)
     except click.ClickException as error:

@@ -8,7 +8,7 @@ from crawler.config.settings import Settings
 from crawler.frontier.intake import Intake, Place
 from crawler.model import Errand, Visit, Wait
 from crawler.policy import politeness, reputation
-from crawler.policy.exclusions import Exclusions
+from crawler.policy.exclusions import Entry, Exclusions
 from crawler.policy.politeness import Pace
 from crawler.policy.scope import Reach
 from crawler.store.origins import Origin
@@ -111,7 +111,7 @@ class Hosts:
         if self._rules.popular_delay is not None:
             popularity = reputation.popularity(self._intake.referrers(host.place.domain), host.site.pages)
         gap = politeness.base_gap(host.pace, self._rules, own=host.own, popularity=popularity)
-        return max(gap, self.exclusions.gap(host.name, host.address))
+        return max(gap, self.exclusions.gap(host.name, host.address)) if self.exclusions.entries else gap
 
     def ready_at(self, host: Host) -> float:
         ready = politeness.ready_at(host.pace, self.base_gap(host))
@@ -120,6 +120,9 @@ class Hosts:
     def queue_ends(self, host: Host) -> float:
         gap = politeness.gap(host.pace, self.base_gap(host))
         return self.ready_at(host) + gap * max(self._state.origins.queued(host.name) - 1, 0)
+
+    def excluded(self, host: Host) -> Entry | None:
+        return self.exclusions.excludes(host.name, host.address) if self.exclusions.entries else None
 
     def wait_for(self, host: Host, due: float) -> Wait:
         base = self.base_gap(host)

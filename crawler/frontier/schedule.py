@@ -238,9 +238,7 @@ class Frontier:
     def _plan_origin(self, host: Host, origin: Origin, ready: float, now: float, make_room: bool) -> float:
         """When the origin next has something to do in memory, if ever."""
         site = host.site
-        if origin.state == Outcome.QUEUED and (
-            entry := self.hosts.exclusions.excludes(host.name, host.address)
-        ):
+        if origin.state == Outcome.QUEUED and (entry := self.hosts.excluded(host)):
             origin.state, origin.detail = Outcome.EXCLUDED, entry.name
         site_full = site.pages >= self._site_pages or site.visits >= self._site_pages + _FRUITLESS
         due = max(ready, origin.due)

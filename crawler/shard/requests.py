@@ -51,7 +51,7 @@ class Requester:
         began = clock.now()
         exchange = Exchange(lease.task.url, began, began, for_robots=isinstance(lease.task, Errand))
         port = urls.endpoint(urls.split(exchange.url)[0])[1]
-        if self._frontier.hosts.exclusions.excludes(host.name):
+        if self._frontier.hosts.excluded(host):
             return self._leave_alone(lease, exchange)
         found = await self._resolver.resolve(host.name)
         usable = [] if isinstance(found, Failure) else self._usable(host, found, port)
@@ -91,8 +91,9 @@ class Requester:
 
     def _is_excluded(self, host: Host, usable: Sequence[str]) -> bool:
         """Any one of its addresses is enough. The host is left with that one, or else the one to be used."""
-        for host.address in reversed(usable):
-            if self._frontier.hosts.exclusions.excludes(host.name, host.address):
+        for address in reversed(usable):
+            host.address = address
+            if self._frontier.hosts.excluded(host):
                 return True
         return False
 

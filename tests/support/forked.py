@@ -9,7 +9,7 @@ import warnings
 from pathlib import Path
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["crawler.cli.main", "crawler.run.local"])
+_CONTEXT.set_forkserver_preload(["crawler.cli.main", "crawler.api.crawl", "crawler.run.local"])
 _STREAMS = ("stdin", "stdout", "stderr")
 
 
