@@ -168,9 +168,7 @@ class _Case:
             return self._explain(queue.state, queue.detail, known.visit), None
         if obstacle := self._obstacle(known.visit):
             return f"it is queued, but will not be fetched: {obstacle}", None
-        pace = tracing.pace(self._shard, self._host)
-        base = politeness.base_gap(pace, self._settings.politeness, own=self._reach.own)
-        base = max(base, self._view.exclusions.gap(self._host))
+        pace, base = tracing.pace(self._view, self._host, own=self._reach.own)
         gap, ahead = politeness.gap(pace, base), tracing.ahead(self._shard, queue.id, known.visit)
         place = f"behind {ahead:,}{' or more' * (ahead == tracing.MOST_AHEAD)}" if ahead else "first"
         reason = politeness.explain(pace, base, slowed=self._view.exclusions.gap(self._host))

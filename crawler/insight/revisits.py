@@ -16,8 +16,8 @@ class Revisits(NamedTuple):
 
 def revisits(view: View) -> Revisits:
     counts = [
-        standing.revisits(shard, bounds, listing.latest_run(shard))
-        for shard in view.shards
+        standing.revisits(shard, bounds, since)
+        for shard, since in zip(view.shards, map(listing.latest_run, view.shards), strict=True)
         for bounds in steps(shard, "urls", 100_000)
     ]
     due = min(filter(None, map(standing.next_revisit, view.shards)), default=None)

@@ -108,7 +108,7 @@ def _update(
         raise UsageError(_ask_again(inherited, "scope web adds new sites"))
     with at_each(folder, manifest, partial(Setup, create=stored is None)) as setups:
         _add_seeds(seeds, setups, inherited)
-        seeded = sum(setup.has_new_seeds() for setup in setups) > 0 and stored is not None
+        seeded = stored is not None and sum(setup.has_new_seeds() for setup in setups) > 0
         resumes = any(setup.has_revisits() for setup in setups)
         if stored:
             folder.write(manifest)  # First: new seeds must never meet the old delay.

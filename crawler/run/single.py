@@ -97,9 +97,7 @@ async def fetch(
 
 
 def _ready_at(view: View, host: str) -> float:
-    pace = tracing.pace(view.shard_of(host), host)
-    base = politeness.base_gap(pace, view.settings.politeness, own=False)
-    return politeness.ready_at(pace, max(base, view.exclusions.gap(host))) - skew(view.shard_of(host))
+    return politeness.ready_at(*tracing.pace(view, host, own=False)) - skew(view.shard_of(host))
 
 
 def _has_let_go(view: View, pause: Pause) -> bool:

@@ -9,9 +9,9 @@ from crawler.config import layers
 from crawler.config.settings import Settings
 from crawler.model import Kind, Visit
 from crawler.policy import domains, urls
-from crawler.policy.politeness import Pace
+from crawler.policy.politeness import Pace, base_gap
 from crawler.policy.scope import Root
-from crawler.store.reading.view import Shard, steps
+from crawler.store.reading.view import Shard, View, steps
 
 MOST_AHEAD = 100_000
 
@@ -78,9 +78,11 @@ def ahead(shard: Shard, origin: int, visit: Visit) -> int:
     return int(shard.rows(query, origin, visit.rank, visit.id, MOST_AHEAD)[0][0])
 
 
-def pace(shard: Shard, host: str) -> Pace:
-    rows = shard.rows(f"SELECT {', '.join(Pace._fields)} FROM hosts WHERE name = ?", host)
-    return Pace(*rows[0]) if rows else Pace()
+def pace(view: View, host: str, *, own: bool) -> tuple[Pace, float]:
+    """A host's pace as it was last committed, and its gap while it is healthy."""
+    rows = view.shard_of(host).rows(f"SELECT {', '.join(Pace._fields)} FROM hosts WHERE name = ?", host)
+    found = Pace(*rows[0]) if rows else Pace()
+    return found, max(base_gap(found, view.settings.politeness, own=own), view.exclusions.gap(host))
 
 
 def roots(shard: Shard, host: str) -> Iterator[Root]:
