@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 
-.PHONY: install demo vue test lint format typecheck check bench lock up down
+.PHONY: install demo vue test lint format typecheck check oldest bench lock up down
 
 install: $(VENV)/.installed
 
@@ -41,13 +41,23 @@ typecheck: $(VENV)/.dev
 
 check: test lint typecheck
 
+# An HTTPS crawl on the system's own Python, and one with each direct dependency at its lowest allowed version.
+UV := $(BIN)/uv --quiet --system-certs
+oldest: $(VENV)/.dev
+	$(UV) venv --clear --python /usr/bin/python3 build/system
+	$(UV) pip install --python build/system --constraint requirements.lock --editable .
+	PYTHONPATH=. $(BIN)/python .ci/https.py $(CURDIR)/build/system/bin/crawl
+	$(UV) venv --clear --python $(BIN)/python build/lowest
+	$(UV) pip install --python build/lowest --resolution lowest-direct --requirements pyproject.toml --editable .
+	PYTHONPATH=. $(BIN)/python .ci/https.py $(CURDIR)/build/lowest/bin/crawl
+
 BENCH ?= peers
 bench: install
 	$(INSTALL) --editable '.[bench]'
 	$(BIN)/python -m bench $(BENCH)
 
-lock:
-	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate \
+lock: $(VENV)/.dev
+	$(UV) pip compile --universal --python-version 3.11 --all-extras --no-annotate \
 		--custom-compile-command 'make lock' pyproject.toml --output-file requirements.lock
 
 up:

@@ -19,7 +19,7 @@ politeness:
 
 robots:
   matching: longest         # With "first", the first rule that matches a URL must allow it too.
-  tdmrep: false             # Read /.well-known/tdmrep.json with each robots.txt, for the reservations in it.
+  tdmrep: auto              # Read /.well-known/tdmrep.json for its reservations: true, false, or where bodies are kept.
 
 scope:
   mode: site                # prefix, host, site or web.
@@ -42,6 +42,7 @@ limits:                     # A URL over a limit is held. Raising the limit free
 
 fetch:
   types: [text/html, application/xhtml+xml, text/plain]   # image/* and */* work too.
+  language: en              # Accept-Language, without which some sites fail: fi, "de, en;q=0.5", or none.
   max_size: 15MB            # On the wire and after inflating. What came is kept, and marked truncated.
   timeout: 60s              # For a whole request.
   connect_timeout: 10s

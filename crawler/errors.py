@@ -1,5 +1,6 @@
 """The errors that a user can act on. Each message names its cause."""
 
+import re
 from importlib.util import find_spec
 
 
@@ -20,6 +21,13 @@ class UsageError(CrawlError):
     """An argument, a setting or an input file is wrong. Nothing was changed."""
 
     exit_code = 2
+
+
+def hide_credentials(text: str) -> str:
+    """Prepare something that the operator typed for a message: whatever may be a `user:password@`
+    is left out.
+    """
+    return re.sub(r"(?s)[^\s/:'\"]*:(?!//).*@", "…@", text[:2000])
 
 
 def require(library: str, extra: str, purpose: str) -> None:

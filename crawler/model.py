@@ -1,14 +1,17 @@
 """The values that pass between the parts of a crawl."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from enum import IntEnum, StrEnum
+from enum import IntEnum, IntFlag, StrEnum
 from typing import NamedTuple
 
 LONGEST_URL = 8000  # What RFC 9110 asks every server to accept.
 _MOST_HEADERS = 2000
 _STATUS = re.compile(rb"HTTP/[\d.]+ +([1-9]\d\d)\b", re.I)
+_MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+(?=\s)", re.A)
+_NO_TYPES = ("*/*", "unknown/unknown", "application/unknown")
+_CHARSET = re.compile(r"""[;,:]? ?\bcharset ?[=:] ?["']?([\w.:-]+)["']?""", re.I | re.A)
 
 
 class Outcome(StrEnum):
@@ -25,6 +28,7 @@ class Outcome(StrEnum):
     RESOURCE = "resource"
     NO_TDMREP = "no_tdmrep"
     NO_HTTPS = "no_https"
+    WWW_ONLY = "www_only"
 
     HTTP_ERROR = "http_error"
     SERVER_ERROR = "server_error"
@@ -36,6 +40,8 @@ class Outcome(StrEnum):
     HOST_NOT_FOUND = "host_not_found"
     BAD_RESPONSE = "bad_response"
     BAD_REDIRECT = "bad_redirect"
+    CHALLENGED = "challenged"
+    EMPTY = "empty"
 
     ROBOTS_DISALLOWED = "robots_disallowed"
     ADDRESS_REFUSED = "address_refused"
@@ -70,8 +76,12 @@ FAILURES = frozenset(
         Outcome.HOST_NOT_FOUND,
         Outcome.BAD_RESPONSE,
         Outcome.BAD_REDIRECT,
+        Outcome.CHALLENGED,
+        Outcome.EMPTY,
     }
 )
+
+RETRIED = (Outcome.PARKED, Outcome.ROBOTS_DISALLOWED, *sorted(FAILURES))  # What `crawl retry` queues again.
 
 DNS_FAILURES = frozenset({Outcome.DNS_FAILED, Outcome.HOST_NOT_FOUND})
 
@@ -85,6 +95,17 @@ LIMITS = {
     Outcome.SITE_HOST_LIMIT: "limits.max_hosts_per_site",
     Outcome.PORT_LIMIT: "limits.max_ports_per_host",
 }
+
+
+class Shortfall(IntFlag):
+    """Why a URL that was fetched may have led to fewer pages than it could have."""
+
+    NONE = 0
+    NOFOLLOW = 1  # It asks that links within its own site be left alone.
+    NEEDS_RENDERING = 2
+    LINKS_UNREAD = 4  # No parser could read it within the bounds on time and memory.
+    SITEMAP_CUT = 8
+    ARCHIVE_AWAY = 16  # Its links are to be judged again, but its record is not in the crawl folder.
 
 
 class Kind(IntEnum):
@@ -148,6 +169,8 @@ class Errand(NamedTuple):
     url: str
     origins: tuple[str, ...]  # Those whose rules lie at the end of the hops; the first one asked.
     hops: int = 0
+    was_cut: bool = False  # The last attempt at this file ended before its stated length.
+    cookie_set: bool = False  # One of the hops so far set a cookie.
 
 
 class Failure(NamedTuple):
@@ -158,6 +181,7 @@ class Failure(NamedTuple):
     unreached: bool = False  # No connection was made, so the server saw no request.
     silent: bool = False  # Nor did anything refuse us: the fault may be in our own network.
     our_offer: bool = False  # The server may only have disliked our TLS offer, and the next will differ.
+    issuer_url: str | None = None  # Where the certificate that the server left out is said to be.
 
 
 class Unreached(Exception):
@@ -182,6 +206,7 @@ class RobotsAnswer(NamedTuple):
 
     origin: str
     result: bytes | Failure
+    redirected: bool = False  # The file was somewhere else, so the origin may do nothing but redirect.
 
 
 @dataclass(slots=True)
@@ -192,6 +217,7 @@ class Response:
     request: bytes = b""
     truncated: str | None = None  # WARC's word for why: length, time or disconnect.
     unwanted: bool = False  # Dropped after its headers.
+    missing: int | None = None  # By how many bytes the body fell short of its Content-Length.
 
     @classmethod
     def parse(cls, head: bytes) -> "Response":
@@ -210,12 +236,24 @@ class Response:
             fields[name] = fields[name] + joint + value.strip() if name in fields else value.strip()
         return cls(int(status[1]), lines, fields)
 
+    def withhold(self, name: bytes) -> None:
+        """Take a header out of the lines that are archived."""
+        kept, dropping = [], False
+        for line in self.lines:
+            if line[0] not in b" \t":  # Otherwise it is folded, and part of the line before.
+                dropping = line.partition(b":")[0].strip().lower() == name
+            if not dropping:
+                kept.append(line)
+        self.lines = kept
+
     def header(self, name: bytes) -> str:
         return self.fields.get(name, b"").decode("latin-1")
 
     @property
     def content_type(self) -> str:
-        return self.header(b"content-type").rpartition("\n")[2]
+        """With the usual slips in its punctuation put right, such as `text/html charset=utf-8`."""
+        value = self.header(b"content-type").rpartition("\n")[2]
+        return _CHARSET.sub(r"; charset=\1", value, count=1) if "=" in value else value
 
     @property
     def media_type(self) -> str:
@@ -223,7 +261,11 @@ class Response:
 
 
 def media_type(content_type: str) -> str:
-    return content_type.partition(";")[0].partition(",")[0].strip(" \t\"'").lower()[:100]
+    """The type that a Content-Type names. It is empty if that names none."""
+    named = content_type.partition(";")[0].partition(",")[0].strip(" \t\"'").lower()[:100]
+    if sound := _MEDIA_TYPE.match(named):
+        named = sound[0]
+    return named if "/" in named and named not in _NO_TYPES else ""
 
 
 @dataclass(slots=True)
@@ -237,3 +279,12 @@ class Exchange:
     response: Response | None = None
     failure: Failure | None = None
     for_robots: bool = False
+    sent_cookie: bool = False
+
+
+class File(NamedTuple):
+    """What a URL gave once its redirects had been followed, inflated."""
+
+    status: int
+    headers: Mapping[str, str]
+    body: bytes

@@ -22,3 +22,9 @@ def crawl(tmp_path, web):
 def pytest_make_parametrize_id(val, argname):
     """Gzipped bytes hold the time, and every test process must arrive at the same names."""
     return argname if isinstance(val, bytes) else None
+
+
+@pytest.fixture
+def no_tdmrep(crawl):
+    """For a test that counts or lists requests, and is about something else."""
+    crawl.network["robots.tdmrep"] = crawl.env["CRAWL_ROBOTS_TDMREP"] = "false"

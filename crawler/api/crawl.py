@@ -22,13 +22,14 @@ from crawler.export.links import LinkRecord
 from crawler.export.pages import PageRecord
 from crawler.export.text import TextRecord
 from crawler.extract import seeds as seed_lists
-from crawler.extract.exclusions import name_of
+from crawler.extract.exclusions import name_of, page_or_name_of
 from crawler.insight import audit, inspection
 from crawler.insight.audit import Audit
+from crawler.insight.check import Findings, check
 from crawler.insight.overview import Overview, overview
 from crawler.model import Outcome, Recrawl
 from crawler.policy.exclusions import Entry
-from crawler.run import prepare
+from crawler.run import prepare, repairs
 from crawler.store import exclusions
 from crawler.store.folder import Folder
 from crawler.store.reading.selection import Selection
@@ -88,8 +89,15 @@ class Crawl:
         return Run(self._folder, layers.of_call(**options), (), Recrawl(all, follow))
 
     def retry(self, *outcomes: str, host: str | None = None) -> int:
-        """Queue failed and parked URLs for the next run, and count them."""
+        """Queue failed, parked and disallowed URLs for the next run, and count them."""
         return prepare.retry(self._folder, outcomes, host and seed_lists.typed(host).host)
+
+    def check(self, *, repair: bool = False) -> Findings:
+        """Compare the archive with the state. With `repair`, queue again each page whose record is lost."""
+        restored = repair and repairs.restore_manifest(self._folder)
+        with opened(self._folder) as view:
+            found = check(view)._replace(manifest_restored=restored)
+        return found._replace(requeued=repairs.forget(self._folder, found.lost_parts())) if repair else found
 
     def pages(self, **filters: Unpack[Filters]) -> Iterator[Page]:
         """The latest version of each fetched page."""
@@ -171,13 +179,14 @@ class Crawl:
         return exclusions.check([Path(file)] if file else exclusions.paths_of(self._folder, settings))
 
     def exclude(self, *hosts: str, file: File | None = None) -> list[Entry]:
-        """Domains, addresses or ranges. `file` is a shared list to add them to, in place of the crawl's own."""
-        entries = [Entry(_checked(name_of, host), None, time.time()) for host in hosts]
-        exclusions.add(Path(file or self._folder.exclusions), entries)
+        """Domains, addresses, ranges or single pages. `file` is a shared list, in place of the crawl's own."""
+        entries = [Entry(_checked(page_or_name_of, host), None, time.time()) for host in hosts]
+        with exclusions.editing(self._folder, file) as path:
+            exclusions.add(path, entries)
         return entries
 
     def unexclude(self, *hosts: str, file: File | None = None) -> list[Entry]:
-        return self._lift([Entry(_checked(name_of, host)) for host in hosts], file)
+        return self._lift([Entry(_checked(page_or_name_of, host)) for host in hosts], file)
 
     def slow(self, host: str, gap: float | str | None, *, file: File | None = None) -> Entry:
         """With None, the site has its usual gap again."""
@@ -185,12 +194,14 @@ class Crawl:
         if gap is None:
             return self._lift([Entry(name, 0)], file)[0]
         entry = Entry(name, _checked(parse_duration, str(gap)), time.time())
-        exclusions.add(Path(file or self._folder.exclusions), [entry])
+        with exclusions.editing(self._folder, file) as path:
+            exclusions.add(path, [entry])
         return entry
 
     def _lift(self, entries: Sequence[Entry], file: File | None) -> list[Entry]:
         shared = prepare.settings_for(self._folder, []).politeness.exclusions
-        return exclusions.remove(Path(file or self._folder.exclusions), entries, None if file else shared)
+        with exclusions.editing(self._folder, file) as path:
+            return exclusions.remove(path, entries, None if file else shared)
 
 
 def _checked(parse: Callable[[str], T], given: str) -> T:

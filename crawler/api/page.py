@@ -1,11 +1,12 @@
 """A fetched page, with its body."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from typing import Self
 
 from crawler.export.pages import PageRecord
-from crawler.extract import documents
+from crawler.extract import decoding
 from crawler.extract.inflate import inflate
 from crawler.model import Response
 from crawler.store import warc
@@ -30,14 +31,14 @@ class Page:
     reserved: str | None
     rendering: str | None = None  # With `rendered` or `partial`, the body is what its scripts made.
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)  # By lower-case name.
-    body: bytes | None = field(default=None, repr=False)  # Inflated. None if it is not in the archive.
+    body: bytes | None = field(default=None, repr=False)  # Inflated. None if the archive lacks it.
 
     @property
     def html(self) -> str | None:
         """The body, decoded as a browser would decode it."""
         if self.body is None:
             return None
-        utf8 = documents.as_utf8(self.body, self.headers.get("content-type", ""), self.url)[1]
+        utf8 = decoding.as_utf8(self.body, self.headers.get("content-type", ""), self.url)[1]
         return utf8.decode(errors="replace")
 
     @classmethod
@@ -45,7 +46,7 @@ class Page:
         about = {each.name: getattr(record, each.name) for each in fields(cls) if each.name in record._fields}
         place = (record.warc_file or "", record.warc_offset or 0, record.warc_length or 0)
         shard = view.shard_of(record.host)
-        response, body = _stored(shard, place if record.warc_file else None)
+        response, body = _stored(shard, place if record.warc_file else None)[:2]
         if response is None:
             return cls(**about)
         headers = _headers(response)
@@ -60,7 +61,10 @@ class Page:
 
 def _stored(shard: Shard, place: Place | None) -> warc.Stored:
     member = shard.members([place])[0] if place else None
-    return warc.parse(member) if member else warc.Stored(None, b"")
+    with suppress(warc.Damaged):
+        if member:
+            return warc.parse(member)
+    return warc.Stored(None, b"")
 
 
 def _headers(response: Response) -> dict[str, str]:

@@ -19,7 +19,7 @@ _EXPORTS = ("pages", "text", "seeds", "links", "graph", "changes", "log", "cdxj"
 _REMARKS = {
     "duplicates": "Left out, as duplicates: {}.",
     "textless": "Left out, for having no main text: {}.",
-    "streamed": "Read without anchors or the removal of boilerplate, for being too costly to parse: {}.",
+    "streamed": "Read without the removal of boilerplate, for being too costly to parse: {}.",
     "unreadable": "Incomplete: {} could not be read, being damaged or too costly to parse.",
     "moved_away": "Incomplete: {} could not be read, for archives have been moved out of the crawl folder.",
     "bodiless": "Incomplete: no body was kept for {}, since store.bodies was false.",

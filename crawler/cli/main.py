@@ -12,7 +12,7 @@ from crawler import __version__
 from crawler.cli import options, running, seeds
 from crawler.cli.text import tell
 from crawler.config import layers
-from crawler.errors import CrawlError
+from crawler.errors import CrawlError, hide_credentials
 from crawler.extract.seeds import from_file
 from crawler.model import Recrawl
 from crawler.store.folder import Folder
@@ -25,6 +25,7 @@ _SUBCOMMANDS = {
     "inspect": "inspect",
     "recrawl": "main",
     "retry": "upkeep",
+    "check": "upkeep",
     "config": "upkeep:show_config",
     "audit": "owners",
     "exclude": "owners",
@@ -86,7 +87,7 @@ def main() -> None:
     try:
         code = command.main(prog_name="crawl", standalone_mode=False)
     except click.ClickException as error:
-        tell(f"crawl: {error.format_message()}")
+        tell(f"crawl: {hide_credentials(error.format_message())}")
         code = error.exit_code
     except click.Abort:
         code = 130

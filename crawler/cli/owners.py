@@ -1,6 +1,6 @@
 """Answering a site's owner: `crawl audit`, `crawl exclude` and `crawl slow`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -12,7 +12,6 @@ from crawler.cli.text import clip, counted, tell, when
 from crawler.config.units import show_size, spell_duration
 from crawler.errors import UsageError
 from crawler.insight.audit import Audit
-from crawler.policy.exclusions import Entry
 from crawler.store.folder import Folder
 from crawler.store.warc import timestamp
 
@@ -95,15 +94,8 @@ def _crawl(folder: Folder, file: Path | None) -> Crawl:
     return Crawl(folder.path)
 
 
-def _each(hosts: tuple[str, ...], change: Callable[..., list[Entry]], what: str) -> None:
-    if not hosts:
-        raise UsageError("name a domain, an address or a range, or give --list")
-    for entry in change(*hosts):
-        tell(f"{entry.name} {what}.")
-
-
 @click.command()
-@click.argument("hosts", metavar="HOST...", nargs=-1)
+@click.argument("hosts", metavar="HOST|URL...", nargs=-1)
 @click.option("--list", "listing", is_flag=True, help="Print what is excluded or slowed.")
 @_remove
 @_file
@@ -112,7 +104,7 @@ def _each(hosts: tuple[str, ...], change: Callable[..., list[Entry]], what: str)
 def exclude(
     hosts: tuple[str, ...], listing: bool, remove: bool, file: Path | None, folder: Folder, as_json: bool
 ) -> None:
-    """Stop requests to a domain, an address or a range."""
+    """Stop requests to a domain, an address, a range or one page."""
     if listing and (hosts or remove):
         raise UsageError("--list goes alone")
     crawl = _crawl(folder, file)
@@ -123,11 +115,15 @@ def exclude(
         ]
         lines = (name if gap is None else f"{name} {spell_duration(gap)}" for name, gap, _ in entries)
         options.answer(as_json, data, lines)
+    elif not hosts:
+        raise UsageError("name a domain, an address, a range or a page, or give --list")
     elif remove:
-        _each(hosts, lambda *names: crawl.unexclude(*names, file=file), "is no longer excluded")
+        for entry in crawl.unexclude(*hosts, file=file):
+            tell(f"{entry.name} is no longer excluded.")
     else:
-        what = "is excluded, with all that lies under it: it gets no more requests, and stays out of exports"
-        _each(hosts, lambda *names: crawl.exclude(*names, file=file), what)
+        for entry in crawl.exclude(*hosts, file=file):
+            extent = "that page alone" if entry.is_page else "with all that lies under it"
+            tell(f"{entry.name} is excluded, {extent}: it gets no more requests, and stays out of exports.")
 
 
 @click.command()

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from crawler.cli.text import clip
-from crawler.errors import UsageError
+from crawler.errors import UsageError, hide_credentials
 from crawler.extract import seeds
 from crawler.extract.seeds import Seed
 
@@ -24,7 +24,8 @@ def from_arguments(arguments: Sequence[str], commands: Collection[str]) -> list[
         if seed is None:
             near = difflib.get_close_matches(argument, commands, 1)
             raise UsageError(
-                f"{clip(argument)}: {why}" + (f"; did you mean `crawl {near[0]}`?" if near else "")
+                f"{clip(hide_credentials(argument))}: {why}"
+                + (f"; did you mean `crawl {near[0]}`?" if near else "")
             )
         found.append(seed)
     return found

@@ -38,7 +38,10 @@ def lines(seen: Overview, view: View) -> Iterator[str]:
     yield from _hosts("Parked", [summary.parked(origin) for origin in seen.status.parked])
     yield from _hosts(
         "Refusing us",
-        [f"{clip(host)}: 401 or 403 to its last {counted(times, 'request')}" for host, times in seen.refusing],
+        [
+            f"{clip(host)}: 401, 403 or a wall at its last {counted(times, 'request')}"
+            for host, times in seen.refusing
+        ],
     )
     yield from _hosts(
         "Slow",

@@ -8,19 +8,42 @@ from crawler.config.settings import Settings
 from crawler.config.units import show_duration, show_size
 from crawler.insight.revisits import Revisits
 from crawler.insight.status import Parked, Status
-from crawler.model import FAILURES, LIMITS, Outcome
+from crawler.model import FAILURES, LIMITS, Outcome, Shortfall
 from crawler.run.supervisor import Ending
 from crawler.store.folder import Folder
 
 _REMEDIES = {
     Outcome.ADDRESS_REFUSED: "not public addresses; network.allow admits them",
-    Outcome.EXCLUDED: "left alone; `crawl exclude --list` says which hosts",
+    Outcome.EXCLUDED: "left alone; `crawl exclude --list` says which",
     Outcome.SKIPPED_TYPE: "of other types; fetch.types admits them",
     Outcome.SKIPPED_ACTION: "they log in, buy or delete; see scope.skip_actions",
     Outcome.NOINDEX: "bodies not kept; see store.noindex",
     Outcome.OUT_OF_SCOPE: "see scope.mode, scope.include and scope.exclude",
     Outcome.PARKED: "kept, and tried again when due",
 } | dict.fromkeys(FAILURES, "`crawl retry` queues them again")
+_REMEDIES[Outcome.CHALLENGED] = "a bot check or consent wall came instead; only the site's owner can lift it"
+_REMEDIES[Outcome.ROBOTS_DISALLOWED] = "if robots.txt has been corrected, `crawl retry` reads it again"
+# For each cause: what is counted, what is wrong with those, and the one thing that would change it.
+_SHORTFALLS = {
+    Shortfall.ARCHIVE_AWAY: (
+        "page",
+        "not read again for the new scope, since their archives are away: "
+        "bring those back and run `crawl` again, or use `crawl check --repair`",
+    ),
+    Shortfall.NEEDS_RENDERING: ("page", "with next to no text until scripts have run: --render runs them"),
+    Shortfall.NOFOLLOW: (
+        "page",
+        "with links that nofollow kept us from: `crawl export links` has them, and any can be given as a seed",
+    ),
+    Shortfall.SITEMAP_CUT: (
+        "sitemap",
+        "read only in part: raise fetch.max_size if that cut it, or give the sitemaps within it as seeds",
+    ),
+    Shortfall.LINKS_UNREAD: (
+        "page",
+        "whose links were not read, for being too costly to parse: give the pages that they lead to as seeds",
+    ),
+}
 
 
 def headline(ending: Ending | None, status: Status, settings: Settings, *, worked: bool = True) -> str:
@@ -47,10 +70,15 @@ def headline(ending: Ending | None, status: Status, settings: Settings, *, worke
         return "Ended with no page fetched."
     if any(outcomes[outcome] for outcome in LIMITS):
         return "Ended, incomplete: limits hold some URLs back."
+    if status.shortfalls[Shortfall.ARCHIVE_AWAY]:
+        return "Ended, incomplete: archives that hold links for the new scope are away."
     if not worked:
         return "This crawl is finished. To crawl again, use `crawl recrawl` or a new --dir."
     failed = sum(outcomes[outcome] for outcome in FAILURES)
-    return f"Finished, but {counted(failed, 'URL')} failed." if failed else "Finished."
+    doubts = [f"{counted(failed, 'URL')} failed"] if failed else []
+    if status.shortfalls:
+        doubts.append("some pages may have been missed, as is said below")
+    return f"Finished, but {', and '.join(doubts)}." if doubts else "Finished."
 
 
 def revisits(found: Revisits) -> str:
@@ -89,6 +117,9 @@ def totals(status: Status, settings: Settings, folder: Folder) -> Iterator[str]:
     if status.truncated:
         cap = values["fetch.max_size"]
         yield f"{counted(status.truncated, 'file')} stored only in part: see fetch.max_size = {cap}"
+    for cause, (noun, trouble) in _SHORTFALLS.items():
+        if urls := status.shortfalls[cause]:
+            yield f"{counted(urls, noun)} {trouble}."
     if status.unrendered:
         counts = ", ".join(f"{pages:,} {how}" for how, pages in status.unrendered.most_common())
         yield f"Renderings: {counts}. `crawl export pages` says which, and why."

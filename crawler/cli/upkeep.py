@@ -1,4 +1,4 @@
-"""`crawl config` and `crawl retry`."""
+"""`crawl config`, `crawl retry` and `crawl check`."""
 
 import json
 from typing import Any
@@ -10,7 +10,7 @@ from crawler import Crawl
 from crawler.cli import options
 from crawler.cli.text import counted, tell
 from crawler.config import layers
-from crawler.model import FAILURES, Outcome
+from crawler.model import RETRIED
 from crawler.run import prepare
 from crawler.store.folder import Folder
 
@@ -32,15 +32,47 @@ def show_config(folder: Folder, as_json: bool, **chosen: Any) -> None:
     "--outcome",
     "outcomes",
     multiple=True,
-    type=click.Choice(sorted(map(str, {*FAILURES, Outcome.PARKED}))),
+    type=click.Choice(sorted(map(str, RETRIED))),
     metavar="X",
     help="Only URLs with this outcome.",
 )
 @click.option("--host", metavar="H", help="Only URLs on this host.")
 def retry(folder: Folder, outcomes: tuple[str, ...], host: str | None) -> None:
-    """Queue failed and parked URLs again."""
+    """Queue failed, parked and disallowed URLs again."""
     requeued = Crawl(folder.path).retry(*outcomes, host=host)
     tell(
         f"{counted(requeued, 'URL')} queued again."
         + (" Run `crawl` on this folder to fetch them." * bool(requeued))
     )
+
+
+@click.command()
+@options.folder
+@click.option("--repair", is_flag=True, help="Queue again each page whose record is missing or damaged.")
+@options.as_json
+def check(folder: Folder, repair: bool, as_json: bool) -> int:
+    """Compare the archive with the state, and name what is lost."""
+    found = Crawl(folder.path).check(repair=repair)
+    lines = (f"{each.problem}  {each.url}  {each.warc_file}, offset {each.warc_offset}" for each in found.lost)
+    options.answer(as_json, found.as_json(), lines)
+    if found.manifest_restored:
+        tell("crawl.json has been written again, from the state.")
+    for name in found.invalid_files:
+        tell(
+            f"{name} has damage that other WARC readers may stop at, "
+            "but no page that the state relies on is in it."
+        )
+    if found.is_sound:
+        tell(f"Checked {counted(found.records, 'record')}: all are whole, and where the state says.")
+        return 0
+    tell(f"Of {counted(found.records, 'record')}, {len(found.lost):,} are missing or damaged.")
+    if repair:
+        tell(f"{counted(found.requeued or 0, 'URL')} queued again. Run `crawl` on this folder to fetch them.")
+        return 0
+    if found.missing_files:
+        tell(
+            f"Not in the crawl folder: {counted(len(found.missing_files), 'file')}. If you moved any, "
+            "bring them back first."
+        )
+    tell("`crawl check --repair` queues their pages again.")
+    return 1

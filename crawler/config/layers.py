@@ -10,13 +10,14 @@ import yaml
 from pydantic import ValidationError
 from w3lib.encoding import html_to_unicode
 
-from crawler.config.settings import DEFAULTS, PROFILES, Settings, is_none, without_password
-from crawler.errors import UsageError
+from crawler.config.settings import DEFAULTS, PROFILES, Settings, is_none
+from crawler.errors import UsageError, hide_credentials
 
 KEYS = tuple(DEFAULTS.flat())
 SECTIONS = tuple(Settings.model_fields)
 LARGEST_FILE = 1_000_000
 _PROFILE = "run.profile"
+_PROXY = "network.proxy"  # A malformed value is never shown: there is no telling which part is the password.
 _FILES = ("politeness.exclusions",)  # In a settings file, these are relative to its folder.
 
 # Each of these is a flag, and a CRAWL_* variable of the same name.
@@ -134,8 +135,8 @@ def assigned(assignments: Iterable[str]) -> dict[str, str]:
     found = {}
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
-        if not equals:
-            raise UsageError(f"--set {assignment}: expected section.key=value")
+        if not equals or ":" in key:
+            raise UsageError(f"--set {hide_credentials(assignment)}: expected section.key=value")
         found[key.strip()] = value
     return found
 
@@ -144,14 +145,17 @@ def combine(layers: Iterable[Given]) -> Settings:
     sections: dict[str, dict[str, Any]] = {}
     for key, value, source in layers:
         if key not in KEYS:
-            raise UsageError(f"{source}: unknown setting {key}; did you mean {_nearest(key)}?")
+            raise UsageError(
+                f"{source}: unknown setting {hide_credentials(key)}; did you mean {_nearest(key)}?"
+            )
         section, name = key.split(".")
         try:  # One at a time, so that the message can say where a bad value came from.
             Settings.model_validate({section: {name: value}})
         except ValidationError as error:
-            problem = error.errors()[0]["msg"].removeprefix("Value error, ")
-            value = without_password(value) if isinstance(value, str) else value
-            raise UsageError(f"{source}: {key} cannot be {value!r}: {problem}") from None
+            problem = error.errors()[-1]["msg"].removeprefix("Value error, ")
+            problem = problem if key == _PROXY else hide_credentials(problem)
+            shown = "that" if key == _PROXY else hide_credentials(repr(value))
+            raise UsageError(f"{source}: {key} cannot be {shown}: {problem}") from None
         sections.setdefault(section, {})[name] = value
     return Settings.model_validate(sections)
 

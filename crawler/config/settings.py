@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -60,6 +61,13 @@ def _media_type(value: str) -> str:
     return value.lower()
 
 
+def _languages(value: str) -> str:
+    one = r"(\*|[A-Za-z]{1,8}(-[A-Za-z\d]{1,8})*)( *; *q=[01](\.\d{1,3})?)?"
+    if not re.fullmatch(rf"{one}( *, *{one})*", value, re.ASCII):
+        raise ValueError("expected languages as in an Accept-Language header, such as fi or 'de, en;q=0.5'")
+    return value
+
+
 def _network(value: str) -> str:
     return str(ipaddress.ip_network(value, strict=False))
 
@@ -93,10 +101,18 @@ def _cluster(value: str) -> str:
 
 
 def _proxy(value: str) -> str:
-    url = URL(value if "://" in value else "http://" + value)
-    if url.scheme != "http" or not url.host or url.path_qs != "/":
-        raise ValueError("expected an HTTP proxy, such as http://proxy.example.org:3128")
-    return str(url)
+    with suppress(ValueError):  # Its message may quote a part of the password.
+        url = URL(value if "://" in value else "http://" + value)
+        if url.scheme == "http" and url.host and url.path_qs == "/" and "#" not in value:
+            return str(url)
+    raise ValueError(
+        "expected an HTTP proxy, such as http://user:password@proxy.example.org:3128, "
+        "with any / ? # or @ in the password percent-encoded"
+    )
+
+
+def _auto_or_flag(value: object) -> object:
+    return "auto" if str(value).strip().lower() in ("auto", "none", "") else value
 
 
 def _render_mode(value: object) -> str:
@@ -190,7 +206,7 @@ class Politeness(_Section):
 
 class Robots(_Section):
     matching: Annotated[Literal["longest", "first"], Word] = "longest"
-    tdmrep: bool = False
+    tdmrep: Annotated[Literal["auto"] | bool, BeforeValidator(_auto_or_flag)] = "auto"
 
     @property
     def first(self) -> bool:
@@ -224,6 +240,7 @@ class Fetch(_Section):
         "application/xhtml+xml",
         "text/plain",
     )
+    language: Maybe[Annotated[str, AfterValidator(_languages)]] = "en"
     max_size: Size = 15_000_000
     timeout: Timeout = 60.0
     connect_timeout: Timeout = 10.0
@@ -269,6 +286,10 @@ class Settings(_Section):
     render: Render = Render()
     store: Store = Store()
     run: Run = Run()
+
+    @property
+    def reads_tdmrep(self) -> bool:
+        return self.store.bodies if self.robots.tdmrep == "auto" else self.robots.tdmrep
 
     def flat(self) -> dict[str, Any]:
         """By `section.key`, each value spelt as in a settings file."""

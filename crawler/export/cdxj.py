@@ -16,7 +16,7 @@ from crawler.store.reading.selection import EVERYTHING, Selection
 from crawler.store.reading.view import View
 from crawler.store.scratch import Sorter
 
-_START = 1000  # Enough of a gzip member to tell what kind of record it holds.
+_START = 20_000  # Enough of a gzip member to hold its record's head.
 _LITERAL = punctuation.replace("#", "").replace("%", "")
 _MOST_ESCAPES = 10
 _WWW = re.compile(r"^www\d*\.")
@@ -43,11 +43,13 @@ def _entries(view: View, selection: Selection, account: Account) -> Iterator[Ind
                 account.moved_away += 1
             elif (found := warc.identify(start)) is None:
                 account.unreadable += 1
+            elif record.status == 304 and found.kind == "revisit" and not found.is_empty:
+                continue  # Folders of format 2 have these, which replay as blank pages.
             elif found.kind in ("response", "revisit"):
                 fields = {
                     "url": record.url,
                     "mime": "warc/revisit" if found.kind == "revisit" else record.content_type or "unk",
-                    "status": str(record.status),
+                    "status": "200" if found.is_empty else str(record.status),
                     "digest": record.digest,
                     "length": str(record.warc_length),
                     "offset": str(record.warc_offset),

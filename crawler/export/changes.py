@@ -23,5 +23,5 @@ def changes(view: View, selection: Selection = EVERYTHING, account: Account | No
     for shard, bounds in (account or Account()).walk(view, "urls"):
         since = listing.latest_run(shard) if selection.since is None else selection.since
         for url, host, address, change, at in listing.changes(shard, bounds, selection._replace(since=since)):
-            if selection.covers(host) and not excluded.host(host, address):
+            if selection.covers(host) and not excluded.url(url, address):
                 yield Change(url, change, warc.timestamp(at))

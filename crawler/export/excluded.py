@@ -10,7 +10,8 @@ from crawler.store.reading.view import View, steps
 class Excluded:
     def __init__(self, exclusions: Exclusions) -> None:
         self._exclusions = exclusions
-        self._names = {entry.name for entry in exclusions.entries if entry.gap is None}
+        self._names = {entry.name for entry in exclusions.entries if entry.gap is None and not entry.is_page}
+        self._has_pages = any(entry.is_page for entry in exclusions.entries)
         self._by_address: set[str] = set()
         self._known: Memo[tuple[str, str | None], bool] = Memo(10_000)
 
@@ -30,7 +31,7 @@ class Excluded:
         return excluded
 
     def __bool__(self) -> bool:
-        return bool(self._names)
+        return bool(self._names) or self._has_pages
 
     def host(self, host: str, address: str | None = None) -> bool:
         if not self._names:
@@ -39,8 +40,10 @@ class Excluded:
             known = self._known.put((host, address), self._exclusions.excludes(host, address) is not None)
         return known or host in self._by_address
 
-    def url(self, url: str) -> bool:
-        return bool(self._names) and self.host(urls.host_of(url))
+    def url(self, url: str, address: str | None = None) -> bool:
+        if self._has_pages and self._exclusions.excludes_page(url):
+            return True
+        return bool(self._names) and self.host(urls.host_of(url), address)
 
     def hide(self, url: str | None) -> str | None:
         return None if url and self.url(url) else url

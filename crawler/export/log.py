@@ -48,7 +48,7 @@ def by_step(view: View, selection: Selection, account: Account) -> Iterator[tupl
         records = []
         for row in listing.requests(shard, bounds, selection):
             url, started, ended, address, outcome, detail, status, kind, received, cut, digest, *rest = row
-            if selection.covers(host := urls.host_of(url)) and not excluded.host(host, address):
+            if selection.covers(host := urls.host_of(url)) and not excluded.url(url, address):
                 detail = excluded.hide(detail) if outcome == Outcome.REDIRECTED else detail
                 request = (
                     url,

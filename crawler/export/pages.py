@@ -67,7 +67,7 @@ def rendered(view: View, shard: Shard, after: int, last: int) -> list[PageRecord
 
 def _records(rows: Iterable[Any], selection: Selection, excluded: Excluded) -> Iterator[PageRecord]:
     for *row, also_reserved, address in rows:
-        if not selection.covers(row[2]) or excluded.host(row[2], address):
+        if not selection.covers(row[2]) or excluded.url(row[0], address):
             continue
         row[6], row[9], row[15] = (
             row[6] and warc.timestamp(row[6]),

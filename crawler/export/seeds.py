@@ -16,11 +16,12 @@ from crawler.store.reading.selection import EVERYTHING, Selection
 from crawler.store.reading.view import View
 from crawler.store.scratch import Seeds
 
-_REFUSAL = re.compile(r"HTTP (401|403|429|451)\b")
+_REFUSAL = re.compile(r"HTTP (401|403|429|451)\b|bot check|consent wall")
 _SHELL_VARIES = 1000  # An app answers every URL with one shell, give or take a title.
 _REASONS: dict[str, str] = {
-    **dict.fromkeys((*FAILURES, Outcome.PARKED, Outcome.NO_HTTPS), "dead"),
+    **dict.fromkeys((*FAILURES, Outcome.PARKED, Outcome.NO_HTTPS, Outcome.WWW_ONLY), "dead"),
     **dict.fromkeys(LIMITS, "limit"),
+    Outcome.CHALLENGED: "refused",
     Outcome.QUEUED: "waiting",
     Outcome.ROBOTS_DISALLOWED: "robots_txt",
     Outcome.REDIRECTED: "moved",

@@ -3,22 +3,22 @@
 import json
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from w3lib.encoding import html_encoding, html_to_unicode
-
-from crawler.extract import gist, leads, markup, sitemaps
+from crawler.extract import decoding, gist, leads, markup, sitemaps, walls
 from crawler.extract.inflate import CodingError, inflate, stream
 from crawler.extract.leads import Leads
 from crawler.extract.pages import Page
 from crawler.extract.seen import Seen
 from crawler.extract.text import needs_rendering
-from crawler.model import Response, media_type
-from crawler.policy import directives, media, reservations
+from crawler.model import Response, Shortfall, media_type
+from crawler.policy import challenges, cookies, directives, media, reservations
 
 _BATCH = 1000
+_MANY_TAGS = 30_000  # Building a tree can take time in the square of this.
+_LARGEST_WALL = 1_000_000
 # Such a refresh leads to "how to enable JavaScript". It does not say that the site has moved.
 _FOR_NO_SCRIPT = re.compile(rb"<noscript[^>]{0,200}>.{0,500}?<meta[^>]{0,500}refresh", re.I | re.S)
 
@@ -47,9 +47,10 @@ class Job(NamedTuple):
     refresh: str
     partial: bool  # The body was cut short.
     as_sitemap: bool  # Try it as a sitemap first.
-    as_page: bool  # If it is no sitemap, it is wanted as a page.
+    as_page: bool  # If it is no sitemap, it is wanted as a page. If neither, it may still be a wall.
     context: int = 0  # A link is reported again in each new context.
     compare: bool = False  # It is to be compared with another version.
+    session_ids: Collection[str] = ()  # The values of the session cookies that came with it.
 
     @classmethod
     def of(cls, url: str, response: Response, *, as_sitemap: bool = False, as_page: bool = True) -> "Job":
@@ -60,11 +61,12 @@ class Job(NamedTuple):
             header(b"x-robots-tag"),
             header(b"refresh"),
         )
-        return cls(url, *headers, response.truncated is not None, as_sitemap, as_page)
+        partial = response.truncated is not None
+        return cls(url, *headers, partial, as_sitemap, as_page, session_ids=cookies.session_ids(response))
 
 
 class Document(NamedTuple):
-    form: str  # page, sitemap, index, other (not wanted) or damaged.
+    form: str  # page, sitemap, index, wall, empty, other (not wanted) or damaged.
     size: int = 0
     noindex: bool = False
     links: Sequence[str] = ()  # Batches of URLs, one to a line: a million of them must stay small.
@@ -81,6 +83,8 @@ class Document(NamedTuple):
     leads: Sequence[Leads] = ()
     nofollow: bool = False
     to_render: bool = False
+    media_type: str | None = None  # What it is, whatever it was sent as.
+    shortfall: Shortfall = Shortfall.NONE
 
 
 class TooLarge(Exception):
@@ -98,7 +102,7 @@ class Reader:
         try:
             if job.as_sitemap and (sitemap := self._sitemap(job, body, asked)):
                 return sitemap
-            return self._page(job, body, asked, streaming) if job.as_page else Document("other")
+            return self._page(job, body, asked, streaming) if job.as_page else self._wall(job, body)
         except CodingError as error:
             return Document("damaged", detail=str(error))
 
@@ -124,6 +128,7 @@ class Reader:
             graph=None if self._options.keeps(noindex) else _lines((url, "", nofollow) for url in sitemap.urls),
             detail="only the first part of this sitemap could be read" if sitemap.cut else None,
             leads=() if nofollow else leads.of_sitemap(sitemap, options.news),
+            shortfall=Shortfall(Shortfall.SITEMAP_CUT * sitemap.cut | Shortfall.NOFOLLOW * nofollow),
         )
 
     def _page(self, job: Job, body: bytes, asked: set[str], streaming: bool) -> Document:
@@ -132,17 +137,32 @@ class Reader:
         data, capped_at = inflate(body, job.content_encoding, cap, partial=job.partial)
         if capped_at and cap < options.max_size:
             raise TooLarge
-        if not is_html(job.content_type):
-            noindex = directives.bars(asked, media_type(job.content_type))
+        kind = decoding.true_type(job.content_type, data)
+        if kind != media_type(job.content_type) and not media.wanted(kind, options.types):
+            return Document("other", media_type=kind)
+        if not job.refresh and not data.removeprefix(BOM_UTF8).strip():
+            return Document("empty")
+        if not decoding.is_html(kind):
+            noindex = directives.bars(asked, kind)
             said = gist.of_bytes(data) if job.compare else None
-            return Document("page", len(data), noindex, capped_at=capped_at, gist=said)
+            return Document("page", len(data), noindex, capped_at=capped_at, gist=said, media_type=kind)
+        if self._largest and len(data) > 3 * _MANY_TAGS and data.count(b"<") > _MANY_TAGS:
+            raise TooLarge
 
-        encoding, text = as_utf8(data, job.content_type, job.url)
+        encoding, text = decoding.as_html(data, job.content_type, job.url)
         page, parsed = parse(options, job, encoding, text, streaming=streaming, graph=not options.keep_bodies)
         noindex = "noindex" in page.directives
         if page.graph is None and not options.keeps(noindex):  # Only now do we know that it is needed.
             page, parsed = parse(options, job, encoding, text, streaming=streaming, graph=True)
+        is_bare = not page.has_more_links(challenges.MOST_LINKS, parsed.plain)
+        if is_bare and (wall := walls.wall_in(text, job.url, parsed.title)):
+            return Document("wall", detail=wall)
         stays = "nofollow" in page.directives or (page.moved_to and _FOR_NO_SCRIPT.search(text))
+        shortfall = Shortfall.NOFOLLOW if page.bars_its_own_site(parsed.plain) else Shortfall.NONE
+        is_shell = (is_bare or options.render == "auto") and needs_rendering(text)
+        is_of_use = not {"noindex", "nofollow"} <= page.directives
+        if is_shell and is_of_use and (stays or not page.moved_to):
+            shortfall |= Shortfall.NEEDS_RENDERING
         return Document(
             "page",
             len(data),
@@ -153,45 +173,38 @@ class Reader:
             canonical=page.resolve(page.canonical),
             moved_to=None if stays else page.resolve(page.moved_to),
             capped_at=capped_at,
-            graph=None if page.graph is None else _lines(page.links(parsed.plain, parsed.texts)),
+            graph=None if page.graph is None else _lines(page.links(parsed.plain)),
             reserved=(*page.reserved, *reservations.by_directives(page.directives)),
             gist=gist.of_html(text) if job.compare else None,
             leads=leads.of_page(page, parsed, self._seen, job.context, options.families, options.news),
             nofollow="nofollow" in page.directives,
-            to_render=options.render != "off" and _is_to_render(options.render, page, text),
+            to_render=is_of_use and (options.render == "always" or (options.render == "auto" and is_shell)),
+            shortfall=shortfall,
         )
+
+    @staticmethod
+    def _wall(job: Job, body: bytes) -> Document:
+        """Read an answer only to see whether it is a wall."""
+        data = inflate(body, job.content_encoding, _LARGEST_WALL, partial=True).data
+        if not decoding.is_html(decoding.true_type(job.content_type, data)):
+            return Document("other")
+        text = decoding.as_html(data, job.content_type, job.url)[1]
+        wall = walls.wall_in(text, job.url, markup.by_stream(text).title)
+        return Document("wall", detail=wall) if wall else Document("other")
 
 
 def _asked(job: Job, options: Options) -> set[str]:
     return directives.from_header(job.robots_tag, options.tokens) if job.robots_tag else set()
 
 
-def _is_to_render(mode: str, page: Page, text: bytes) -> bool:
-    is_of_no_use = {"noindex", "nofollow"} <= page.directives
-    return not is_of_no_use and (mode == "always" or needs_rendering(text))
-
-
-def is_html(content_type: str) -> bool:
-    kind = media_type(content_type)
-    return "/" not in kind or kind in media.HTML
-
-
-def as_utf8(data: bytes, content_type: str, url: str) -> tuple[str, bytes]:
-    """The page's encoding, and its text as the parsers want it."""
-    # w3lib's search for a charset crashes on a page that breaks off at exactly this point.
-    whole = data + b" " if data[-5:].lower() == b"<meta" else data
-    encoding = html_encoding(content_type, whole, url=url)
-    if encoding == "utf-8":
-        return encoding, data.removeprefix(BOM_UTF8)
-    return encoding, html_to_unicode(content_type, whole, url=url)[1].encode()
-
-
 def parse(
     options: Options, job: Job, encoding: str, text: bytes, *, streaming: bool, graph: bool
 ) -> tuple[Page, markup.Markup]:
-    page = Page(job.url, encoding, directives=_asked(job, options), graph=[] if graph else None)
+    page = Page(
+        job.url, encoding, job.session_ids, directives=_asked(job, options), graph=[] if graph else None
+    )
     parsed = (
-        markup.by_stream(text)
+        markup.by_stream(text, anchors=graph)
         if streaming
         else markup.by_tree(text, anchors=graph, media=bool(options.families))
     )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from hashlib import blake2b
 
-from crawler.extract import markup
+from crawler.extract import events
 from crawler.extract.text import Visible
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -44,8 +44,7 @@ class _Said(Visible):
 def of_html(html: bytes) -> bytes:
     """`html` is UTF-8."""
     said = _Said()
-    for _ in markup.feed(html, said):
-        pass
+    events.feed_all(html, said)
     return of_bytes(_NOISE.sub("", " ".join("".join(said.pieces).lower().split())).encode(errors="replace"))
 
 

@@ -3,15 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from lxml import etree
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
-from crawler.extract.skim import skim
+from crawler.extract import events
 
 Element = tuple[str, Mapping[str, str | None]]
 TEXT = " text"  # The key of an anchor's text. No real attribute has a space in its name.
 _LONGEST_TEXT = 1000
-_FEED = 1 << 14
 _LINKING = "[href],[src],[content]"  # One walk, and attributes match faster than tag names.
 _MEDIA_TAGS = ("img", "source", "video", "audio")
 
@@ -21,20 +19,17 @@ class Markup(NamedTuple):
     language: str | None
     elements: list[Element]  # In document order: at least all that link, and every `meta`.
     plain: Iterable[str] = ()  # The hrefs of anchors that are not among `elements`, and have no `rel`.
-    texts: Iterable[str] = ()  # Theirs, where they are known.
 
 
 def tidy(text: str) -> str:
     return " ".join(text[: 10 * _LONGEST_TEXT].split())[:_LONGEST_TEXT]
 
 
-def by_tree(html: bytes, *, anchors: bool = False, whole: bool = False, media: bool = False) -> Markup:
+def by_tree(html: bytes, *, anchors: bool = False, media: bool = False) -> Markup:
     """Parse UTF-8 as a browser does. Hostile markup can take any time and memory: run it in the sandbox.
 
-    With `anchors`, every link comes with its text. With `whole`, the page is not skimmed first.
-    With `media` it is not either, and the elements that show any are included.
+    With `anchors`, every link comes with its text. With `media`, the elements that show any are included.
     """
-    html, plain, texts = (None if whole or media else skim(html, anchors=anchors)) or (html, [], [])
     tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
     nodes = tree.css(f":is({_LINKING},{','.join(_MEDIA_TAGS)})" if media else _LINKING)
     elements: list[Element]
@@ -45,7 +40,7 @@ def by_tree(html: bytes, *, anchors: bool = False, whole: bool = False, media: b
     # An image in `noscript` ends the head early, and leaves the title in the body.
     title = tree.css_first("head > title, body > title")
     language = tree.root.attributes.get("lang") if tree.root else None
-    return Markup(tidy(title.text()) if title else None, language, elements, plain, map(tidy, texts))
+    return Markup(tidy(title.text()) if title else None, language, elements)
 
 
 class _Hrefs:
@@ -65,52 +60,51 @@ class _Hrefs:
 
 
 class _Collector:
-    """Takes lxml's events, and keeps only what matters of them."""
+    """Owns what has been found so far in a stream of tags."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, anchors: bool) -> None:
         self.elements: list[Element] = []
         self.hrefs = _Hrefs()
-        self.title: list[str] | None = None
+        self.title: dict[str, str] | None = None
         self.language: str | None = None
-        self._in_title = False
+        self._anchors = anchors
+        self._open: dict[str, str] | None = None  # The title or the anchor whose text is being read.
+        self._templates = 0  # A tree has no links within these.
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        self._in_title = tag == "title" and self.title is None
-        if self._in_title:
-            self.title = []
+        self._templates += tag == "template"
+        if self._templates:
+            return
+        if tag == "title" and self.title is None:
+            self._open = self.title = {TEXT: ""}
+        elif tag == "a" and self._anchors:
+            self.end(tag)
+            self._open = {**attributes, TEXT: ""}
+            self.elements.append((tag, self._open))
         elif tag == "a" and "rel" not in attributes:
             if "href" in attributes:
                 self.hrefs.latest.append(attributes["href"])
         elif tag == "html":
-            self.language = self.language or dict(attributes).get("lang")
+            self.language = self.language or attributes.get("lang")
         elif "href" in attributes or "src" in attributes or "content" in attributes or tag in _MEDIA_TAGS:
-            self.elements.append((tag, dict(attributes)))
+            self.elements.append((tag, attributes))
 
     def end(self, tag: str) -> None:
-        self._in_title = False
+        if tag == "template":
+            self._templates = max(self._templates - 1, 0)
+        elif tag in ("a", "title") and self._open is not None:
+            self._open[TEXT], self._open = tidy(self._open[TEXT]), None
 
     def data(self, text: str) -> None:
-        if self._in_title and self.title is not None:
-            self.title.append(text)
-
-    def close(self) -> None:
-        self.hrefs.pack()
+        if self._open is not None and len(self._open[TEXT]) < 10 * _LONGEST_TEXT:
+            self._open[TEXT] += text
 
 
-def feed(html: bytes, target: object, piece: int = _FEED) -> Iterator[None]:
-    """Give lxml's events to `target`, and pause after each piece of the page, and at its end."""
-    parser = etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
-    for start in range(0, len(html) or 1, piece):
-        parser.feed(html[start : start + piece].replace(b"\0", "\ufffd".encode()))
-        yield
-    parser.close()
-    yield
-
-
-def by_stream(html: bytes) -> Markup:
+def by_stream(html: bytes, *, anchors: bool = False) -> Markup:
     """Parse without a tree, for pages that the tree cannot hold."""
-    collector = _Collector()
-    for _ in feed(html, collector):
+    collector = _Collector(anchors=anchors)
+    for _ in events.feed(html, collector):
         collector.hrefs.pack()
-    title = None if collector.title is None else tidy("".join(collector.title))
+    collector.end("a")
+    title = None if collector.title is None else collector.title[TEXT]
     return Markup(title, collector.language, collector.elements, collector.hrefs)

@@ -13,7 +13,7 @@ from crawler.extract.embeds import embedded
 from crawler.extract.markup import TEXT, Element
 from crawler.extract.seen import Seen
 from crawler.model import media_type
-from crawler.policy import directives, media, news, reservations, urls
+from crawler.policy import actions, directives, media, news, reservations, urls
 
 _FOLLOWED_RELS = frozenset({"canonical", "alternate", "next", "prev", "previous"})
 _REFRESH = re.compile(
@@ -34,12 +34,14 @@ class Link(NamedTuple):
 class Page:
     url: str
     encoding: str
+    session_ids: Collection[str] = ()
     base: str = ""
     directives: set[str] = field(default_factory=set)
     reserved: set[str] = field(default_factory=set)  # By TDMRep's `meta`. The rest are directives.
     canonical: str | None = None
     moved_to: str | None = None  # By meta refresh.
     hrefs: list[str] = field(default_factory=list)  # To follow, as written.
+    barred: list[str] = field(default_factory=list)  # Those with rel=nofollow.
     graph: list[Link] | None = None  # If wanted: every link, as written, whether followed or not.
 
     def read(self, elements: Iterable[Element], tokens: Sequence[str], types: Collection[str]) -> None:
@@ -60,7 +62,9 @@ class Page:
                 continue
             rel = attributes.get("rel")
             nofollow = bool(rel and "nofollow" in rel.lower().replace(",", " ").split())
-            if not nofollow:
+            if nofollow:
+                self.barred.append(href)
+            else:
                 follow(href)
             if graph is not None:
                 graph.append(Link(href, attributes.get(TEXT) or "", nofollow))
@@ -90,7 +94,24 @@ class Page:
         return None
 
     def resolve(self, href: str | None) -> str | None:
-        return None if href is None else urls.resolve(href, self.base or self.url, self.encoding)
+        return (
+            None if href is None else urls.resolve(href, self.base or self.url, self.encoding, self.session_ids)
+        )
+
+    def has_more_links(self, most: int, plain: Iterable[str]) -> bool:
+        return any(True for _ in islice(chain(self.hrefs, self.barred, plain), most, None))
+
+    def bars_its_own_site(self, plain: Iterable[str]) -> bool:
+        """Does nofollow keep us from a page of its own host that we would otherwise have asked for?"""
+        if "nofollow" in self.directives:
+            hrefs: Iterable[str] = chain(self.hrefs, self.barred, plain)
+        elif self.barred:
+            hrefs = set(self.barred).difference(self.hrefs, plain)
+        else:
+            return False
+        host = urls.host_of(self.url)
+        found = (url for url in map(self.resolve, hrefs) if url and url != self.url)
+        return any(urls.host_of(url) == host and not actions.acts(urls.split(url)[1]) for url in found)
 
     def shown(self, elements: Iterable[Element], families: Collection[str]) -> Iterator[str]:
         """The URLs of its media, of these families."""
@@ -109,13 +130,11 @@ class Page:
         linked = (href for href in chain(self.hrefs, plain) if news.looks_like_feed("/" + href))
         yield from (url for url in map(self.resolve, linked) if url and url.startswith(home))
 
-    def links(self, plain: Iterable[str], texts: Iterable[str] = ()) -> Iterator[tuple[str, str, bool]]:
+    def links(self, plain: Iterable[str]) -> Iterator[tuple[str, str, bool]]:
         """The page's part of the link graph."""
         barred = "nofollow" in self.directives
         resolve = lru_cache(_BATCH)(self.resolve)
-        for href, anchor, nofollow in chain(
-            self.graph or (), zip(plain, chain(texts, repeat("")), repeat(False))
-        ):
+        for href, anchor, nofollow in chain(self.graph or (), zip(plain, repeat(""), repeat(False))):
             if target := resolve(href):
                 yield target, anchor, nofollow or barred
 

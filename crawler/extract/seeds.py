@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple, TextIO
 
-from crawler.errors import UsageError
+from crawler.errors import UsageError, hide_credentials
 from crawler.extract import files
 from crawler.model import LONGEST_URL
 from crawler.policy import domains, urls
@@ -15,7 +15,7 @@ from crawler.policy import domains, urls
 _LONGEST_LINE = 100_000
 _SAMPLE = 200
 _MOST_REPORTED = 100
-_WORKBOOKS = ("PK\x03\x04", "\ufffd\ufffd\x11\ufffd")  # As they read in UTF-8.
+_OLD_WORKBOOK = "\ufffd\ufffd\x11\ufffd"  # How an .xls file starts, read as UTF-8.
 WRAPPING = " \t\r\n\xa0\u200b\ufeff\"'‘’“”<>"
 _SCHEME = re.compile(r"https?:[/\\]", re.I)
 _CREDENTIALS = re.compile(r"[^/?#\\]*@")
@@ -67,7 +67,7 @@ def typed(text: str) -> Seed:
     try:
         return parse(text)
     except ValueError as error:
-        raise UsageError(f"{text[:200]}: {error}") from None
+        raise UsageError(f"{hide_credentials(text)[:200]}: {error}") from None
 
 
 def _is_host(host: str, bare: str | None) -> bool:
@@ -97,7 +97,7 @@ def from_file(path: str, tell: Callable[[str], None], *, alone: bool) -> Iterato
                 usable += 1
                 yield entry
             elif (unusable := unusable + 1) <= _MOST_REPORTED:
-                tell(f"{entry.where}: skipped {entry.text.strip()[:100]!r}: {entry.why}")
+                tell(f"{entry.where}: skipped {hide_credentials(entry.text.strip())[:100]!r}: {entry.why}")
     if unusable > _MOST_REPORTED:
         tell(f"{name}: skipped {unusable - _MOST_REPORTED:,} more.")
     if alone and not usable:
@@ -124,8 +124,8 @@ def _lines(file: TextIO, name: str) -> Iterator[str]:
     number = 0
     while line := file.readline(_LONGEST_LINE):
         number += 1
-        if number == 1 and line.startswith(_WORKBOOKS):
-            raise UsageError(f"{name} is a workbook or a zip file: save its seeds as CSV, or unpack it")
+        if number == 1 and line.startswith(_OLD_WORKBOOK):
+            raise UsageError(f"{name} is a workbook: save its seeds as CSV")
         if "\0" in line:
             raise UsageError(f"{name}, line {number}: this is not text: save the file as UTF-8")
         if len(line) == _LONGEST_LINE:
@@ -145,7 +145,7 @@ def _list(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
 
 def _delimiter(lines: Sequence[str], name: str) -> str | None:
     """What separates this file's columns, or None for a plain list, whose URLs may hold commas."""
-    is_table = name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
+    is_table = bool(re.search(r"\.[ct]sv(\.\w+)?$", name, re.I))
     texts = [_COMMENT.sub("", line).strip().rstrip(",;") for line in lines]
     whole = sum(map(bool, map(_score, texts)))
     best, most = None, 0

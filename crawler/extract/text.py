@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from crawler.extract import markup
+from crawler.extract import events
 
 _INLINE = frozenset("a abbr b cite code em i mark q s small span strong sub sup u".split())  # noqa: SIM905
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
@@ -22,9 +22,9 @@ def main_text(html: bytes) -> str:
 
 
 class Visible:
-    """Takes lxml's events."""
+    """Owns the text that a reader would see, as far as a stream of tags has come."""
 
-    UNSEEN = frozenset({"script", "style", "template", "noscript", "title", "svg"})
+    UNSEEN = frozenset({"script", "style", "template", events.NOSCRIPT, "title", "svg"})
 
     def __init__(self) -> None:
         self.pieces: list[str] = []
@@ -34,8 +34,8 @@ class Visible:
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         if tag == "script":
-            self.scripted |= dict(attributes).get("type", "").strip().lower() in _SCRIPT_TYPES
-        elif tag in _APP_ROOTS or ("id" in attributes and attributes["id"] in _APP_ROOTS):
+            self.scripted |= attributes.get("type", "").strip().lower() in _SCRIPT_TYPES
+        elif tag in _APP_ROOTS or attributes.get("id") in _APP_ROOTS:
             self.scripted = True
         self._edge(tag, 1)
 
@@ -44,7 +44,7 @@ class Visible:
 
     def _edge(self, tag: str, step: int) -> None:
         if tag in self.UNSEEN:
-            self._hidden += step
+            self._hidden = max(self._hidden + step, 0)
         elif tag not in _INLINE:
             self.pieces.append("\0")
 
@@ -53,15 +53,11 @@ class Visible:
             self.pieces.append(text)
             self.length += len(text.strip())
 
-    def close(self) -> None:
-        pass
-
 
 def visible_text(html: bytes) -> str:
     """All of it, a block to a line, for pages that no tree can hold."""
     visible = Visible()
-    for _ in markup.feed(html, visible):
-        pass
+    events.feed_all(html, visible)
     blocks = (" ".join(block.split()) for block in "".join(visible.pieces).split("\0"))
     return "\n".join(filter(None, blocks))
 
@@ -69,4 +65,4 @@ def visible_text(html: bytes) -> str:
 def needs_rendering(html: bytes) -> bool:
     """Does it show next to nothing, and have scripts or an app's root element that would show more?"""
     visible = Visible()
-    return all(visible.length < _LITTLE for _ in markup.feed(html, visible, _GLANCE)) and visible.scripted
+    return all(visible.length < _LITTLE for _ in events.feed(html, visible, _GLANCE)) and visible.scripted

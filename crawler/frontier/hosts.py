@@ -1,7 +1,6 @@
 """The hosts that are in memory, and the leases that they give."""
 
 from dataclasses import dataclass, field
-from weakref import WeakValueDictionary
 
 from crawler.clock import MINUTE
 from crawler.config.settings import Settings
@@ -64,7 +63,6 @@ class Hosts:
         self._state = state
         self._intake = intake
         self._restarted = restarted
-        self._sites: WeakValueDictionary[str, Site] = WeakValueDictionary()
         self.exclusions = Exclusions()
         self.skew = 0.0  # Of our clock, against the one by which pauses end.
         self.active: dict[str, Host] = {}
@@ -74,9 +72,7 @@ class Hosts:
             return host
         place = Place.of(name)
         reach = self._intake.reach(place)
-        site = self._sites.get(reach.site) or self._sites.setdefault(
-            reach.site, self._state.sites.load(reach.site, place.slot)
-        )
+        site = self._state.sites.load(reach.site, place.slot)
         counted_in, pace = self._state.sites.load_host(name)
         if self._restarted:
             pace = politeness.after_crash(pace, self._rules, own=reach.own, restarted=self._restarted, now=now)

@@ -136,11 +136,13 @@ class Intake:
         where = (origin, target, urls.fingerprint(target), urls.endpoint(origin)[1], place.slot)
         return (*root, seed, via, int(kind), hops, abroad, *where, due)
 
-    def forward(self, visit: Visit, target: str, now: float, *, hop: bool = True) -> None:
+    def forward(
+        self, visit: Visit, target: str, now: float, *, hop: bool = True, kind: Kind = Kind.SEED
+    ) -> None:
         """Send on to `target` every seed that had ended at this visit. It joins the scope."""
         place = self._place(visit.origin)
         for seed in self._state.roots.move(domains.site_of(place.host, place.domain), visit.url):
-            self.admit(Links([target], visit.url, seed, 0, Kind.SEED, visit.hops + hop), now)
+            self.admit(Links([target], visit.url, seed, 0, kind, visit.hops + hop), now)
 
     def reach(self, place: Place) -> Reach:
         if place.reach is None or place.epoch != self._epochs[place.slot]:

@@ -7,7 +7,7 @@ from crawler.frontier.robots import RobotsCache
 from crawler.model import Kind, Links, Outcome, Visit
 from crawler.policy import news, reservations, robots, screening, urls
 from crawler.policy.reservations import TDMREP
-from crawler.store.origins import Origin
+from crawler.store.origins import AFTER_A_PAGE, Origin
 from crawler.store.state import State
 
 SITEMAP_EVERY = 5
@@ -34,6 +34,8 @@ class Queues:
         self._intake = intake
         self._hosts = hosts
         self._cache = cache
+        self._reads_tdmrep = settings.reads_tdmrep
+        self.late_tdmreps: set[int] = set()  # Origins that have given a page, and have yet to give that file.
 
     def advance(self, host: Host, origin: Origin, now: float, *, full: bool = False) -> bool:
         """Look for the origin's next `head`. False if its queue is empty.
@@ -59,6 +61,8 @@ class Queues:
                 allowed, line = rules.check(visit.target, first_match=self._first_match)
                 if not allowed:
                     outcome, detail = Outcome.ROBOTS_DISALLOWED, f"robots.txt, line {line}"
+                elif origin.tdmrep_asked != AFTER_A_PAGE and self._ask_for_tdmrep(origin, visit, now):
+                    continue
             if outcome is None:
                 origin.head = visit
                 continue
@@ -68,6 +72,9 @@ class Queues:
             self.settle(host, origin, visit, outcome, now, detail)
             if outcome == Outcome.NO_HTTPS:
                 self._intake.forward(visit, "http" + visit.url.removeprefix("https"), now, hop=False)
+            elif outcome == Outcome.WWW_ONLY:
+                www = visit.url.replace("://", "://www.", 1)
+                self._intake.forward(visit, www, now, hop=False, kind=Kind.BARE_SEED)
         return True
 
     def _may_wait(self, revisit: Visit, now: float, full: bool) -> bool:
@@ -101,6 +108,14 @@ class Queues:
     def _screen(self, host: Host, origin: Origin, visit: Visit) -> Outcome | None:
         if visit.kind == Kind.BARE_SEED and not origin.robots.digest and origin.robots.failure in _NO_ANSWER:
             return Outcome.NO_HTTPS
+        if (
+            visit.kind == Kind.BARE_SEED
+            and not origin.robots.digest
+            and origin.robots.failure == Outcome.WWW_ONLY
+        ):
+            return Outcome.WWW_ONLY
+        if self._hosts.exclusions.excludes_page(visit.url):
+            return Outcome.EXCLUDED
         if not self._intake.in_scope(visit, self._hosts.reach(host)):
             return Outcome.OUT_OF_SCOPE
         if outcome := screening.screen(visit, self._settings):
@@ -124,6 +139,9 @@ class Queues:
         state.urls.settle(visit, outcome, detail, request)
         if visit.kind == Kind.RESOURCE:
             state.resources.after_visit(visit.id)
+            self.late_tdmreps.discard(origin.id)
+        elif outcome == Outcome.FETCHED and self._ask_for_tdmrep(origin, visit, now):
+            self.late_tdmreps.add(origin.id)
         if request is not None:
             host.site.visits += visit.was is None
             host.site.pages += (outcome == Outcome.FETCHED) - (visit.was == Outcome.FETCHED)
@@ -135,14 +153,14 @@ class Queues:
                 state.urls.count_variant(origin.id, path)
             if state.histories.any and visit.was is None:
                 state.histories.enrol(visit.id)
-        if outcome != Outcome.REDIRECTED:
+        if outcome not in (Outcome.REDIRECTED, Outcome.CHALLENGED):
             self.probe(host, origin, visit, now, guess=outcome != Outcome.SITEMAP)
 
     def reserved(self, origin: Origin, target: str) -> set[str]:
         """What the site as a whole reserves of a page, against mining and training."""
         stated = self._cache.rules(origin.robots.digest).signals if origin.robots.digest else ()
         found = reservations.by_robots(stated, target) if stated else set()
-        file = self._state.origins.tdmrep(origin) if self._settings.robots.tdmrep else None
+        file = self._state.origins.tdmrep(origin) if self._reads_tdmrep else None
         return found | {reservations.TDM} if file and reservations.in_tdmrep(file, target) else found
 
     def is_guess(self, origin: Origin, visit: Visit) -> bool:
@@ -151,12 +169,19 @@ class Queues:
             return False
         return not (origin.robots.digest and self._cache.rules(origin.robots.digest).sitemaps)
 
-    def ask_for_tdmrep(self, origin: Origin, now: float) -> None:
-        """With each reading of robots.txt, and before the next page."""
-        queues = (self._state.urls, self._state.histories) if self._settings.robots.tdmrep else ()
-        if visit := next(filter(None, (queue.head(origin.id, origin.url) for queue in queues)), None):
-            self._intake.admit(Links([origin.url + TDMREP], visit.url, visit.seed, 0, Kind.RESOURCE), now)
-            self._state.urls.ask_again(origin.id, TDMREP)
+    def _ask_for_tdmrep(self, origin: Origin, visit: Visit, now: float) -> bool:
+        """Queue the origin's TDMRep file, once for each reading of robots.txt under which a page is fetched."""
+        if not self._reads_tdmrep or origin.tdmrep_asked == origin.robots.read or origin.robots.digest is None:
+            return False
+        if visit.kind in (Kind.SITEMAP, Kind.RESOURCE):
+            return False
+        origin.tdmrep_asked = origin.robots.read
+        self._state.origins.save(origin, active=True)
+        if not self._cache.rules(origin.robots.digest).check(TDMREP, first_match=self._first_match).allowed:
+            return False
+        self._intake.admit(Links([origin.url + TDMREP], visit.url, visit.seed, 0, Kind.RESOURCE), now)
+        self._state.urls.ask_again(origin.id, TDMREP)
+        return True
 
     def probe(self, host: Host, origin: Origin, visit: Visit, now: float, *, guess: bool = True) -> None:
         """Queue an origin's sitemaps, once we know that it does more than redirect."""

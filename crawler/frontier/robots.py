@@ -56,7 +56,7 @@ class RobotsCache:
     def finish_errand(self, errand: Errand, result: bytes | Failure) -> None:
         if not isinstance(result, Failure):
             for origin in errand.origins:
-                self._answer(RobotsAnswer(origin, result))
+                self._answer(RobotsAnswer(origin, result, redirected=not errand.url.startswith(origin + "/")))
         elif errand.hops:
             why = f"robots.txt redirects to {errand.url}: {result.detail}"
             self._answer(RobotsAnswer(errand.origins[0], Failure(Outcome.BAD_REDIRECT, why)))

@@ -20,7 +20,7 @@ from crawler.frontier.timetable import Timetable
 from crawler.model import Errand, Kind, Outcome, RobotsAnswer, Visit, Wait
 from crawler.policy import health, robots, urls
 from crawler.policy.exclusions import Exclusions
-from crawler.store.origins import Origin
+from crawler.store.origins import AFTER_A_PAGE, Origin
 from crawler.store.state import State
 
 MOST_ACTIVE = 120_000
@@ -123,7 +123,11 @@ class Frontier:
         state, self.hosts.exclusions = self._state, exclusions
         if {*map(tuple, state.get("exclusions", ()))} != {*exclusions.entries}:
             state.origins.release(Outcome.EXCLUDED)
+            state.urls.requeue(Outcome.EXCLUDED)
             state.origins.reconsider_waits(now)
+            for host in self.hosts.active.values():
+                for origin in host.origins:
+                    origin.head = None
         state.set("exclusions", exclusions.entries)
         for name in exclusions.pauses:  # It may end sooner than was first said.
             state.origins.reconsider_waits(now, name)
@@ -167,9 +171,9 @@ class Frontier:
             origin = self._state.origins.load(answer.origin)
         assert origin is not None
         self.robots.learn(origin, answer.result, now)
+        if answer.redirected and origin.tdmrep_asked == 0:
+            origin.tdmrep_asked = AFTER_A_PAGE
         self._state.origins.save(origin, active=active)
-        if origin.robots.read == now:
-            self.queues.ask_for_tdmrep(origin, now)
         self._dormant = None
         host.pace = host.pace._replace(stated=self._state.origins.longest_delay(host.name))
         self.hosts.save(host)
@@ -277,7 +281,8 @@ class Frontier:
             assert origin.head is not None
             if now >= origin.robots.expires:
                 origin.awaiting = True
-                task = Errand(origin.url + robots.PATH, (origin.url,))
+                was_cut = origin.robots.failure in (Outcome.CONNECTION_LOST, Outcome.TIMED_OUT)
+                task = Errand(origin.url + robots.PATH, (origin.url,), was_cut=was_cut)
             elif host.site.pages + host.site.in_flight >= self._site_pages and not origin.head.needs_no_room:
                 # Either the site is full, or it will be if the fetches in flight all give pages.
                 if host.site.in_flight:

@@ -73,7 +73,12 @@ class _Host:
     last: Request | None = None
     requests: int = 0
     paged: bool = False
-    not_before: float = 0.0
+    wait: float = 0.0  # What is left, at the end of the last request, of what Retry-After asked for.
+
+    def gap_before(self, request: Request) -> float:
+        """The true time since its last request ended, though the clock may have been stepped between runs."""
+        assert self.last is not None
+        return request.started - self.last.ended - (request.clock_step or 0) + (self.last.clock_step or 0)
 
 
 class _Law:
@@ -115,10 +120,13 @@ class _Law:
         ]
         if any(entry.gap is None for entry in promises):
             yield "made after the site was excluded"
-        if at + _TICK < host.not_before:
-            yield f"made {host.not_before - at:.3f} s before the time named by Retry-After"
+        if (page := self._exclusions.excludes_page(request.url)) and 0 < page.since < at - self._notice:
+            yield "made after the page was excluded"
         if host.last is None:
             return
+        gap = host.gap_before(request)
+        if host.wait and gap + _TICK < host.wait:
+            yield f"made {host.wait - gap:.3f} s before the time named by Retry-After"
         pace = settings.politeness
         owed = {"our shortest delay": pace.min_delay}
         if stated := [rules.delay for rules in in_force.values() if rules.delay is not None]:
@@ -127,7 +135,7 @@ class _Law:
             popular = pace.default_delay if pace.popular_delay is None else pace.popular_delay
             owed["our delay"] = min(pace.default_delay, popular)
         owed["the delay set for this site"] = max((entry.gap or 0 for entry in promises), default=0)
-        rule, gap = max(owed, key=owed.__getitem__), at - host.last.ended
+        rule = max(owed, key=owed.__getitem__)
         if gap + _TICK < 0:
             yield "made while another was under way"
         elif gap + _TICK < owed[rule]:
@@ -153,7 +161,7 @@ def audit(view: View, site: str) -> Audit:
             result.statuses[str(request.status or "no answer")] += 1
             span = [min([*span, request.started]), max([*span, request.started])]
             if host.last is not None:
-                gaps[float(f"{request.started - host.last.ended:.4g}")] += 1
+                gaps[float(f"{host.gap_before(request):.4g}")] += 1
             if (settings := law.settings(request.started)) is None:
                 result.unjudged += 1
             else:
@@ -162,10 +170,12 @@ def audit(view: View, site: str) -> Audit:
                     result.breach_count += 1
                     if len(result.breaches) < MOST_LISTED:
                         result.breaches.append(Breach(warc.timestamp(request.started), request.url, why))
+            if request.wait is not None:
+                host.wait = min(request.wait, politeness.LONGEST_WAIT)
+            elif host.wait:
+                host.wait = max(host.wait - host.gap_before(request) - (request.ended - request.started), 0)
             host.last, host.requests = request, host.requests + 1
             host.paged |= request.outcome in (Outcome.FETCHED, Outcome.NOINDEX)
-            if request.wait is not None:
-                host.not_before = request.ended + min(request.wait, politeness.LONGEST_WAIT)
         result.robots += _versions(shard, readings, law, view.settings)
     result.requests = result.hosts.total()
     result.user_agents = list(dict.fromkeys(agent.headers["User-Agent"] for agent in agents.values()))

@@ -23,12 +23,14 @@ _MEANINGS: dict[str, str] = {
     Outcome.SITEMAP: "it is a sitemap or a feed, and was read for its URLs",
     Outcome.NO_SITEMAP: "it was tried as a sitemap, and is none",
     Outcome.NO_HTTPS: "its host does not answer over HTTPS, so HTTP was tried",
+    Outcome.WWW_ONLY: "its host has no address, so its www. name was tried",
     Outcome.SKIPPED_TYPE: "its type is not in fetch.types",
     Outcome.SKIPPED_ACTION: "it looks like a link that acts, such as logging out (scope.skip_actions)",
     Outcome.ADDRESS_REFUSED: "its address was refused",
-    Outcome.EXCLUDED: "its site is excluded (`crawl exclude --list`)",
+    Outcome.EXCLUDED: "it is excluded (`crawl exclude --list`)",
     Outcome.OUT_OF_SCOPE: "it was out of scope when its turn came",
 } | dict.fromkeys(FAILURES, "it failed (`crawl retry` queues it again)")
+_MEANINGS[Outcome.CHALLENGED] = "a wall came in place of the page, and Amble does not try to pass one"
 
 
 class Ruling(NamedTuple):
@@ -153,7 +155,9 @@ class _Case:
 
     def _obstacle(self, visit: Visit) -> str | None:
         """What would stop a URL that has yet to come to the head of its queue."""
-        if entry := self._view.exclusions.excludes(self._host):
+        if entry := self._view.exclusions.excludes(self._host) or self._view.exclusions.excludes_page(
+            self._url
+        ):
             return self._explain(Outcome.EXCLUDED, entry.name, visit)
         if why := self._out_of_scope(visit):
             return why

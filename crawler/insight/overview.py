@@ -8,7 +8,7 @@ from crawler import clock
 from crawler.insight.activity import Activity, Signs, judge
 from crawler.insight.status import Status, status
 from crawler.model import Outcome
-from crawler.policy import estimate, politeness
+from crawler.policy import estimate, politeness, urls
 from crawler.store.reading import standing
 from crawler.store.reading.view import View, meta, skew
 
@@ -31,9 +31,12 @@ class Coverage(NamedTuple):
     queued: int
     parked: int
     held: bool  # By a limit.
+    excluded: bool
 
     @property
     def state(self) -> str:
+        if self.excluded:
+            return "excluded"
         if self.parked:
             return "parked"
         if self.gave_nothing:
@@ -50,7 +53,7 @@ class Slow(NamedTuple):
 
 class Refusing(NamedTuple):
     host: str
-    refusals: int  # 401 or 403, running.
+    refusals: int  # 401, 403 or a challenge, running.
 
 
 class DiskUse(NamedTuple):
@@ -178,6 +181,11 @@ def _coverage(view: View) -> list[Coverage]:
         if room := MOST_SEEDS - len(found):
             seeds = map(Coverage._make, standing.coverage(shard, room))
             found += (
-                seed._replace(gave_nothing=bool(seed.gave_nothing), held=bool(seed.held)) for seed in seeds
+                seed._replace(
+                    gave_nothing=bool(seed.gave_nothing),
+                    held=bool(seed.held),
+                    excluded=bool(seed.excluded or view.exclusions.excludes(urls.host_of(seed.url))),
+                )
+                for seed in seeds
             )
     return sorted(found, key=lambda seed: (not (seed.gave_nothing or seed.parked), -seed.pages, seed.seed))

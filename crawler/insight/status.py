@@ -6,7 +6,7 @@ from math import ceil
 from typing import Any, NamedTuple
 
 from crawler import clock
-from crawler.model import Outcome
+from crawler.model import Outcome, Shortfall
 from crawler.store.reading import standing
 from crawler.store.reading.view import Shard, View, meta, skew
 from crawler.store.warc import timestamp
@@ -54,6 +54,7 @@ class Status(NamedTuple):
     archive_bytes: int
     truncated: int  # Pages that were cut at the size cap.
     unrendered: Counter[str]
+    shortfalls: Counter[Shortfall]
     away: Sequence[str]  # Nodes whose shards are left out of all this.
 
     def as_json(self) -> dict[str, Any]:
@@ -71,6 +72,7 @@ class Status(NamedTuple):
             "archives": self.archives,
             "archive_bytes": self.archive_bytes,
             "unrendered": dict(self.unrendered),
+            "shortfalls": {str(cause.name).lower(): urls for cause, urls in self.shortfalls.items()},
         }
 
 
@@ -104,6 +106,7 @@ def status(view: View, *, sample: int | None = None, most_parked: int = _EXAMPLE
         sum(archives.values()),
         sum(standing.truncated(shard, view.settings.fetch.max_size) for shard in shards),
         sum((Counter(standing.unrendered(shard)) for shard in shards), Counter()),
+        sum(map(standing.shortfalls, shards), Counter()),
         away,
     )
 

@@ -55,29 +55,27 @@ class Connector(aiohttp.BaseConnector):
         loop = asyncio.get_running_loop()
         address, port, host = req.url.raw_host or "", req.url.port or 0, req.server_hostname or ""
         family = socket.AF_INET6 if ":" in address else socket.AF_INET
-        secure: dict[str, Any] = (
-            {"ssl": self._tls.context(host), "server_hostname": host} if req.is_ssl() else {}
-        )
+        context = self._tls.context(host) if req.is_ssl() else None
+        secure: dict[str, Any] = {"ssl": context, "server_hostname": host} if context else {}
         way: dict[str, Any] = {"host": address, "port": port, "family": family, "proto": socket.IPPROTO_TCP}
         if self._proxy is not None:
             way = {"sock": await (self._proxy.tunnel(address, port) if secure else self._proxy.connect())}
         try:
-            _, protocol = await loop.create_connection(lambda: _Handler(loop), **way, **secure)
+            transport, protocol = await loop.create_connection(lambda: _Handler(loop), **way, **secure)
         except OSError as error:
+            if context and isinstance(error, ssl.SSLError):
+                raise Unreached(self._tls.explain(host, context, error)) from None
             failure = _failure(error)
-            # Some servers turn down an offer with an alert, and some by hanging up.
-            declined = isinstance(error, ssl.SSLError | ConnectionResetError)
-            if secure and declined and not isinstance(error, ssl.SSLCertVerificationError):
+            if context and isinstance(error, ConnectionResetError):  # Some decline an offer by hanging up.
                 failure = failure._replace(our_offer=self._tls.offer_more(host))
             raise Unreached(failure) from None
+        if context and (refusal := self._tls.accept(host, context)):
+            transport.abort()
+            raise Unreached(refusal)
         return protocol
 
 
 def _failure(error: OSError) -> Failure:
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return Failure(Outcome.TLS_FAILED, f"bad certificate: {error.verify_message}", unreached=True)
-    if isinstance(error, ssl.SSLError):
-        return Failure(Outcome.TLS_FAILED, f"TLS handshake failed: {error.reason}", unreached=True)
     why = os.strerror(error.errno).lower() if error.errno else "closed during the handshake"
     silent = bool(error.errno) and error.errno not in _REFUSALS
     return Failure(Outcome.CONNECTION_FAILED, why, unreached=True, silent=silent)

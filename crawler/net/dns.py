@@ -1,9 +1,11 @@
 """Names to addresses, cached for as long as their records say."""
 
+import asyncio
 import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
+from typing import Any
 
 import aiodns
 import pycares
@@ -14,6 +16,8 @@ from crawler.model import Failure, Outcome
 from crawler.policy import domains
 
 _NO_SORT = 1 << 7  # ARES_AI_NOSORT. Sorting would open a socket towards each address.
+_FAMILIES = (socket.AF_INET, socket.AF_INET6)
+_NOT_FOUND = Failure(Outcome.HOST_NOT_FOUND, "no such name in DNS", unreached=True)
 _MOST_ADDRESSES = 4
 _LONGEST_QUERY = 30.0
 NO_SUCH_NAME = (aiodns.error.ARES_ENOTFOUND, aiodns.error.ARES_ENODATA, aiodns.error.ARES_EBADNAME)
@@ -25,6 +29,7 @@ class _Entry:
     addresses: list[str]  # The one to try comes first.
     expires: float
     failures: int = 0
+    tls_failure: Failure | None = None  # Since the last connection that was made.
 
 
 class Resolver:
@@ -36,8 +41,9 @@ class Resolver:
         self._cache: Memo[str, _Entry] = Memo(50_000)
 
     def _open(self) -> aiodns.DNSResolver:
-        # Without the flag, a missing name is asked again under our own search domains.
-        return aiodns.DNSResolver(self._servers, flags=pycares.ARES_FLAG_NOSEARCH, timeout=2.0, tries=2)
+        # Without NOSEARCH, a missing name is asked again under our own search domains.
+        flags = pycares.ARES_FLAG_NOSEARCH | pycares.ARES_FLAG_EDNS
+        return aiodns.DNSResolver(self._servers, flags=flags, timeout=2.0, tries=2)
 
     async def resolve(self, host: str) -> Sequence[str] | Failure:
         if domains.is_address(host):
@@ -56,28 +62,23 @@ class Resolver:
 
     @staticmethod
     async def _ask(channel: aiodns.DNSResolver, host: str) -> _Entry | Failure:
-        try:
-            nodes = (await channel.getaddrinfo(host, type=socket.SOCK_STREAM, flags=_NO_SORT)).nodes
-        except aiodns.error.DNSError as error:
-            code, message = error.args
-            if code in NO_SUCH_NAME:
-                return Failure(Outcome.HOST_NOT_FOUND, "no such name in DNS", unreached=True)
-            return Failure(Outcome.DNS_FAILED, f"DNS: {message}", unreached=True, silent=code in NO_SERVER)
-        except ValueError:  # An empty or overlong label.
-            nodes = []
+        # One family at a time. Asked for both, c-ares reports only how the later of its two queries ended,
+        # so an empty AAAA answer would hide a failure to get the A records.
+        answers = await asyncio.gather(*(_nodes(channel, host, family) for family in _FAMILIES))
+        failures = [answer for answer in answers if isinstance(answer, Failure)]
+        families = [answer for answer in answers if isinstance(answer, list)]
         # IPv4 first, then each family in turn: either may be out of our reach.
-        families = (
-            sorted({node.addr[0].decode() for node in nodes if node.family == family})
-            for family in (socket.AF_INET, socket.AF_INET6)
-        )
-        addresses = [address for address in chain.from_iterable(zip_longest(*families)) if address]
+        in_turn = zip_longest(*(sorted({node.addr[0].decode() for node in nodes}) for nodes in families))
+        addresses = [address for address in chain.from_iterable(in_turn) if address]
         if not addresses:
-            return Failure(Outcome.HOST_NOT_FOUND, "no such name in DNS", unreached=True)
-        return _Entry(addresses[:_MOST_ADDRESSES], clock.now() + min(node.ttl for node in nodes))
+            return failures[0] if failures else _NOT_FOUND
+        lacks_ipv4 = isinstance(answers[0], Failure)  # Then ask again next time: IPv6 may be of no use to us.
+        life = 0 if lacks_ipv4 else min(node.ttl for nodes in families for node in nodes)
+        return _Entry(addresses[:_MOST_ADDRESSES], clock.now() + life)
 
     def connected(self, host: str) -> None:
         if (entry := self._cache.get(host)) is not None:
-            entry.failures = 0
+            entry.failures, entry.tls_failure = 0, None
 
     def unreachable(self, host: str, address: str, usable: int) -> bool:
         """Put an address last. True if another of the host's `usable` ones has yet to be tried."""
@@ -88,6 +89,14 @@ class Resolver:
         entry.addresses.append(address)
         entry.failures += 1
         return entry.failures % usable != 0
+
+    def most_telling(self, host: str, failure: Failure) -> Failure:
+        """A bad certificate at one of a host's addresses says more than a closed port at the next."""
+        if (entry := self._cache.get(host)) is None:
+            return failure
+        if failure.outcome == Outcome.TLS_FAILED:
+            entry.tls_failure = failure
+        return entry.tls_failure or failure
 
     async def still_resolves(self, host: str) -> bool:
         """Ask past every cache of ours, with the system's DNS settings as they are now."""
@@ -106,3 +115,16 @@ class Resolver:
         await self._channel.close()
         if self._retired is not None:
             await self._retired.close()
+
+
+async def _nodes(channel: aiodns.DNSResolver, host: str, family: socket.AddressFamily) -> list[Any] | Failure:
+    """A name's addresses of one family, which may be none."""
+    try:
+        return (await channel.getaddrinfo(host, family, type=socket.SOCK_STREAM, flags=_NO_SORT)).nodes
+    except aiodns.error.DNSError as error:
+        code, message = error.args
+        if code in NO_SUCH_NAME:
+            return []
+        return Failure(Outcome.DNS_FAILED, f"DNS: {message}", unreached=True, silent=code in NO_SERVER)
+    except ValueError:  # An empty or overlong label.
+        return []

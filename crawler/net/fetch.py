@@ -1,4 +1,4 @@
-"""One GET, to the address that was leased. It never redirects, retries or sends a cookie."""
+"""One GET, to the address that was leased. It never redirects or retries, and keeps no cookie."""
 
 import asyncio
 from collections import OrderedDict
@@ -16,12 +16,13 @@ from crawler.errors import CrawlError
 from crawler.model import Exchange, Failure, Outcome, Response, Unreached
 from crawler.net.body import Body
 from crawler.net.connect import Connector, socket_allowance
-from crawler.net.head import HeadReader
+from crawler.net.head import HeadReader, stated_length
 from crawler.net.proxy import Proxy
 from crawler.net.tls import Tls
-from crawler.policy import urls
+from crawler.policy import media, urls
 
 KEEP_ALIVE = 3.0  # Under the 5 s after which common servers hang up, so that the two never race.
+_SECRET_HEADERS = ("Authorization", "Cookie", "Proxy-Authorization")  # Never archived.
 
 # For the request in this task: what to call once it is sent, and with the head of its answer.
 _hooks: ContextVar[tuple[Callable[[], None], Callable[[Response], None]]] = ContextVar("hooks")
@@ -43,12 +44,8 @@ class _Reply(aiohttp.ClientResponse):
         on_sent, on_head = _hooks.get()
         on_sent()  # aiohttp starts to read as soon as it has written the request.
         if connection.transport is not None and connection.protocol is not None:
-            HeadReader(connection.transport, connection.protocol, on_head, self._garbled)
+            HeadReader(connection.transport, connection.protocol, on_head)
         return await super().start(connection)
-
-    def _garbled(self) -> None:
-        if self.content is not None and not self.content.is_eof():
-            self.content.set_exception(aiohttp.ClientPayloadError("malformed chunk"))
 
 
 class Fetcher:
@@ -56,19 +53,21 @@ class Fetcher:
         self.capacity = socket_allowance(settings.fetch.concurrency)
         self._timeout = settings.fetch.timeout
         self._connect_timeout = settings.fetch.connect_timeout
-        self._tls = Tls()
+        self.tls = Tls()
         self.proxy = Proxy(settings.network.proxy) if settings.network.proxy else None
         headers = settings.agent.headers | {
-            "Accept": ", ".join([*(kind for kind in settings.fetch.types if kind != "*/*"), "*/*;q=0.1"]),
+            "Accept": media.accept(settings.fetch.types),
             "Accept-Encoding": "gzip, deflate",
         }
+        if settings.fetch.language:
+            headers["Accept-Language"] = settings.fetch.language
         self._closing = self._session(headers, force_close=True)
         self._keeping = self._session(headers, keepalive_timeout=KEEP_ALIVE)
         self._kept: OrderedDict[str, float] = OrderedDict()  # When each idle connection is surely closed.
 
     def _session(self, headers: dict[str, str], **reuse: Any) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
-            connector=Connector(self._tls, self.proxy, **reuse),
+            connector=Connector(self.tls, self.proxy, **reuse),
             headers=headers,
             timeout=aiohttp.ClientTimeout(),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -95,7 +94,7 @@ class Fetcher:
         body: Body,
         cap: Callable[[Response], int],
         *,
-        conditions: Mapping[str, str] | None = None,
+        headers: Mapping[str, str] | None = None,
         keep_alive: bool = False,
         on_sent: Callable[[], None] = lambda: None,
         on_answer: Callable[[], None] = lambda: None,
@@ -125,7 +124,7 @@ class Fetcher:
         literal = f"[{exchange.address}]" if ":" in (exchange.address or "") else exchange.address
         # The URL names the address, so nothing is resolved again and no connection to another is reused.
         # The whole target goes as the path, which yarl then leaves alone, down to a bare "?".
-        headers = {"Host": authority, **(conditions or {})}
+        headers = {"Host": authority, **(headers or {})}
         if relay := self.proxy if scheme == "http" else None:
             headers |= relay.credentials
         url = URL.build(
@@ -162,10 +161,12 @@ class Fetcher:
             exchange.failure = _failure(error, sent)
             if exchange.response is not None:
                 exchange.response.truncated = "time" if isinstance(error, TimeoutError) else "disconnect"
+                if (length := stated_length(exchange.response)) is not None:
+                    exchange.response.missing = length - body.size
         finally:
             _hooks.reset(hooked)  # They refer to this task, which would make a cycle of it.
             exchange.ended = clock.now()
-            self._tls.finish(host, answered=exchange.response is not None)
+            self.tls.finish(host, answered=exchange.response is not None)
 
     async def aclose(self) -> None:
         await self._closing.close()
@@ -176,7 +177,7 @@ def _request_head(reply: aiohttp.ClientResponse, target: str) -> bytes:
     lines = [
         f"{name}: {value}\r\n"
         for name, value in reply.request_info.headers.items()
-        if name != "Proxy-Authorization"
+        if name not in _SECRET_HEADERS
     ]
     return f"GET {target} HTTP/1.1\r\n{''.join(lines)}\r\n".encode()
 

@@ -2,7 +2,7 @@
 
 aiohttp refuses a whole response for one malformed header, a repeated Content-Length, or bytes past the
 end of the body. So we take the head off the connection ourselves, keep it as it came, and hand aiohttp a
-clean one that says only how the body is framed.
+clean one that says only how the body is framed. Chunks are likewise taken apart and framed afresh.
 """
 
 import asyncio
@@ -10,29 +10,39 @@ import re
 from collections.abc import Callable
 
 from aiohttp.client_proto import ResponseHandler
-from aiohttp.http import HttpProcessingError
 
 from crawler.model import Response
+from crawler.net.chunks import Dechunker
 
 LARGEST = 256 * 1024  # Chromium's limit.
 _END = re.compile(rb"\n\r?\n")
+_BODILESS = (204, 304)
+_LAST_CHUNK = b"0\r\n\r\n"
 _NOT_HTTP = b"not HTTP\r\n\r\n"  # aiohttp then fails the request as it would any other garbage.
+
+
+def is_chunked(response: Response) -> bool:
+    return b"chunked" in response.fields.get(b"transfer-encoding", b"").lower()
+
+
+def stated_length(response: Response) -> int | None:
+    length = response.fields.get(b"content-length", b"")
+    if not length.isdigit() and len(lengths := set(length.replace(b",", b" ").split())) == 1:
+        length = lengths.pop()
+    return int(length) if length.isdigit() and len(length) < 19 and not is_chunked(response) else None
 
 
 def framing(response: Response) -> bytes:
     """The head that aiohttp is given. Where the length is in doubt, the body runs to the connection's end."""
     fields = response.fields
     close = b"close" in fields.get(b"connection", b"").lower() or not response.lines[0].startswith(b"HTTP/1.1")
-    length = fields.get(b"content-length", b"")
-    if not length.isdigit() and len(lengths := set(length.replace(b",", b" ").split())) == 1:
-        length = lengths.pop()
-    if b"chunked" in fields.get(b"transfer-encoding", b"").lower():
+    if is_chunked(response):
         body = b"Transfer-Encoding: chunked\r\n"
-    elif length.isdigit() and len(length) < 19:
-        body = b"Content-Length: %s\r\n" % length
+    elif (length := stated_length(response)) is not None:
+        body = b"Content-Length: %d\r\n" % length
     else:
         body = b""
-    status = response.status if response.status in (204, 304) else 200  # These two never have a body.
+    status = response.status if response.status in _BODILESS else 200
     return b"HTTP/1.1 %d OK\r\n%s%s\r\n" % (status, body, b"Connection: close\r\n" * close)
 
 
@@ -40,16 +50,12 @@ class HeadReader(asyncio.Protocol):
     """Stands between a connection and aiohttp's protocol, for one response."""
 
     def __init__(
-        self,
-        transport: asyncio.Transport,
-        theirs: ResponseHandler,
-        on_head: Callable[[Response], None],
-        on_garbage: Callable[[], None],
+        self, transport: asyncio.Transport, theirs: ResponseHandler, on_head: Callable[[Response], None]
     ) -> None:
-        """`on_garbage`: at a malformed chunk aiohttp hangs up, but leaves the body's reader waiting."""
+        self._transport = transport
         self._theirs = theirs
         self._on_head = on_head
-        self._on_garbage = on_garbage
+        self._chunks: Dechunker | None = None
         self._pending: bytearray | None = bytearray()  # None once the head has been passed on.
         self._room = LARGEST
         transport.set_protocol(self)
@@ -57,8 +63,19 @@ class HeadReader(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         if self._pending is not None:
             data = self._take_head(self._pending, data)
-        if data:  # Apart from the head, so that whatever follows the body costs only the connection.
+        if self._chunks is not None:
+            self._take_chunks(self._chunks, data)
+        elif data:  # Apart from the head, so that whatever follows the body costs only the connection.
             self._theirs.data_received(data)
+
+    def _take_chunks(self, chunks: Dechunker, data: bytes) -> None:
+        if content := chunks.feed(data):
+            self._theirs.data_received(b"%x\r\n%s\r\n" % (len(content), content))
+        if chunks.ended:
+            self._chunks = None
+            self._theirs.data_received(_LAST_CHUNK)
+        elif chunks.malformed:
+            self._transport.abort()
 
     def _take_head(self, pending: bytearray, data: bytes) -> bytes:
         """Returns whatever follows the head."""
@@ -71,6 +88,8 @@ class HeadReader(asyncio.Protocol):
                 break
             if response.status >= 200:
                 self._pending = None
+                if is_chunked(response) and response.status not in _BODILESS:
+                    self._chunks = Dechunker()
                 self._on_head(response)
                 self._theirs.data_received(framing(response))
                 return bytes(pending[end.end() :])
@@ -83,7 +102,6 @@ class HeadReader(asyncio.Protocol):
         return b""
 
     def connection_lost(self, exc: Exception | None) -> None:
-        garbled = isinstance(self._theirs.exception(), HttpProcessingError)
+        if self._chunks is not None and self._chunks.is_whole:
+            self._theirs.data_received(_LAST_CHUNK)
         self._theirs.connection_lost(exc)
-        if garbled:
-            self._on_garbage()

@@ -39,7 +39,7 @@ class Blame(Enum):
 
 def pause(down_for: float) -> float:
     """How long to leave the network alone before trying it again."""
-    return min(1 + down_for / 4, _LONGEST_PAUSE)
+    return min(1 + max(down_for, 0) / 4, _LONGEST_PAUSE)
 
 
 class Outages:
@@ -112,7 +112,7 @@ class Outages:
 
 async def _connects(witness: Witness) -> bool:
     # A hotel's portal accepts any connection, but it cannot show the witness's certificate.
-    context, name = (tls.context(), witness.host) if witness.secure else (None, None)
+    context, name = (tls.context(tls.Offer.EVERYTHING), witness.host) if witness.secure else (None, None)
     try:
         async with asyncio.timeout(_PROBE_TIMEOUT):
             transport, _ = await asyncio.get_running_loop().create_connection(

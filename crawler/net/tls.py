@@ -1,12 +1,32 @@
 """Verified TLS at the least cost to both sides: resumed sessions, and the cheapest key exchange."""
 
+import asyncio
 import ssl
+from collections.abc import Sequence
+from contextlib import suppress
+from enum import Enum, auto
+from pathlib import Path
 from typing import Any
 
+from crawler.errors import CrawlError
 from crawler.memo import Memo
+from crawler.model import Failure, Outcome
+from crawler.net import certificates
+from crawler.net.certificates import Certificate
 
 _SESSIONS = 8000  # Each holds its server's parsed certificate.
 _LEGACY_SERVER_CONNECT = 0x4  # `ssl` names it from Python 3.12 on.
+_ISSUER_UNKNOWN = (2, 20, 21)  # OpenSSL's X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT and its kin.
+# Python's own list leaves out the older suites, which are all that some servers have.
+_ALL_CIPHERS = "DEFAULT:!aNULL:!eNULL:!3DES"
+
+
+class Offer(Enum):
+    """What a handshake offers. A host gets the first until it declines that."""
+
+    CHEAPEST = auto()  # X25519 alone. The first choice of OpenSSL's whole list costs half as much again.
+    EVERYTHING = auto()
+    WITHOUT_DHE = auto()  # For a server that prefers DHE with a key which is too short to accept.
 
 
 class _Connection(ssl.SSLObject):
@@ -15,9 +35,10 @@ class _Connection(ssl.SSLObject):
 
 
 class _Context(ssl.SSLContext):
-    """asyncio has no argument for a session, but it makes every connection through `wrap_bio`.
+    """Owns the sessions that can be resumed, and the connections that are open.
 
-    A host has one request in flight, so its name is enough to find the connection again.
+    asyncio has no argument for a session, but it makes every connection through `wrap_bio`. A host has one
+    request in flight, so its name is enough to find the connection again.
     """
 
     sslobject_class = _Connection
@@ -25,6 +46,7 @@ class _Context(ssl.SSLContext):
     def __init__(self, protocol: int) -> None:
         self.sessions: Memo[str, ssl.SSLSession] = Memo(_SESSIONS)
         self.opened: dict[str, ssl.SSLObject] = {}
+        self.unproven: Sequence[Certificate] = ()  # Fetched intermediates, which may be forged.
 
     def wrap_bio(self, incoming: ssl.MemoryBIO, outgoing: ssl.MemoryBIO, *_: Any, **how: Any) -> ssl.SSLObject:
         host = how["server_hostname"]
@@ -32,39 +54,105 @@ class _Context(ssl.SSLContext):
         self.opened[host] = connection
         return connection
 
+    def add_intermediates(self, intermediates: Sequence[Certificate]) -> None:
+        """Without VERIFY_X509_PARTIAL_CHAIN, OpenSSL ends a chain only at a self-signed certificate."""
+        for certificate in intermediates:
+            self.load_verify_locations(cadata=certificate.der)
 
-def context(*, cheapest: bool = False) -> _Context:
+
+def context(offer: Offer, intermediates: Sequence[Certificate] = ()) -> _Context:
+    """Raises CrawlError if this machine cannot verify any certificate, which is no server's fault."""
     # Not create_default_context: its strict X.509 checks refuse certificates that browsers accept.
     made = _Context(ssl.PROTOCOL_TLS_CLIENT)
     made.load_default_certs()
+    _require_authorities(made)
+    made.add_intermediates(intermediates)
     made.set_alpn_protocols(["http/1.1"])
-    if cheapest:
-        made.set_ecdh_curve("X25519")
-    else:  # Python's own list leaves out the older suites, which are all that some servers have.
-        made.set_ciphers("DEFAULT:!aNULL:!eNULL:!3DES")
+    if offer is Offer.CHEAPEST:
+        with suppress(ssl.SSLError, ValueError):  # Older Pythons cannot name it, and offer the whole list.
+            made.set_ecdh_curve("X25519")
+    else:
+        made.set_ciphers(_ALL_CIPHERS + ":!kDHE" if offer is Offer.WITHOUT_DHE else _ALL_CIPHERS)
         made.options |= _LEGACY_SERVER_CONNECT
     return made
 
 
-class Tls:
-    """Python can offer X25519 alone or OpenSSL's whole list, whose first choice costs half as much again.
+def _require_authorities(made: ssl.SSLContext) -> None:
+    folder = ssl.get_default_verify_paths().capath  # OpenSSL reads from it only when it needs to.
+    if not made.cert_store_stats()["x509"] and not (folder and any(Path(folder).glob("*.0"))):
+        raise CrawlError(
+            "cannot verify HTTPS, since no certificate authorities were found on this machine. Install them "
+            "(the package ca-certificates), or set SSL_CERT_FILE to a bundle. Then run the same command."
+        )
 
-    So each host is offered X25519 until a handshake with it fails, and the whole list from then on.
-    """
+
+class Tls:
+    """Owns the TLS contexts, what each host is offered, and the intermediates that have been fetched."""
 
     def __init__(self) -> None:
-        self._contexts: dict[bool, _Context] = {}  # Loading the authorities is slow: only when needed.
-        self._fussy: Memo[str, bool] = Memo(100_000)
+        self._contexts: dict[Offer, _Context] = {}  # Loading the authorities is slow: only when needed.
+        self._offers: Memo[str, Offer] = Memo(100_000)
+        self._proven: list[Certificate] = []  # Intermediates that have been verified up to the system's roots.
+        self._trials: Memo[str, _Context] = Memo(50)  # Each is for one host, and holds unproven ones.
+
+    def _offer(self, host: str) -> Offer:
+        return self._offers.get(host) or Offer.CHEAPEST
 
     def context(self, host: str) -> _Context:
-        fussy = bool(self._fussy.get(host))
-        if fussy not in self._contexts:
-            self._contexts[fussy] = context(cheapest=not fussy)
-        return self._contexts[fussy]
+        """The context for a host's next connection. `accept` or `explain` must follow its handshake."""
+        if trial := self._trials.get(host):
+            return trial
+        offer = self._offer(host)
+        if offer not in self._contexts:
+            self._contexts[offer] = context(offer, self._proven)
+        return self._contexts[offer]
 
-    def offer_more(self, host: str) -> bool:
-        """After a failed handshake. False if the host has been offered everything already."""
-        return not self._fussy.get(host) and self._fussy.put(host, True)
+    async def try_issuer(self, host: str, file: bytes | None) -> None:
+        """Have a host's next handshake try the certificates that its AIA link led to."""
+        earlier = self._trials.get(host)
+        self._trials.drop(host)
+        if fetched := certificates.intermediates_in(file or b""):
+            unproven = [*(earlier.unproven if earlier else ()), *fetched]
+            trial = await asyncio.to_thread(context, self._offer(host), [*self._proven, *unproven])
+            trial.unproven = unproven
+            self._trials.put(host, trial)
+
+    def end_trial(self, host: str) -> None:
+        self._trials.drop(host)
+
+    def accept(self, host: str, used: _Context) -> Failure | None:
+        """Check a handshake that OpenSSL has passed. A fetched certificate must not have been its anchor."""
+        if not used.unproven:
+            return None
+        self.end_trial(host)
+        *links, anchor = certificates.chain_of(used.opened.pop(host), verified=True)
+        if anchor in used.unproven:
+            return Failure(Outcome.TLS_FAILED, "bad certificate: its issuer is not trusted", unreached=True)
+        proven = [each for each in links if each in used.unproven and each not in self._proven]
+        self._proven += proven
+        for each in self._contexts.values():
+            each.add_intermediates(proven)
+        return None
+
+    def explain(self, host: str, used: _Context, error: ssl.SSLError) -> Failure:
+        """Name the failure of a handshake."""
+        if not isinstance(error, ssl.SSLCertVerificationError):
+            failure = Failure(Outcome.TLS_FAILED, f"TLS handshake failed: {error.reason}", unreached=True)
+            return failure._replace(our_offer=self.offer_more(host, error.reason))
+        failure = Failure(Outcome.TLS_FAILED, f"bad certificate: {error.verify_message}", unreached=True)
+        if error.verify_code not in _ISSUER_UNKNOWN:
+            return failure
+        chain = [*certificates.chain_of(used.opened.pop(host), verified=False), *used.unproven]
+        return failure._replace(issuer_url=certificates.missing_issuer_url(chain))
+
+    def offer_more(self, host: str, reason: str | None = None) -> bool:
+        """Change what a host that has declined a handshake is offered. False if nothing is left to try."""
+        offered = self._offer(host)
+        if reason == "DH_KEY_TOO_SMALL":
+            self._offers.put(host, Offer.WITHOUT_DHE)
+        elif offered is Offer.CHEAPEST:
+            self._offers.put(host, Offer.EVERYTHING)
+        return self._offer(host) is not offered
 
     def finish(self, host: str, *, answered: bool) -> None:
         """Keep the session of the request that just ended. TLS 1.3 sends it after the handshake."""

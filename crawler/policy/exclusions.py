@@ -4,13 +4,27 @@ from collections.abc import Iterable
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from typing import NamedTuple
 
-from crawler.policy import addresses, domains
+from crawler.policy import addresses, domains, urls
 
 
 class Entry(NamedTuple):
-    name: str  # A domain, which covers its subdomains; an address; or a range.
+    name: str  # A domain, which covers its subdomains; an address; a range; or the URL of one page.
     gap: float | None = None  # With none, it is excluded.
     since: float = 0.0  # When it was added, if that is known.
+
+    @property
+    def is_page(self) -> bool:
+        return "://" in self.name
+
+    @property
+    def key(self) -> str:
+        """The same for every spelling of its name."""
+        return page_key(self.name) if self.is_page else self.name
+
+
+def page_key(url: str) -> str:
+    """A page is the same page under any scheme and port, and with or without `www.`."""
+    return "//" + urls.host_of(url).removeprefix("www.") + urls.respell(urls.split(url)[1])
 
 
 class Pause(NamedTuple):
@@ -26,8 +40,11 @@ class Exclusions:
         self.pauses = dict(sorted(pauses))
         self._by_name: dict[str, list[Entry]] = {}
         self._prefixes: set[tuple[int, int]] = set()
+        self._pages = {entry.key: entry for entry in self.entries if entry.is_page}
         for entry in self.entries:
             name = entry.name
+            if entry.is_page:
+                continue
             if "/" in name or domains.is_address(name):
                 network = ip_network(name)
                 self._prefixes.add((network.version, network.prefixlen))
@@ -55,6 +72,10 @@ class Exclusions:
             if entry.gap is None:
                 return entry
         return None
+
+    def excludes_page(self, url: str) -> Entry | None:
+        """The entry for this very page, leaving aside any for its host."""
+        return self._pages.get(page_key(url)) if self._pages else None
 
     def gap(self, host: str, address: str | None = None) -> float:
         return max(entry.gap or 0.0 for entry in found) if (found := self.covering(host, address)) else 0.0

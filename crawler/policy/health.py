@@ -6,13 +6,15 @@ from crawler.clock import DAY, HOUR, MINUTE
 
 ROBOTS_TRIES = 4
 MOST_REFUSALS = 20
+_LEAST_FAILURES = 12  # A day of failing, rather than a failure on each side of a day's sleep.
 
 
 class Health(NamedTuple):
     robots_failures: int = 0  # Running, while we have no copy at all.
-    refusals: int = 0  # 401 and 403, running.
+    refusals: int = 0  # 401, 403 and challenges, running.
     failing_since: float | None = None
     parks: int = 0  # Since it last served us.
+    failures: int = 0  # Since `failing_since`.
 
 
 HEALTHY = Health()
@@ -21,9 +23,10 @@ HEALTHY = Health()
 def after_visit(health: Health, status: int | None, now: float) -> Health:
     """`status` is None when no whole answer came."""
     if status in (401, 403):
-        return health._replace(refusals=health.refusals + 1, failing_since=None)
+        return health._replace(refusals=health.refusals + 1, failing_since=None, failures=0)
     if status is None or status == 429 or status >= 500:
-        return health if health.failing_since is not None else health._replace(failing_since=now)
+        since = now if health.failing_since is None else health.failing_since
+        return health._replace(failing_since=since, failures=health.failures + 1)
     return HEALTHY
 
 
@@ -32,7 +35,11 @@ def reason_to_park(health: Health, now: float) -> str | None:
         return "its robots.txt cannot be read"
     if health.refusals >= MOST_REFUSALS:
         return f"it refused {health.refusals} requests running"
-    if health.failing_since is not None and now - health.failing_since >= DAY:
+    if (
+        health.failing_since is not None
+        and now - health.failing_since >= DAY
+        and health.failures >= _LEAST_FAILURES
+    ):
         return "it has been failing for a day"
     return None
 
@@ -40,6 +47,14 @@ def reason_to_park(health: Health, now: float) -> str | None:
 def is_down(health: Health, now: float) -> bool:
     """Of an origin that cannot be reached. Its pages are in hand, so a recrawl does not wait a day for it."""
     return health.failing_since is not None and now - health.failing_since >= 10 * MINUTE
+
+
+def connection_pause(health: Health, gap: float, *, refused: bool) -> float:
+    """The wait after another failure to connect, which doubles.
+
+    Silence may be our own network's, and soon over.
+    """
+    return min(max(gap, 0.5) * 2.0 ** min(health.failures, 20), HOUR if refused else 10 * MINUTE)
 
 
 def parked_for(health: Health) -> float:

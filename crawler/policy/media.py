@@ -59,6 +59,12 @@ def wanted(media_type: str, types: Collection[str]) -> bool:
     return media_type in types or media_type.partition("/")[0] + "/*" in types or "*/*" in types
 
 
+def accept(types: Collection[str]) -> str:
+    """The Accept header. Some servers send Markdown in place of a page to whoever names another text type."""
+    named = [each for each in types if each in HTML] if wanted("text/html", types) else list(types)
+    return ", ".join([*(named or ["text/html"]), "*/*;q=0.8"])
+
+
 def families(types: Collection[str]) -> frozenset[str]:
     """Which of image, video and audio are among `types`, in whole or in part."""
     named = {each.partition("/")[0] for each in types}

@@ -25,7 +25,8 @@ _BLANKS = b" \t\f\v\0"
 # The colon may be missing, and these misspellings are common. What the owner meant is plain.
 _LINE = re.compile(
     rb"""(?: (?P<agent>use[rg][-_\ ]?agent) | (?P<allow>allow) | (?P<disallow>d[ie]s{1,2}al{1,2}[oa]w|diasllow)
-           | (?P<delay>crawl[-_\ ]?delay) | (?P<sitemap>site-?map) | (?P<signal>content[-_\ ]?signals?) )
+           | (?P<delay>crawl[-_\ ]?delay) | (?P<sitemap>site-?map)
+           | (?P<signal>content[-_\ ]?(?:signals?|usage)) )
         (?:[ \t]*:|[ \t]|$)""",
     re.I | re.X,
 )
@@ -141,6 +142,13 @@ def quote(body: bytes, number: int) -> str:
 def whole_lines(start: bytes) -> bytes:
     """Half of a last line would be another rule: "Allow: /public" must not become "Allow: /" by a cut."""
     return start[: max(start.rfind(b"\n"), start.rfind(b"\r")) + 1]
+
+
+def without_doubtful_end(body: bytes) -> bytes:
+    """A file that may lack its last few bytes. A shortened Disallow only forbids more, but an Allow must go."""
+    whole = whole_lines(body)
+    last = _LINE.match(body[len(whole) :].strip(_BLANKS))
+    return whole if last and last.lastgroup == "allow" else body
 
 
 def _lines(body: bytes) -> list[bytes]:

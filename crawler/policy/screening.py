@@ -1,43 +1,10 @@
 """URLs that are in scope but not to be asked for: traps, actions and binary files."""
 
-import re
 from collections import Counter
 
 from crawler.config.settings import Settings
 from crawler.model import Kind, Outcome, Visit
-from crawler.policy import media
-
-_ACT = r"""(?: (?:log|sign)[-_]?(?:in|out|on|off|up) | register | reply | delete | unsubscribe
-             | add[-_]?to[-_]?(?:cart|basket|wishlist) )"""
-_ACTING_PATH = re.compile(
-    rf"""/(?: {_ACT} | wp-login | newreply | (?:cart|basket)/(?:add|remove) )
-         (?:\.(?:php|aspx?|jsp|cgi|do))? /? $
-       | /(?: delete | reply | add[-_]?to[-_]?cart | (?:cart|basket)/(?:add|remove) ) /\d+ /? $
-       | /unsubscribe/ [^/]*\d""",
-    re.I | re.X,
-)
-_ACTING_QUERY = re.compile(
-    rf"""(?:^|&) (?: (?:action|act|do|cmd|op|mode|task) = (?:{_ACT}|remove|buy_now) (?:&|$)
-                   | (?: add[-_]?to[-_]?(?:cart|basket|wishlist) | remove_item | replytocom
-                       | log[-_]?out | delete | unsubscribe ) (?:[=&]|$) )""",
-    re.I | re.X,
-)
-_WIKI_ACTION = re.compile(r"Special(?::|%3A)(?:UserLog(?:in|out)|CreateAccount)")
-# Under these folders, "login" or "delete" is a subject, not a deed.
-_ABOUT = re.compile(
-    r"""/(?: wiki | docs? | documentation | reference | manual | guides? | tutorials? | how-?to | help | faq
-           | glossary | dictionary | definitions? | commands? | tags? | category | topics? | blog | news
-           | articles? ) /(?!.*/\d+/)(?!\d+/)(?!.*\.php)""",
-    re.I | re.X,
-)
-
-
-def acts(target: str) -> bool:
-    """Would following this link do something, rather than show something?"""
-    path, _, query = target.partition("?")
-    if (query and _ACTING_QUERY.search(query)) or ("Special" in target and _WIKI_ACTION.search(target)):
-        return True
-    return bool(_ACTING_PATH.search(path)) and not _ABOUT.search(path)
+from crawler.policy import actions, media
 
 
 def repeats(target: str) -> int:
@@ -58,7 +25,7 @@ def screen(visit: Visit, settings: Settings) -> Outcome | None:
         return Outcome.OUT_OF_SCOPE
     if visit.kind in (Kind.LINK, Kind.MEDIA) and not media.worth_asking(target, settings.fetch.types):
         return Outcome.SKIPPED_TYPE
-    if settings.scope.skip_actions and acts(target):
+    if settings.scope.skip_actions and actions.acts(target):
         return Outcome.SKIPPED_ACTION
     if visit.depth > limits.max_depth:
         return Outcome.DEPTH_LIMIT

@@ -1,6 +1,7 @@
 """URLs: resolved as a browser resolves them, then cleaned of what only tracks the visitor."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 from hashlib import blake2b
 from string import ascii_letters, digits
@@ -22,11 +23,13 @@ _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid)=[^/?;]*", re.I)
 _TRACKING = re.compile(
     r"""(?: utm_\w+ | [dgy]clid | gclsrc | [gw]braid | fbclid | msclkid | ttclid | twclid | igshid | srsltid
           | mc_[ce]id | mkt_tok | _ga | _gl | _hsenc | _hsmi
-          | phpsessid | jsessionid | aspsessionid\w* | oscsid | zenid | cfid | cftoken ) (?:=|$)
-        # These names also number stories and conference talks: only a long token is a session.
-        | (?: sid | sessid | session_?id ) = [0-9a-z]{24,} $""",
+        ) (?:=|$)""",
     re.I | re.X,
 )
+_SESSION = re.compile(r"(?:phpsessid|jsessionid|aspsessionid\w*|oscsid|zenid|cftoken)(?:=|$)", re.I)
+# These names also number stories and conference talks, so it takes more than the name to make one a session.
+_MAYBE_SESSION = re.compile(r"(?:sid|sessid|session_?id)=[0-9a-z]{26,}$|cfid=", re.I)
+_PHPBB = re.compile(r"/(?:viewtopic|viewforum|memberlist|ucp|posting|faq)\.php\?|[?&][tf]=\d{1,7}&sid=")
 
 
 def absolute(href: str, base: str, encoding: str = "utf-8") -> str | None:
@@ -49,13 +52,21 @@ def absolute(href: str, base: str, encoding: str = "utf-8") -> str | None:
     return url
 
 
-def resolve(href: str, base: str, encoding: str = "utf-8") -> str | None:
-    """The URL that we queue for a link: absolute, and without tracking or session parameters."""
+def resolve(href: str, base: str, encoding: str = "utf-8", session_ids: Collection[str] = ()) -> str | None:
+    """The URL that we queue for a link: absolute, and without tracking or session parameters.
+
+    `session_ids` are the values of the session cookies that came with the page, whatever links call them.
+    """
     url = absolute(href, base, encoding)
     if url is None or ("?" not in url and ";" not in url):
         return url
     path, mark, query = url.partition("?")
-    kept = [parameter for parameter in query.split("&") if not _TRACKING.match(parameter)]
+    parameters = query.split("&")
+    kept = [each for each in parameters if not (_TRACKING.match(each) or _SESSION.match(each))]
+    if session_ids:
+        kept = [each for each in kept if each.partition("=")[2] not in session_ids]
+    if any(map(_MAYBE_SESSION.match, kept)) and (_PHPBB.search(url) or any(map(_SESSION.match, parameters))):
+        kept = [each for each in kept if not _MAYBE_SESSION.match(each)]
     return _PATH_SESSION.sub("", path) + (mark + "&".join(kept) if kept else "")
 
 

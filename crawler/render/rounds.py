@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 from crawler import clock
 from crawler.config.settings import Settings
+from crawler.model import File
 from crawler.policy import urls
 from crawler.render import tab
 from crawler.render.browser import Browser
-from crawler.render.tab import Crashed, File, Late, Snapshot
+from crawler.render.tab import Crashed, Late, Snapshot
 
 MOST_ROUNDS = 10
 _PATIENCE = 1.5  # For a file, before its tab closes. A short gap costs less than another round.

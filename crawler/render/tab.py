@@ -14,6 +14,7 @@ from playwright.async_api import BrowserContext, CDPSession, Route
 
 from crawler.config.settings import Settings
 from crawler.config.units import show_duration
+from crawler.model import File
 from crawler.policy import urls
 from crawler.render.browser import Browser
 
@@ -25,12 +26,6 @@ _CLOSING = 10.0
 # We send no Origin, so what a server says of CORS means little. Playwright then allows the page's own.
 _WITHHELD = re.compile(r"content-(encoding|length|disposition)|set-cookie|refresh|access-control-allow-.*")
 _SOUND = re.compile(r"[\w-]+:[ -~]*", re.ASCII)
-
-
-class File(NamedTuple):
-    status: int  # Never a redirect: its next hop would not come to us.
-    headers: Mapping[str, str]
-    body: bytes
 
 
 class Snapshot(NamedTuple):

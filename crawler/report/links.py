@@ -68,7 +68,7 @@ def follow(view: View, excluded: Excluded, requests: Sequence[Request]) -> Findi
 
 def _broken(view: View, excluded: Excluded) -> Iterator[Broken]:
     for shard in view.shards:
-        for outcome in FAILURES:
+        for outcome in (*FAILURES - {Outcome.CHALLENGED}, Outcome.PARKED):
             for url, detail, via in survey.broken(shard, outcome, _CANDIDATES // len(view.shards)):
                 if not excluded.url(url):
                     yield Broken(url, outcome, detail, [] if excluded.url(via) else [via])

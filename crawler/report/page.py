@@ -12,7 +12,7 @@ from crawler.config import units
 from crawler.export.excluded import Excluded
 from crawler.insight.activity import Activity
 from crawler.insight.overview import MOST_HOSTS, Overview, overview
-from crawler.model import FAILURES, LIMITS, Outcome
+from crawler.model import FAILURES, LIMITS, Outcome, Shortfall
 from crawler.policy import urls
 from crawler.report import hosts, links, ring, sample, timeline
 from crawler.store.reading import survey
@@ -75,7 +75,9 @@ def _verdict(seen: Overview) -> tuple[str, str]:
         return "Running", "waiting"
     if not status.finished:
         return "Stopped, with URLs still queued", "held"
-    if any(_TONES.get(outcome) == "held" for outcome in status.outcomes):
+    if any(_TONES.get(outcome) == "held" for outcome in status.outcomes) or status.shortfalls.keys() - {
+        Shortfall.NOFOLLOW
+    }:
         return "Ended, incomplete", "held"
     if not status.outcomes[Outcome.FETCHED]:
         return "Ended with no page", "bad"
@@ -85,7 +87,7 @@ def _verdict(seen: Overview) -> tuple[str, str]:
 def _troubles(seen: Overview, excluded: Excluded) -> list[tuple[str, str, str]]:
     found = [
         *((urls.host_of(each.origin), "parked", each.why) for each in seen.status.parked),
-        *((host, "refusing", f"401 or 403, {times} in a row") for host, times in seen.refusing),
+        *((host, "refusing", f"401, 403 or a wall, {times} in a row") for host, times in seen.refusing),
         *((each.host, "slow", f"{units.show_duration(each.gap)} gap: {each.why}") for each in seen.slow),
     ]
     return [trouble for trouble in found if not excluded.host(trouble[0])]

@@ -1,10 +1,12 @@
 """Running a prepared crawl folder to an end."""
 
 import asyncio
+import os
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 
 from crawler.config.settings import Settings
+from crawler.policy.exclusions import Exclusions
 from crawler.run import processes
 from crawler.run.supervisor import Ending, Handle, Progress, supervise
 from crawler.store.exclusions import Watch
@@ -34,4 +36,16 @@ async def crawl(
             shards = [await stack.enter_async_context(local.running(folder, settings))]
         else:
             shards = await stack.enter_async_context(processes.running(folder, settings, tell))
-        return await supervise(shards, settings.limits, Watch(folder, settings, tell), stop, show)
+        return await supervise(shards, settings.limits, _watch(folder, settings, tell), stop, show)
+
+
+def _watch(folder: Folder, settings: Settings, tell: Callable[[str], None]) -> Callable[[], Exclusions]:
+    """A crawl whose folder has been moved can no longer see its exclusions, so it must stop."""
+    watch, at_start = Watch(folder, settings, tell), folder.path.stat()
+
+    def in_force() -> Exclusions:
+        if not (folder.path.exists() and os.path.samestat(at_start, folder.path.stat())):
+            raise folder.moved()
+        return watch()
+
+    return in_force

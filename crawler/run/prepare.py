@@ -16,8 +16,8 @@ from crawler.model import Recrawl
 from crawler.policy import domains
 from crawler.render import browser
 from crawler.run.setup import Planting, Setup
-from crawler.store import exclusions, nodes, reshard, upgrade
-from crawler.store.folder import FORMAT, Folder, Manifest
+from crawler.store import database, exclusions, nodes, reshard, upgrade
+from crawler.store.folder import Folder, Manifest
 from crawler.store.shards import at_each
 
 _BATCH = 100_000
@@ -44,6 +44,7 @@ def prepared(
 
     `stopped` ends a wait for a node, for a caller that no signal can interrupt.
     """
+    database.require_sqlite()
     if recrawl is not None:
         folder.require()
     settings = settings_for(folder, given)
@@ -56,9 +57,13 @@ def prepared(
     first = next(seeds, None)
     if first is None and folder.read() is None:
         raise UsageError(f"no seeds, and no crawl to resume in {folder.path}: give URLs, or --seeds FILE")
+    with folder.errors():
+        if folder.read() is not None:
+            upgrade.current(folder)
     with folder.locked(), folder.errors():
         settings = settings_for(folder, given)
         stored = folder.read()
+        exclusions.safeguard(folder)
         manifest = _manifest(stored, settings, tell, stopped)
         _update(
             folder,
@@ -89,7 +94,7 @@ def _manifest(
         raise UsageError(f"a cluster crawl keeps its number of workers, which for this one is {stored.shards}")
     if cluster:
         nodes.wait_for(nodes.connect(cluster), stored.nodes, tell, stopped)
-    return stored._replace(settings=settings.differences(DEFAULTS), format=FORMAT)
+    return stored._replace(settings=settings.differences(DEFAULTS))
 
 
 def _update(

@@ -1,6 +1,6 @@
 """The part of getting ready that is done at each shard, on the machine that holds it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from math import inf
 
@@ -8,7 +8,8 @@ from crawler import clock
 from crawler.config.settings import DEFAULTS, Settings
 from crawler.config.units import parse_size
 from crawler.frontier.intake import Intake, Place
-from crawler.model import FAILURES, LIMITS, Kind, Links, Outcome, Recrawl
+from crawler.model import LIMITS, RETRIED, Kind, Links, Outcome, Recrawl
+from crawler.policy.reservations import TDMREP
 from crawler.store.folder import Folder, Manifest
 from crawler.store.shards import own_database
 from crawler.store.state import State
@@ -28,7 +29,7 @@ _JUDGED_BY = {outcome: (key,) for outcome, key in LIMITS.items() if outcome != O
 }
 _REDISCOVER = {*_JUDGED_BY[Outcome.OUT_OF_SCOPE], *_JUDGED_BY[Outcome.SKIPPED_TYPE], *_TOKENS}
 # With another of these, the same URL may give another answer, or the same answer mean something else.
-_ASKS_OTHERWISE = {"agent.device", "store.noindex", "fetch.types", *_TOKENS}
+_ASKS_OTHERWISE = {"agent.device", "fetch.language", "store.noindex", "fetch.types", *_TOKENS}
 _RENDERS_OTHERWISE = {"agent.device", "render.viewport", "render.mobile", *_TOKENS}
 
 
@@ -71,16 +72,35 @@ class Setup:
             self._state.set("changes_since", clock.now())
         self._state.begin_run(self._settings, clock.now())
         _reconsider(self._state, self._settings, seeded=seeded)
+        self._queue_tdmreps()
         _queue_revisits(self._state, recrawl)
         self._state.commit()
+
+    def _queue_tdmreps(self) -> None:
+        """For the origins whose pages were stored while that file was not being read."""
+        state, wanted = self._state, self._settings.reads_tdmrep
+        if wanted and not state.get("reads_tdmrep"):
+            for origin, page, seed in state.origins.without_tdmrep():
+                self._intake.admit(Links([origin + TDMREP], page, seed, 0, Kind.RESOURCE), 0)
+        state.set("reads_tdmrep", wanted)
 
     def retry(self, outcomes: Sequence[str], host: str | None) -> int:
         state, requeued = self._state, 0
         for origin in [None] if host is None else state.origins.ids_of_host(host):
             requeued += 0 if outcomes else _render_again(state, self._settings, origin)
-            for outcome in outcomes or (Outcome.PARKED, *FAILURES):
+            if not outcomes or Outcome.ROBOTS_DISALLOWED in outcomes:
+                state.origins.expire_forbidding_robots(origin)
+            for outcome in outcomes or RETRIED:
                 requeued += state.origins.release(outcome, origin=origin) + state.urls.requeue(outcome, origin)
         state.commit()
+        return requeued
+
+    def forget_records(self, lost: Mapping[str, Sequence[int]]) -> int:
+        requeued = 0
+        for name, offsets in lost.items():
+            requeued += self._state.archive.forget(name, offsets)
+            self._state.archive.drop_if_missing(name)
+        self._state.commit()
         return requeued
 
     def close(self) -> None:
@@ -110,8 +130,9 @@ def _reconsider(state: State, settings: Settings, *, seeded: bool) -> None:
     if settings.fetch.max_size > parse_size(before.get("fetch.max_size", default["fetch.max_size"])):
         state.histories.queue_cut()
         state.histories.lift_site_limits()
-    if changed & {*_TOKENS, "robots.tdmrep"}:
+    if changed & {*_TOKENS}:
         state.origins.expire_robots()
+    state.urls.reread_those_that_were_away()
     if any(key.startswith("politeness.") for key in changed):
         state.origins.reconsider_waits(clock.now())
     state.origins.release(Outcome.PARKED, unreached=True)  # Trying these again costs their owners nothing.
@@ -126,6 +147,8 @@ def _reconsider_copies(state: State, settings: Settings, changed: set[str]) -> N
         state.renderings.forget_files()
     if "render.mode" in changed:
         (state.renderings.unmark_all if settings.render.mode == "off" else state.renderings.mark_unrendered)()
+    elif settings.render.mode != "off":
+        state.renderings.mark_shells()
     if changed & {"render.max_files", "render.timeout", "fetch.max_size"}:
         _render_again(state, settings)
 

@@ -31,6 +31,7 @@ _ALONE = {
     "limits.max_depth": 0,
     "limits.max_pages": None,
     "limits.max_time": PATIENCE,
+    "robots.tdmrep": False,
     "store.bodies": True,
     "store.noindex": True,
     "run.workers": 1,

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import tempfile
+import time
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +15,7 @@ from crawler.sandbox.process import Child
 R = TypeVar("R")
 
 STREAMING_SECONDS = 30.0
+_WARINESS = 30  # Times as long as a death took.
 
 
 class _Order(NamedTuple):
@@ -33,9 +35,20 @@ class Lane(Generic[R]):
     """One parser process, started when it is needed, and the orders that wait for it."""
 
     def __init__(
-        self, make: Callable[[], Callable[..., R]], folder: Path | None, *, memory: int, batch: int
+        self,
+        make: Callable[[], Callable[..., R]],
+        folder: Path | None,
+        *,
+        memory: int,
+        batch: int,
+        wary: bool = False,
     ) -> None:
-        """The child calls `make` once, and what that returns with each `(job, body, streaming=...)`."""
+        """The child calls `make` once, and what that returns with each `(job, body, streaming=...)`.
+
+        After a death, a `wary` lane streams every document for a while, so that deaths take little of its time.
+        """
+        self._wary = wary
+        self._streams_until = 0.0
         self._setup = (make, memory)
         self._batch_bytes = batch
         self._child: Child | None = None
@@ -61,9 +74,12 @@ class Lane(Generic[R]):
             while self.waiting and (size := size + self.waiting[0].size) < self._batch_bytes:
                 batch.append(self.waiting.popleft())
             results: list[R | Exception]
+            began = time.monotonic()
             try:
                 results = await self._ask(batch)
             except EOFError:
+                if self._wary:
+                    self._streams_until = time.monotonic() + _WARINESS * (time.monotonic() - began)
                 self._kill()
                 in_hand = int.from_bytes(os.pread(self._trail.fileno(), 4, 0))
                 culprit = batch.pop(in_hand if in_hand < len(batch) else 0)
@@ -87,7 +103,8 @@ class Lane(Generic[R]):
                 await self._child.receive()
             except EOFError:  # No page is to blame for this.
                 raise CrawlError("the parser process could not start") from None
-        self._child.send([(order.job, order.body(), order.streaming, order.seconds) for order in batch])
+        wary = time.monotonic() < self._streams_until
+        self._child.send([(order.job, order.body(), order.streaming or wary, order.seconds) for order in batch])
         return list(await self._child.receive())
 
     def _kill(self) -> None:

@@ -1,10 +1,11 @@
 """Reading documents in two parser processes, so that no page can stall or crash the crawl.
 
-Ordinary pages go through the quick lane in batches. The slow lane takes, one at a time, whatever is
-large. A page that kills the tree parser in either is read by the streaming parser in the slow lane,
-and so are the later pages of its origin.
+Ordinary pages go through the quick lane in batches. The slow lane takes, one at a time and at a lower priority,
+whatever is large. A page that kills the tree parser in either is read by the streaming parser in the slow
+lane, and so are the later pages of its origin.
 """
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -19,11 +20,14 @@ _SMALL = 1_500_000  # Inflated. Under a tenth of a second for an honest page.
 _BATCH_BYTES = 1_000_000
 _QUICK_SECONDS = 0.3
 _SLOW_SECONDS = 2.0
+_SLOW_NICENESS = 5
 
 
 def _reading(options: Options, largest: int | None, seen_bits: int) -> Callable[..., Document | None]:
     """Called in the child."""
     reader = Reader(options, Seen(seen_bits), largest=largest)
+    if largest is None:
+        os.nice(_SLOW_NICENESS)
 
     def read(job: Job, body: bytes, *, streaming: bool) -> Document | None:
         try:
@@ -38,9 +42,9 @@ class Parsers:
     def __init__(self, options: Options, folder: Path) -> None:
         room = max(160_000_000, 10 * options.max_size)
         self._quick = Lane(
-            partial(_reading, options, _SMALL, 22), folder, memory=64_000_000, batch=_BATCH_BYTES
+            partial(_reading, options, _SMALL, 22), folder, memory=64_000_000, batch=_BATCH_BYTES, wary=True
         )
-        self._slow = Lane(partial(_reading, options, None, 18), folder, memory=room, batch=0)
+        self._slow = Lane(partial(_reading, options, None, 18), folder, memory=room, batch=0, wary=True)
         self._hostile: Memo[str, bool] = Memo(10_000)
 
     @property

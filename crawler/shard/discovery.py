@@ -16,6 +16,7 @@ from crawler.store.log import Past
 from crawler.store.state import State
 
 _INDEX_HOPS = answers.MAX_HOPS // 4  # So sitemap indexes nest four deep.
+FORMS_WITH_LINKS = ("page", "sitemap", "index")
 _READ = (Outcome.FETCHED, Outcome.NOINDEX, Outcome.SITEMAP)
 
 
@@ -57,6 +58,11 @@ class Discovery:
         if document is not None and document.form == "page":
             await self.follow(visit, document)  # The parser reports a link only once.
         return document and document.gist
+
+    @staticmethod
+    def is_too_deep(visit: Visit, document: Document) -> bool:
+        """Is this a sitemap index whose entries are not followed?"""
+        return document.form == "index" and visit.hops >= answers.MAX_HOPS
 
     async def follow(self, visit: Visit, document: Document) -> None:
         """Links go in before their page is settled, so a commit in between loses none."""
@@ -108,19 +114,21 @@ class Discovery:
     async def reread(self) -> None:
         """Links are not kept but the archive is, so a new scope or a shorter path has it read again."""
         while past := self._state.log.next_to_reread():
-            await self._reread(past)
-            self._state.urls.reread_done(past.visit)
+            was_read = await self._reread(past)
+            self._state.urls.reread_done(past.visit, was_away=not was_read)
             await asyncio.sleep(0)
 
-    async def _reread(self, past: Past) -> None:
+    async def _reread(self, past: Past) -> bool:
+        """False if its record is in a file that has been moved away."""
         visit = past.visit
         if past.outcome == Outcome.REDIRECTED and past.detail:
             self.redirect(visit, past.detail)
-            return
-        member = self._state.archive.member(*past[-3:]) if past.outcome in _READ else None
-        if member is None:
-            return
-        response, body = warc.parse(member)
+            return True
+        if past.outcome not in _READ or past.archive is None:
+            return True
+        if (member := self._state.archive.sound_member(*past[-3:])) is None:
+            return (self._state.folder.path / past.archive).exists()
+        response, body = warc.parse(member)[:2]
         is_sitemap = past.outcome == Outcome.SITEMAP
         document: Document | None
         if response is None:
@@ -131,5 +139,6 @@ class Discovery:
         else:
             job = Job.of(visit.url, response, as_sitemap=is_sitemap, as_page=not is_sitemap)
             document = await self.read(visit, job, len(body), lambda: body)
-        if document is not None:
+        if document is not None and document.form in FORMS_WITH_LINKS:
             await self.follow(visit, document)
+        return True

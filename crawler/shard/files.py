@@ -1,10 +1,9 @@
 """One page's files, as its tab is to have them."""
 
 from crawler.extract.inflate import CodingError, inflate
-from crawler.model import Outcome
+from crawler.model import File, Outcome
 from crawler.policy import answers
 from crawler.policy.addresses import Access, Guard
-from crawler.render.tab import File
 from crawler.shard.messages import Supply, Want
 from crawler.shard.supplies import Wants
 from crawler.store import warc
@@ -14,7 +13,7 @@ _access = Guard(allow=()).access
 
 def as_file(record: bytes | None, cap: int, *, whole: bool = True) -> File | str:
     """A record's answer, or why that cannot be used."""
-    response, body = warc.parse(record) if record else (None, b"")
+    response, body = warc.parse(record)[:2] if record else (None, b"")
     if response is None:
         return "its body was not kept"
     try:

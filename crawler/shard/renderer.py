@@ -9,14 +9,14 @@ from crawler.clock import DAY
 from crawler.config.settings import Settings
 from crawler.extract.documents import Document, Job
 from crawler.frontier.schedule import Frontier
-from crawler.model import Outcome, Response
+from crawler.model import File, Outcome, Response
 from crawler.render.browser import Browser
 from crawler.render.rounds import Rendering, Rounds
-from crawler.render.tab import Failed, File
+from crawler.render.tab import Failed
 from crawler.shard.discovery import Discovery
 from crawler.shard.files import Files, as_file
-from crawler.shard.messages import Restarted, Send, Supply, Want
-from crawler.shard.supplies import Supplies, Wants
+from crawler.shard.messages import Want
+from crawler.shard.supplies import Wants
 from crawler.store import warc
 from crawler.store.renderings import Marked
 from crawler.store.state import State
@@ -33,7 +33,7 @@ class Renderer:
         state: State,
         frontier: Frontier,
         discovery: Discovery,
-        send: Send,
+        wants: Wants,
         wake: Callable[[], None],
     ) -> None:
         self._settings = settings
@@ -45,17 +45,7 @@ class Renderer:
         self._tabs = asyncio.Semaphore(_TABS)
         self._reading = asyncio.Semaphore(16)
         self.in_hand: set[int] = set()
-        self._wants = Wants(state.shards, send)
-        self._supplies = Supplies(state, frontier, send, wake)
-
-    def take(self, message: Want | Supply | Restarted) -> None:
-        match message:
-            case Want():
-                self._supplies.on_want(message)
-            case Supply():
-                self._wants.on_supply(message)
-            case Restarted(shard):
-                self._wants.on_restart(shard)
+        self._wants = wants
 
     def is_idle(self) -> bool:
         return not self._state.renderings.pending(1)
@@ -71,7 +61,6 @@ class Renderer:
 
         try:
             async with asyncio.TaskGroup() as group:
-                group.create_task(guarded(self._supplies.watch))
                 await guarded(partial(self._deal, lambda work: group.create_task(guarded(work))))
         finally:
             await self._browser.close()
@@ -104,7 +93,7 @@ class Renderer:
         is_page = page.outcome in (Outcome.FETCHED, Outcome.NOINDEX)
         if not (record := self._state.renderings.original(page) if is_page else None):
             return None
-        response, body = warc.parse(record)
+        response, body = warc.parse(record)[:2]
         document = response and await self._read(page, response, body, compare=False)
         if not document or not document.to_render:
             return None

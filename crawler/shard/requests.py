@@ -12,20 +12,27 @@ from crawler.frontier.schedule import MOST_ACTIVE, Frontier
 from crawler.model import DNS_FAILURES, Errand, Exchange, Failure, Kind, Outcome, Response, Visit
 from crawler.net import outage
 from crawler.net.body import Body
+from crawler.net.cookies import Jars
 from crawler.net.dns import Resolver
 from crawler.net.fetch import KEEP_ALIVE, Fetcher
 from crawler.net.outage import Blame, Outages, Witness
-from crawler.policy import addresses, answers, domains, health, politeness, reputation, urls
+from crawler.policy import addresses, answers, cookies, domains, health, politeness, reputation, urls
 from crawler.policy.addresses import Access
 from crawler.policy.exclusions import Exclusions
+from crawler.shard.issuers import Issuers
+from crawler.shard.supplies import Wants
+from crawler.shard.tasks import Tasks
 from crawler.shard.turns import Turn, Turns
 from crawler.store.state import State
 
 _LONG_LINE = 100
+_ISSUER_POLL = 0.25
 
 
 class Requester:
-    def __init__(self, settings: Settings, state: State, frontier: Frontier, turns: Turns) -> None:
+    def __init__(
+        self, settings: Settings, state: State, frontier: Frontier, turns: Turns, wants: Wants, tasks: Tasks
+    ) -> None:
         self._rules = settings.politeness
         self._budgeted = settings.scope.mode == "web"
         self._state = state
@@ -35,6 +42,9 @@ class Requester:
         self._resolver = Resolver(settings.network.dns)
         self._fetcher = Fetcher(settings)
         self._proxy = self._fetcher.proxy
+        self._issuers = Issuers(self._fetcher.tls, wants, tasks, state.shard)
+        self._jars = Jars()
+        self._longest_request = settings.fetch.timeout + MINUTE
         self.capacity = self._fetcher.capacity
         self._sockets = asyncio.Semaphore(self.capacity)
         witnesses = [Witness(*witness) for witness in state.get("witnesses", ())]
@@ -53,7 +63,13 @@ class Requester:
         port = urls.endpoint(urls.split(exchange.url)[0])[1]
         if self._frontier.hosts.excluded(host):
             return self._leave_alone(lease, exchange)
+        if self._issuers.is_waiting(host.name) and exchange.url.startswith("https"):
+            self._frontier.defer(lease, began + _ISSUER_POLL)
+            return None
         found = await self._resolver.resolve(host.name)
+        if isinstance(found, Failure) and await self._is_www_only(lease, found):
+            exchange.failure = Failure(Outcome.WWW_ONLY, found.detail, unreached=True)
+            return exchange
         usable = [] if isinstance(found, Failure) else self._usable(host, found, port)
         if isinstance(found, Failure):
             exchange.failure = found
@@ -66,7 +82,10 @@ class Requester:
         elif not await self._fetch(lease, exchange, usable[0], body, cap):
             return None
 
+        if exchange.ended - exchange.started > self._longest_request:
+            return self._after_sleep(lease, exchange)
         if exchange.address and exchange.response:
+            self._take_cookies(host, exchange, exchange.response)
             self._resolver.connected(host.name)
             direct = (exchange.address, port, exchange.url.startswith("https"))
             way = (*self._proxy.endpoint, False) if self._proxy else direct
@@ -74,13 +93,56 @@ class Requester:
             self.outages.answered(witness, exchange.ended, at_ease=self._at_ease(host, exchange.response))
         elif (failure := exchange.failure) and failure.unreached:
             host.pace = host.pace._replace(ended=exchange.ended)
-            if self._has_another_way(host, exchange.address, failure, len(usable)):
+            if len(usable) > 1 and exchange.url.startswith("https"):
+                exchange.failure = self._resolver.most_telling(host.name, failure)
+            if self._has_another_way(lease, exchange.address, failure, len(usable)):
                 self._frontier.defer(lease, 0)
                 return None
             if await self._excused(lease, exchange, failure, port):
                 return None
+        elif exchange.address:  # It took the request and gave no answer, so any retry goes to another address.
+            self._resolver.unreachable(host.name, exchange.address, len(usable))
         self._set_pace(lease, exchange)
         return exchange
+
+    async def _is_www_only(self, lease: Lease, failure: Failure) -> bool:
+        """Is this a bare seed's domain that has no address, while its `www.` name has one?"""
+        head = lease.origin.head if lease.origin else None
+        if failure.outcome != Outcome.HOST_NOT_FOUND or head is None or head.kind != Kind.BARE_SEED:
+            return False
+        name = lease.host.name
+        return not name.startswith("www.") and not isinstance(
+            await self._resolver.resolve("www." + name), Failure
+        )
+
+    def _after_sleep(self, lease: Lease, exchange: Exchange) -> Exchange | None:
+        """No request outlasts its timeout unless we were asleep or suspended, which is not the host's doing."""
+        if exchange.failure is None and exchange.response is not None:
+            exchange.started = exchange.ended
+            self._take_cookies(lease.host, exchange, exchange.response)
+            self._set_pace(lease, exchange)
+            return exchange
+        lease.host.pace = lease.host.pace._replace(ended=exchange.ended, took=0.0)
+        self._state.log.record(exchange, lease.host.place.slot, Outcome.INTERRUPTED)
+        self._frontier.defer(lease, 0)
+        return None
+
+    def _take_cookies(self, host: Host, exchange: Exchange, response: Response) -> None:
+        if b"set-cookie" not in response.fields:
+            return
+        if is_kept := host.place.domain in self._state.sites.cookie_domains:
+            self._jars.keep(host.place.domain, exchange.url, cookies.set_by(response))
+        if is_kept or response.status in answers.REDIRECTS:  # A redirect's may yet turn out to be needed.
+            response.withhold(b"set-cookie")
+
+    def keep_cookies(self, host: Host, exchange: Exchange) -> None:
+        """This answer closes a loop of redirects in which a cookie was set.
+
+        Keep the domain's cookies from now on.
+        """
+        self._state.sites.add_cookie_domain(host.place.domain, host.place.slot)
+        if exchange.response is not None:
+            self._take_cookies(host, exchange, exchange.response)
 
     def _usable(self, host: Host, found: Sequence[str], port: int) -> list[str]:
         usable = [address for address in found if self._guard.access(address) != Access.REFUSED]
@@ -129,6 +191,13 @@ class Requester:
                 ):
                     self._frontier.defer(lease, 0)
                     return False
+                if isinstance(lease.task, Visit) and self._frontier.hosts.exclusions.excludes_page(
+                    exchange.url
+                ):
+                    return False  # It is judged again at the head of its queue.
+                headers = dict(lease.conditions or {})
+                if cookie := self._jars.header(host.place.domain, exchange.url):
+                    headers["Cookie"], exchange.sent_cookie = cookie, True
                 self.requests += 1
                 exchange.address, exchange.started = address, clock.now()
                 keep_alive = host.keeps_alive and self._frontier.hosts.base_gap(host) < KEEP_ALIVE - 0.5
@@ -136,7 +205,7 @@ class Requester:
                     exchange,
                     body,
                     cap,
-                    conditions=lease.conditions,
+                    headers=headers,
                     keep_alive=keep_alive,
                     on_sent=turn.start_clock,
                     on_answer=turn.end,
@@ -161,11 +230,18 @@ class Requester:
             yield f"budget of {domain}", politeness.domain_gap(pace, self._rules, own=host.own, factor=factor)
         yield addresses.identity(address), politeness.address_gap(pace, self._rules, own=host.own)
 
-    def _has_another_way(self, host: Host, address: str | None, failure: Failure, usable: int) -> bool:
-        """Is there another TLS offer, or another address, to try before this failure counts?"""
-        if failure.our_offer or address is None or failure.outcome == Outcome.TLS_FAILED:
+    def _has_another_way(self, lease: Lease, address: str | None, failure: Failure, usable: int) -> bool:
+        """Is there another TLS offer, a missing certificate or another address to try before this
+        failure counts?
+        """
+        name = lease.host.name
+        if failure.our_offer or address is None:
             return failure.our_offer
-        return self._resolver.unreachable(host.name, address, usable)
+        visit = lease.task if isinstance(lease.task, Visit) else lease.origin and lease.origin.head
+        seed = visit.seed if visit else lease.task.url
+        if self._issuers.look_for(name, failure.issuer_url, lease.task.url, seed):
+            return True
+        return self._resolver.unreachable(name, address, usable)
 
     async def _excused(self, lease: Lease, exchange: Exchange, failure: Failure, port: int) -> bool:
         """Is this failure to resolve or connect not the host's fault, or not surely so?"""
@@ -190,7 +266,12 @@ class Requester:
             origin.health = health.after_visit(origin.health, None, now)
             origin.detail, origin.struck = failure.detail, True
             self._state.origins.save(origin, active=True)
-            self._frontier.defer(lease, now + outage.pause(now - (origin.health.failing_since or now)))
+            pause = outage.pause(now - (origin.health.failing_since or now))
+            if exchange.address is not None:
+                self._state.log.record(exchange, lease.host.place.slot, failure.outcome, failure.detail)
+                gap = self._frontier.hosts.base_gap(lease.host)
+                pause = health.connection_pause(origin.health, gap, refused=not failure.silent)
+            self._frontier.defer(lease, now + pause)
         return True
 
     def _set_pace(self, lease: Lease, exchange: Exchange) -> None:
@@ -202,8 +283,10 @@ class Requester:
             return  # A closed port says nothing of the host's other origins, and uses none of its warm-up.
         else:
             strained = answers.strained(exchange, lease.origin.health.robots_failures if lease.origin else 0)
-        if exchange.failure and exchange.failure.outcome == Outcome.CONNECTION_LOST:
-            host.keeps_alive = False  # It may be one that hangs up on a connection it had offered to keep.
+        if exchange.failure and exchange.failure.outcome in (Outcome.CONNECTION_LOST, Outcome.TIMED_OUT):
+            host.keeps_alive = (
+                False  # It may hang up on a connection that it offered to keep, or miscount a body.
+            )
         wait = answers.retry_after(response, exchange.ended) if response else None
         base = self._frontier.hosts.base_gap(host)
         host.pace = politeness.after_request(

@@ -20,14 +20,18 @@ class Revisit:
         self._state = state
         self._discovery = discovery
         version, keep_bodies = history.version, discovery.options.keep_bodies
-        member = state.archive.member(version.archive, version.offset, version.length)
+        member: bytes | None
+        try:
+            member = state.archive.member(version.archive, version.offset, version.length)
+        except warc.Damaged:
+            member = b""  # As if it had never been kept, so the page is asked for outright and stored again.
         found = warc.identify(member) if member else None
         self._record = member if found and found.kind == "response" else None
         # A file that has been moved away is taken to be safe elsewhere.
         has_body = self._record is not None or (member is None and version.archive is not None and keep_bodies)
         original = warc.Original(found and found.record_id, version.url, version.started, version.digest or b"")
         self._original = original if has_body else None
-        lacks_body = keep_bodies and not has_body and version.outcome != Outcome.NOINDEX
+        lacks_body = member == b"" or (keep_bodies and not has_body and version.outcome != Outcome.NOINDEX)
         self._whole = (
             history.outcome in _HAD_A_BODY and version.truncated in (None, "length") and not lacks_body
         )
@@ -39,7 +43,10 @@ class Revisit:
         to_render = history.rendered and self._discovery.options.render != "off"
         if not self._whole or history.doubted or (to_render and self._record is None):
             return {}
-        stated = {"If-None-Match": history.etag, "If-Modified-Since": history.last_modified}
+        stated = {
+            "If-None-Match": history.etag and answers.entity_tags(history.etag),
+            "If-Modified-Since": history.last_modified,
+        }
         return {name: value for name, value in stated.items() if value and _is_plain(value)}
 
     def had(self, body: bytes) -> bool:
@@ -65,7 +72,7 @@ class Revisit:
             return False
         gist = history.version.gist
         if gist is None and document and document.gist and self._record:
-            response, body = warc.parse(self._record)
+            response, body = warc.parse(self._record)[:2]
             gist = await self._discovery.gist(self._visit, response, body) if response else None
         return gist is None or document is None or gist != document.gist
 
@@ -117,15 +124,19 @@ class Revisit:
         is_hub = visit.kind >= Kind.SITEMAP or history.outcome == Outcome.SITEMAP
         hub = is_hub and history.outcome in _HAD_A_BODY
         habit = freshness.learn(history.habit, now - history.checked, size, changed=changed, hub=hub)
-        self._state.histories.note(visit, now, habit, *_validators(answer.exchange.response, history))
+        self._state.histories.note(
+            visit, now, habit, *_validators(answer.exchange.response, history, changed=changed)
+        )
         if history.claim and (changed or not freshness.was_seen(history.claim, history.checked)):
             self._state.histories.note_claim(answer.origin.id, changed=changed)
 
 
-def _validators(response: Response | None, history: History) -> tuple[str | None, str | None]:
+def _validators(response: Response | None, history: History, *, changed: bool) -> tuple[str | None, str | None]:
     etag, last_modified = answers.validators(response) if response else (None, None)
     if response is not None and response.status == 304:  # It need not repeat them.
-        return etag or history.etag, last_modified or history.last_modified
+        return history.etag and (etag or history.etag), last_modified or history.last_modified
+    if not changed and last_modified and last_modified == history.last_modified and not history.doubted:
+        return None, last_modified  # Its ETag brought no 304, and a server that is sent one ignores the date.
     return etag, last_modified
 
 

@@ -32,7 +32,9 @@ from crawler.shard.messages import (
 )
 from crawler.shard.post import Post
 from crawler.shard.requests import Requester
+from crawler.shard.supplies import Supplies, Wants
 from crawler.shard.tasks import Tasks
+from crawler.shard.tdmreps import TdmRedirects
 from crawler.shard.turns import Turns
 from crawler.shard.visits import Visits
 from crawler.store.pulse import BEAT, Pulse
@@ -68,19 +70,20 @@ class Shard:
         since = now + _RECALL if self.life > 1 else state.get("stopped", 0)
         turnstile = Turnstile(max(politeness.STRANGERS_GAP, rules.ip_delay or 0), since)
         self._turns = Turns(turnstile, state.shard, state.shards, self.mail.send, self._tasks.wake)
-        self._requester = Requester(settings, state, frontier, self._turns)
+        self._wants = Wants(state.shards, self.mail.send)
+        self._supplies = Supplies(state, frontier, self.mail.send, self._tasks)
+        self._tdm_redirects = TdmRedirects(state, self._wants, self._tasks)
+        self._requester = Requester(settings, state, frontier, self._turns, self._wants, self._tasks)
         self._discovery = Discovery(settings, state, frontier.intake)
         self._visits = Visits(settings, state, frontier, self._requester, self._discovery)
-        self._errands = Errands(state, frontier, self._requester, self.mail.send)
+        self._errands = Errands(state, frontier, self._requester, self._discovery, self.mail.send)
         self._post = Post(state, frontier.intake, self.mail.send)
         self._budget = Budget(settings.fetch.memory // state.shards, state.folder.path)
         self._renderer = None
         if settings.render.mode != "off":
             from crawler.shard.renderer import Renderer  # Playwright is an extra, and slow to import.
 
-            self._renderer = Renderer(
-                settings, state, frontier, self._discovery, self.mail.send, self._tasks.wake
-            )
+            self._renderer = Renderer(settings, state, frontier, self._discovery, self._wants, self._tasks.wake)
 
         self._rereading: asyncio.Task[None] | None = None
         self._pulse = Pulse(0, False, False)
@@ -134,7 +137,7 @@ class Shard:
             # With nothing in flight a commit delays nobody, and other shards may be waiting for our links.
             resting = not self._tasks.running and self._frontier.next_due() > clock.now() + 0.2
             soon = resting or requester.must_remember
-            full = state.archive.length >= self._settings.store.warc_size
+            full = state.archive.length >= self._settings.store.warc_size or state.archive.has_moved
             if self._tasks.ended.done() or not (soon or full or self._loop.time() - committed >= _COMMIT_EVERY):
                 continue
             committed, requester.must_remember = self._loop.time(), False
@@ -143,8 +146,9 @@ class Shard:
                 self._frontier.queue_revisits(clock.now() if self._recrawl.follow else -inf)
             if (self._rereading is None or self._rereading.done()) and state.log.next_to_reread():
                 self._rereading = self._tasks.spawn(self._discovery.reread())
+            self._tdm_redirects.follow()
             self._beat()
-            if state.dirty or not self._post.is_idle():
+            if full or state.dirty or not self._post.is_idle():
                 await asyncio.to_thread(state.archive.sync)  # Most of the wait for the disk, off the loop.
                 if self._tasks.failure:
                     return
@@ -220,11 +224,12 @@ class Shard:
             case RobotsAnswer(_, result):
                 self._frontier.take_answer(message, clock.now())
                 self._requester.must_remember |= isinstance(result, bytes) and b"delay" in result.lower()
-            case Want() | Supply() if self._renderer:
-                self._renderer.take(message)
+            case Want():
+                self._supplies.on_want(message)
+            case Supply():
+                self._wants.on_supply(message)
             case Restarted(shard):
-                if self._renderer:
-                    self._renderer.take(message)
+                self._wants.on_restart(shard)
                 self._turns.on_restart(shard)
                 self._post.on_restart(shard)
                 self._frontier.restart_errands(clock.now())
@@ -247,7 +252,7 @@ class Shard:
             quota=pages + frontier.visiting + frontier.allowance,
             starved=frontier.allowance <= 0 and frontier.next_due() <= clock.now() + 1,
             edition=self._heeded,
-            lingering=not idle and (self._state.histories.any or self._renderer is not None),
+            lingering=not idle and self._has_work_without_quota(),
             longest=frontier.longest_queue(clock.now()),
             rendering=len(self._renderer.in_hand) if self._renderer else 0,
         )
@@ -269,6 +274,10 @@ class Shard:
             frontier.allowance //= 2
         self._tasks.wake()
 
+    def _has_work_without_quota(self) -> bool:
+        owes_tdmrep = self._frontier.queues.late_tdmreps or self._state.origins.tdmrep_redirects(1)
+        return self._state.histories.any or self._renderer is not None or bool(owes_tdmrep)
+
     def _is_idle(self) -> bool:
         if (
             self._tasks.running
@@ -277,6 +286,8 @@ class Shard:
         ):
             return False
         if self._recrawl is not None and (self._recrawl.follow or self._state.histories.has_hints()):
+            return False
+        if self._state.origins.tdmrep_redirects(1):
             return False
         return not self._state.log.next_to_reread() and (self._renderer is None or self._renderer.is_idle())
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
 
 from crawler import clock
 from crawler.frontier.schedule import Frontier
@@ -10,6 +9,7 @@ from crawler.memo import Memo
 from crawler.model import Kind, Links, Outcome
 from crawler.policy import domains, urls
 from crawler.shard.messages import Send, Supply, Want
+from crawler.shard.tasks import Tasks
 from crawler.store.resources import Resource
 from crawler.store.state import State
 
@@ -57,28 +57,33 @@ class Wants:
 class Supplies:
     """The answering side. Each want has one answer: at once, or when its URL is settled or held."""
 
-    def __init__(self, state: State, frontier: Frontier, send: Send, wake: Callable[[], None]) -> None:
+    def __init__(self, state: State, frontier: Frontier, send: Send, tasks: Tasks) -> None:
         self._state = state
         self._frontier = frontier
         self._send = send
-        self._wake = wake
+        self._tasks = tasks
+        self._watching = False
         self._waiting: dict[str, deque[Want]] = {}  # By origin, much in the order of its queue.
-        state.resources.any = True
 
     def on_want(self, want: Want) -> None:
+        self._state.resources.any = True
         self._queue(want)
         if not self._answer(want):
             self._waiting.setdefault(urls.split(want.url)[0], deque()).append(want)
+            if not self._watching:
+                self._watching = True
+                self._tasks.spawn(self._watch())
 
-    async def watch(self) -> None:
+    async def _watch(self) -> None:
         """A URL's wait can end in a dozen ways, so we look rather than be told."""
-        while True:
+        while self._waiting:
             await asyncio.sleep(0.02 + 0.001 * len(self._waiting))
             for origin, wants in list(self._waiting.items()):
                 while wants and self._answer(wants[0]):
                     wants.popleft()
                 if not wants:
                     del self._waiting[origin]
+        self._watching = False
 
     def _queue(self, want: Want) -> None:
         state = self._state
@@ -89,7 +94,7 @@ class Supplies:
         elif found.outcome is None:
             state.resources.hasten(found.id)
         elif found.outcome == Outcome.RESOURCE and not (
-            found.held or state.archive.member(found.archive, found.offset, 1)
+            found.held or state.archive.sound_member(found.archive, found.offset, found.length)
         ):
             state.resources.queue(found.id, want.depth)  # Its file has been moved away.
         elif found.kind == Kind.RESOURCE and found.checked and found.checked < want.since:
@@ -100,7 +105,7 @@ class Supplies:
 
     def _rouse(self) -> None:
         self._frontier.intake.arrivals += 1
-        self._wake()
+        self._tasks.wake()
 
     def _answer(self, want: Want) -> bool:
         found = self._state.resources.find(want.url)
@@ -127,5 +132,5 @@ class Supplies:
         checked = max(found.checked or 0, want.since)  # If it is older, we have at least tried.
         if found.outcome is None:
             return Supply(want.url, checked, found.state)
-        record = found.held or self._state.archive.member(found.archive, found.offset, found.length)
+        record = found.held or self._state.archive.sound_member(found.archive, found.offset, found.length)
         return Supply(want.url, checked, found.outcome, found.detail, found.address, record)

@@ -1,11 +1,8 @@
 """One visit, from its lease to the record of its outcome."""
 
-from contextlib import suppress
-
 from crawler import clock
 from crawler.config.settings import Settings
 from crawler.extract.documents import Document
-from crawler.extract.inflate import CodingError, inflate
 from crawler.frontier.hosts import Lease
 from crawler.frontier.schedule import Frontier
 from crawler.model import FAILURES, Failure, Kind, Outcome, Response, Visit
@@ -14,12 +11,11 @@ from crawler.policy import answers, health, politeness, reservations, urls
 from crawler.shard.discovery import Discovery
 from crawler.shard.requests import Requester
 from crawler.shard.revisits import Revisit
-from crawler.shard.verdicts import Answer, Judge, Verdict, is_tdmrep
+from crawler.shard.verdicts import Answer, Judge, Verdict, is_tdmrep, tdmrep_in
 from crawler.store import warc
 from crawler.store.state import State
 
 _LARGEST_NON_PAGE = 1_000_000  # The body of an error or a redirect.
-_LARGEST_TDMREP = 100_000
 
 
 class Visits:
@@ -31,7 +27,7 @@ class Visits:
         self._queues = frontier.queues
         self._requester = requester
         self._discovery = discovery
-        self._judge = Judge(state, frontier, discovery)
+        self._judge = Judge(state, frontier, discovery, requester)
 
     async def run(self, lease: Lease, visit: Visit, body: Body) -> bool:
         """True if it gave a new page."""
@@ -51,11 +47,12 @@ class Visits:
         if failure and failure.outcome == Outcome.ADDRESS_REFUSED:
             lease.origin.state, lease.origin.detail = failure[:2]
             return False
-        self._note_health(answer, failure)
-        if is_tdmrep(visit):
-            self._keep_tdmrep(answer)
-
         verdict = await self._judge.verdict(answer, compare=bool(revisit and not revisit.had(body.read())))
+        if verdict.outcome == Outcome.CHALLENGED:
+            failure = Failure(verdict.outcome, verdict.detail or "")
+        self._note_health(answer, None if verdict.outcome == Outcome.FETCHED else failure)
+        if is_tdmrep(visit):
+            self._keep_tdmrep(answer, verdict)
         data = body.read()[: verdict.document.capped_at if verdict.document else None]
         if revisit and revisit.repeats(verdict, data):
             revisit.confirm(answer, data, self._reserved(answer, verdict.document))
@@ -98,7 +95,12 @@ class Visits:
             document=document,
             reserved=reserved,
         )
-        if outcome == Outcome.REDIRECTED and detail and urls.same(detail, visit.url):
+        if outcome == Outcome.REDIRECTED and retry:
+            if revisit:
+                revisit.fail(retry=True)
+            else:
+                state.urls.send_back(origin.id, visit, detail or "", request)
+        elif outcome == Outcome.REDIRECTED and detail and urls.same(detail, visit.url):
             if revisit:
                 revisit.respell(urls.split(detail)[1])
             else:
@@ -108,11 +110,13 @@ class Visits:
         elif revisit:
             outcome = revisit.outcome(verdict)
             self._queues.settle(host, origin, visit, outcome, now, detail, request)
+            state.urls.set_shortfall(visit, verdict.shortfall)
             revisit.replace(answer, outcome, len(data), changed=changed)
         elif retry:
             state.urls.send_back(origin.id, visit, detail or "", request)
         else:
             self._queues.settle(host, origin, visit, outcome, now, detail, request)
+            state.urls.set_shortfall(visit, verdict.shortfall)
         if revisit and exchange.failure and exchange.failure.unreached and health.is_down(origin.health, now):
             state.histories.put_off_all(origin.id, now)
         if outcome in (Outcome.FETCHED, Outcome.NOINDEX):
@@ -137,7 +141,9 @@ class Visits:
 
     def _note_health(self, answer: Answer, failure: Failure | None) -> None:
         host, origin, _, exchange, _ = answer
-        status = exchange.response.status if exchange.response and not exchange.failure else None
+        status = exchange.response.status if exchange.response and not (failure and exchange.failure) else None
+        if failure and failure.outcome == Outcome.CHALLENGED:
+            status = 403
         after = health.after_visit(origin.health, status, exchange.ended)
         for each in host.origins:  # An origin fails alone, but a refusal is the whole host's.
             its = after if each is origin else each.health._replace(refusals=after.refusals)
@@ -147,10 +153,10 @@ class Visits:
                 self._state.origins.save(each, active=True)
         origin.struck = after != health.HEALTHY
 
-    def _keep_tdmrep(self, answer: Answer) -> None:
+    def _keep_tdmrep(self, answer: Answer, verdict: Verdict) -> None:
         """If there is no telling what it says now, the last copy stands."""
         response = answer.exchange.response
-        if response and not answer.exchange.failure and response.status in (200, 404, 410):
-            with suppress(CodingError):
-                file = inflate(answer.body.read(), response.header(b"content-encoding"), _LARGEST_TDMREP).data
-                self._state.origins.keep_tdmrep(answer.origin, file if response.status == 200 else None)
+        if verdict.outcome == Outcome.RESOURCE:
+            self._state.origins.keep_tdmrep(answer.origin.id, tdmrep_in(answer))
+        elif verdict.outcome == Outcome.NO_TDMREP and response and response.status not in (401, 403):
+            self._state.origins.keep_tdmrep(answer.origin.id, None)

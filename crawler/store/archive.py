@@ -4,23 +4,33 @@ A file is named in a commit before it exists, and its length in a commit only af
 disk. So after any crash the state knows every file, and how much of it to keep.
 """
 
+import gzip
+import json
+import logging
 import os
 import secrets
 import sqlite3
 import time
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from crawler import __version__
 from crawler.config.settings import Settings
-from crawler.disk import sync
+from crawler.disk import replacing, sync
+from crawler.errors import CrawlError
 from crawler.policy import urls
 from crawler.store import warc
+from crawler.store.sites import Sites
 
 _BUFFER = 500_000
+_PLACES = (
+    "SELECT archive, offset, length FROM requests UNION ALL SELECT archive, offset, length FROM renderings"
+)
+_log = logging.getLogger("crawler")
 
 
 class Place(NamedTuple):
@@ -30,8 +40,9 @@ class Place(NamedTuple):
 
 
 class Archive:
-    def __init__(self, db: sqlite3.Connection, root: Path, shard: int) -> None:
+    def __init__(self, db: sqlite3.Connection, root: Path, shard: int, sites: Sites) -> None:
         self._db = db
+        self._sites = sites
         self._root = root
         self._shard = shard
         self._id: int | None = None
@@ -58,8 +69,8 @@ class Archive:
         """Returns the place of the last record."""
         assert self._id is not None
         if self._file is None:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o666)
+            self._make_folder()
+            self._file = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o666)
             for folder in self._path.parents[:3]:
                 sync(folder)
             records = (warc.warcinfo(self._path.name, time.time(), self._about), *records)
@@ -77,12 +88,31 @@ class Archive:
         self._written = self.length
 
     def member(self, name: str | None, offset: int, length: int) -> bytes | None:
-        """A record, however recent. None if it was not kept, or its file has been moved away."""
+        """A record, however recent, that has been checked. None if it was not kept or its file is away.
+
+        Raises `warc.Damaged`.
+        """
         if name is None:
             return None
-        if self._root / name == self._path and offset + length > self._written:
+        if self._root / name == self._path and self._file is not None:
             self.flush()
-        return members(self._root, [(name, offset, length)])[0]
+            found: bytes | None = os.pread(self._file, length, offset)
+        else:
+            found = members(self._root, [(name, offset, length)])[0]
+        if found is not None and not warc.is_sound(found):
+            raise warc.Damaged
+        return found
+
+    def sound_member(self, name: str | None, offset: int, length: int) -> bytes | None:
+        """As `member`, but a damaged record is forgotten, and its page is queued to be fetched again."""
+        try:
+            return self.member(name, offset, length)
+        except warc.Damaged:
+            self.forget(name or "", [offset])
+            _log.warning(
+                f"A record in {name} is damaged, and will be fetched again. `crawl check` finds any others."
+            )
+            return None
 
     def sync(self) -> None:
         """Safe in another thread, as long as the file is not closed meanwhile."""
@@ -94,14 +124,51 @@ class Archive:
         if self.length > self._committed:
             self.flush()
             self.sync()
+            self._rescue()
             self._db.execute("UPDATE archives SET length = ? WHERE id = ?", (self.length, self._id))
             self._committed = self.length
+
+    @property
+    def has_moved(self) -> bool:
+        """The file in hand is no longer at its path. It is then to be finished, before it is taken further."""
+        try:
+            return self._file is not None and not os.path.samestat(os.fstat(self._file), self._path.stat())
+        except (FileNotFoundError, NotADirectoryError):
+            return True
+
+    def _rescue(self) -> None:
+        """A move to another disk copies what is there so far, and deletes the file.
+
+        Only we still have the rest.
+        """
+        if self._file is None:
+            return
+        status = os.fstat(self._file)
+        if status.st_size != self._written:
+            raise CrawlError(f"{self._path} was changed while it was being written: run the same command again")
+        if status.st_nlink:
+            return
+        self._make_folder()
+        with replacing(self._path) as whole:
+            for offset in range(0, self._written, _BUFFER):
+                whole.write(os.pread(self._file, _BUFFER, offset))
+        os.close(self._file)
+        self._file = os.open(self._path, os.O_RDWR | os.O_APPEND)
+        _log.warning(
+            f"{self._path} was moved or deleted while it was being written, and has been put back whole. "
+            "Discard any copy of it, and leave the newest file of each folder in place while a crawl runs."
+        )
+
+    def _make_folder(self) -> None:
+        for folder in (self._path.parents[1], self._path.parent):  # But never a crawl folder that has gone.
+            folder.mkdir(exist_ok=True)
 
     def close(self) -> None:
         """Finish the file in hand. The next commit makes that final."""
         if self._id is None:
             return
         self.before_commit()
+        self._rescue()
         if self._file is None:
             self._db.execute("DELETE FROM archives WHERE id = ?", (self._id,))
         else:
@@ -116,58 +183,102 @@ class Archive:
         self.length = self._written = self._synced = self._committed = 0
 
     def abandon(self) -> None:
-        """After a failure and its rollback: leave the file valid now, rather than at the next run."""
+        """After a failure and its rollback: leave the file valid and finished, so that it may be moved away."""
+        path, length, was_open = self._path, self._committed_length(), self._file is not None
         self._forget()
-        with suppress(OSError, sqlite3.Error):
-            for name, length in self._db.execute(
-                "SELECT name, length FROM archives WHERE NOT closed"
-            ).fetchall():
-                _cut(self._root / name, length)
+        with suppress(OSError):
+            if was_open and length is not None:
+                _cut(path, length)
+                self._seal(path.name).touch()  # The disk may be too full for a commit, but not for this.
+
+    def _committed_length(self) -> int | None:
+        with suppress(sqlite3.Error):
+            for (length,) in self._db.execute("SELECT length FROM archives WHERE id = ?", (self._id,)):
+                return int(length)
+        return None
+
+    def _seal(self, name: str) -> Path:
+        """An empty file, which says that an archive was finished though the state does not."""
+        return self._root / "state" / f"{PurePath(name).name}.finished"
 
     def recover(self) -> None:
-        """Bring the files that a crash may have touched back to what the state says."""
-        suspects = self._db.execute(
-            """SELECT id, name, length, closed FROM archives
-               WHERE NOT closed OR id = (SELECT max(id) FROM archives)"""
-        )
-        for archive, name, length, closed in suspects.fetchall():
-            path = self._root / name
-            if closed and not path.exists():
-                continue  # The operator has moved it away, as finished files may be.
-            size = path.stat().st_size if path.exists() else 0
-            if size < length:
-                length = self._forget_past(archive, size)
-            _cut(path, length)
+        """Bring the files that a crash left open back to what the state says. No other file is touched."""
+        unclosed = self._db.execute("SELECT id, name, length FROM archives WHERE NOT closed").fetchall()
+        for archive, name, length in unclosed:
+            if not self._seal(name).exists():
+                length = self._mend(archive, name, length)
             self._db.execute("UPDATE archives SET length = ?, closed = 1 WHERE id = ?", (length, archive))
             self._db.execute("DELETE FROM archives WHERE id = ? AND length = 0", (archive,))
+            if not length:
+                self._seal(name).unlink(missing_ok=True)
+        for (name,) in self._db.execute("SELECT name FROM archives WHERE closed ORDER BY id DESC LIMIT 9"):
+            if all(name != open_name for _, open_name, _ in unclosed):  # So its closing has been committed.
+                self._seal(name).unlink(missing_ok=True)
 
-    def _forget_past(self, archive: int, size: int) -> int:
-        """The disk lost bytes that it had promised to keep. Queue their URLs again; say what is left."""
-        db = self._db
-        lost = db.execute(
-            """UPDATE requests SET archive = NULL, offset = NULL, length = NULL
-               WHERE archive = ? AND offset + length > ? RETURNING id, url, outcome""",
-            (archive, size),
+    def _mend(self, archive: int, name: str, length: int) -> int:
+        """Cut an unfinished file back to its last committed record, or its last whole one.
+
+        Return its length.
+        """
+        path = self._root / name
+        size = path.stat().st_size if path.exists() else 0
+        last = (
+            f"SELECT offset, length FROM ({_PLACES}) WHERE archive = ? AND offset + length <= ? ORDER BY 1 DESC"
         )
-        for request, url, outcome in lost.fetchall():
-            origin, target = urls.split(url)
-            requeued = db.execute(
-                """UPDATE urls SET outcome = NULL, request = NULL, tries = 0
-                   WHERE origin = (SELECT id FROM origins WHERE url = ?) AND key = ? AND request = ?""",
-                (origin, urls.fingerprint(target), request),
+        offset, whole = (
+            self._db.execute(last, (archive, size)).fetchone() or (0, 0) if size != length else (size, 0)
+        )
+        if whole and not warc.is_sound(members(self._root, [(name, offset, whole)])[0] or b""):
+            _log.warning(f"{name} is not as Amble wrote it, and is left as it is. See `crawl check`.")
+            return length
+        if size < length:
+            lost = f"SELECT offset FROM ({_PLACES}) WHERE archive = ? AND offset + length > ?"
+            pages = self.forget(name, [start for (start,) in self._db.execute(lost, (archive, size))])
+            _log.warning(
+                f"{name} was unfinished, and is cut short or gone: {pages:,} of its URLs are queued again."
             )
-            if requeued.rowcount and outcome == "fetched":
-                site = "(SELECT site FROM origins WHERE url = ?)"
-                db.execute(f"UPDATE sites SET pages = pages - 1 WHERE name = {site}", (origin,))
-        db.execute(
-            """UPDATE renderings SET pending = 1, request = NULL, archive = NULL
-               WHERE archive = ? AND offset + length > ?""",
-            (archive, size),
+            length = offset + whole
+        _cut(path, length)
+        return length
+
+    def forget(self, name: str, offsets: Sequence[int]) -> int:
+        """Give up these records of a file. Queue again the URLs that they stood for, and count those."""
+        db = self._db
+        within = (
+            "archive = (SELECT id FROM archives WHERE name = ?) AND offset IN (SELECT value FROM json_each(?))"
         )
-        query = """SELECT coalesce(max(offset + length), 0) FROM (
-                       SELECT archive, offset, length FROM requests
-                       UNION ALL SELECT archive, offset, length FROM renderings) WHERE archive = ?"""
-        return int(db.execute(query, (archive,)).fetchone()[0])
+        values = (name, json.dumps(offsets))
+        lost = db.execute(
+            f"UPDATE requests SET archive = NULL, offset = NULL, length = NULL WHERE {within} RETURNING id, "
+            "url",
+            values,
+        )
+        requeued = sum(self.requeue(request, url) for request, url in lost.fetchall())
+        update = f"UPDATE renderings SET pending = 1, request = NULL, archive = NULL WHERE {within}"
+        return requeued + db.execute(update, values).rowcount
+
+    def drop_if_missing(self, name: str) -> None:
+        """Strike off a file that is not there, and whose records have been given up."""
+        if not (self._root / name).exists():
+            self._db.execute("UPDATE archives SET length = 0 WHERE name = ?", (name,))
+
+    def requeue(self, request: int, url: str) -> bool:
+        """Queue a URL afresh, if this request is still the one that holds its content."""
+        origin, target = urls.split(url)
+        found = self._db.execute(
+            """SELECT urls.id, outcome, site FROM origins CROSS JOIN urls ON origin = origins.id
+               WHERE url = ? AND key = ? AND request = ? AND outcome IS NOT NULL""",
+            (origin, urls.fingerprint(target), request),
+        ).fetchone()
+        if found is None:
+            return False
+        update = "UPDATE urls SET outcome = NULL, request = NULL, tries = 0, reread = NULL WHERE id = ?"
+        self._db.execute(update, found[:1])
+        if found[1] == "fetched":
+            self._sites.uncount_page(found[2])
+            release = "UPDATE origins SET state = 'queued' WHERE url = ? AND state = 'site_page_limit'"
+            self._db.execute(release, (origin,))
+        return True
 
 
 def _cut(path: Path, length: int) -> None:
@@ -189,3 +300,14 @@ def members(root: Path, places: Sequence[tuple[str, int, int]]) -> list[bytes | 
         except FileNotFoundError:
             found += [None] * len(spans)
     return found
+
+
+def is_valid(path: Path) -> bool:
+    """Does the whole of a file inflate?"""
+    try:
+        with gzip.open(path) as file:
+            while file.read(_BUFFER):
+                pass
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        return False
+    return True

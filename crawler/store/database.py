@@ -2,18 +2,41 @@
 
 import json
 import sqlite3
+from contextlib import closing
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from crawler.errors import CrawlError
 from crawler.model import Outcome
+from crawler.policy import reservations
 from crawler.store.folder import FORMAT
 
 _CACHE_BYTES = 64_000_000  # For the whole crawl, over all its shards.
+_OLDEST_SQLITE = (3, 35)  # For RETURNING, and for upserts that name no constraint.
+
+
+@cache
+def require_sqlite() -> None:
+    """Refuse a SQLite that lacks what our SQL uses, which would otherwise show as a syntax error."""
+    with closing(sqlite3.connect(":memory:")) as db:
+        try:
+            has_json = bool(db.execute("SELECT json('1')").fetchone())
+        except sqlite3.OperationalError:
+            has_json = False
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE or not has_json:
+        raise CrawlError(
+            f"Amble needs SQLite {'.'.join(map(str, _OLDEST_SQLITE))} or later with its JSON functions, "
+            "and this "
+            f"Python has {sqlite3.sqlite_version}{'' if has_json else ' without them'}. "
+            "Use a Python that has a newer one, such as conda-forge's or uv's."
+        )
 
 
 def open_for_writing(path: Path, *, shards: int = 1) -> sqlite3.Connection:
     """Transactions are explicit. The caller holds the shard's lock."""
+    require_sqlite()
     db = sqlite3.connect(path, isolation_level=None, cached_statements=256)
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("PRAGMA synchronous = FULL")
@@ -36,8 +59,15 @@ def _apply(db: sqlite3.Connection, script: str, version: int) -> None:
 
 def open_for_reading(path: Path) -> sqlite3.Connection:
     """Each statement is its own transaction, so a reader that fetches all its rows holds up nobody."""
+    require_sqlite()
     uri = path.resolve().as_uri() + "?mode=ro"
-    return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+    db.create_function("in_tdmrep", 2, _in_tdmrep, deterministic=True)
+    return db
+
+
+def _in_tdmrep(file: bytes | None, target: str) -> bool:
+    return file is not None and reservations.in_tdmrep(file, target)
 
 
 def get_meta(db: sqlite3.Connection, key: str, default: Any = None) -> Any:

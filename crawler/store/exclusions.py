@@ -1,9 +1,11 @@
 """Exclusion files: the crawl folder's own, and one that many crawls may share."""
 
 import json
+import logging
+import os
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from crawler import clock
@@ -18,11 +20,41 @@ from crawler.store.folder import Folder, lock
 from crawler.store.warc import timestamp
 
 _SETTLED = 2.0  # An editor may empty a file before it fills it again.
+_log = logging.getLogger("crawler")
 
 
 def paths_of(folder: Folder, settings: Settings) -> list[Path]:
     shared = settings.politeness.exclusions
-    return [folder.exclusions] * folder.exclusions.exists() + ([Path(shared)] if shared else [])
+    own = next((path for path in (folder.exclusions, folder.last_exclusions) if path.exists()), None)
+    return [path for path in (own, shared and Path(shared)) if path]
+
+
+def safeguard(folder: Folder) -> None:
+    """Keep a copy of the crawl's own file, or put the file back from that copy if it has been deleted."""
+    if folder.exclusions.exists():
+        source, target = folder.exclusions, folder.last_exclusions
+    elif folder.last_exclusions.exists():
+        source, target = folder.last_exclusions, folder.exclusions
+        _log.warning(
+            f"{target} had been deleted, and is put back. To lift an entry, use `crawl exclude --remove`."
+        )
+    else:
+        return
+    text = files.read(str(source))
+    if not target.exists() or files.read(str(target)) != text:
+        replace(target, text)
+
+
+@contextmanager
+def editing(folder: Folder, shared: str | os.PathLike[str] | None) -> Iterator[Path]:
+    """The file to change: a shared one if that is named, or else the crawl's own."""
+    if shared:
+        yield Path(shared)
+        return
+    with folder.errors():
+        safeguard(folder)
+        yield folder.exclusions
+        safeguard(folder)
 
 
 def read(paths: Iterable[Path]) -> tuple[list[Entry], list[str]]:
@@ -68,13 +100,13 @@ def remove(path: Path, entries: Sequence[Entry], shared: str | None) -> list[Ent
 
 
 def _key(entry: Entry) -> tuple[str, bool]:
-    return entry.name, entry.gap is None
+    return entry.key, entry.gap is None
 
 
 def _edit(path: Path, drop: Iterable[Entry], add: Iterable[Entry]) -> list[Entry]:
     """Every other line stays as it was written. Returns the entries that were dropped."""
     unwanted = set(map(_key, drop))
-    new = {(entry.name, entry.gap): entry for entry in add}
+    new = {(entry.key, entry.gap): entry for entry in add}
     path = path.resolve()
     kept, dropped = [], []
     try:
@@ -83,7 +115,7 @@ def _edit(path: Path, drop: Iterable[Entry], add: Iterable[Entry]) -> list[Entry
             for line in files.read(str(path)).splitlines() if path.exists() else ():
                 with suppress(ValueError):
                     entry = parse(line)
-                    if entry and _key(entry) in unwanted and not new.pop((entry.name, entry.gap), None):
+                    if entry and _key(entry) in unwanted and not new.pop((entry.key, entry.gap), None):
                         dropped.append(entry)
                         continue
                 kept.append(line)
@@ -134,6 +166,8 @@ class Watch:
             if {*self._sound[1]} != {*self._current.entries}:
                 self._current = Exclusions(self._sound[1], pauses(self._folder))
             self._sound = None
+            with suppress(OSError, UsageError):
+                safeguard(self._folder)
         return self._current
 
 

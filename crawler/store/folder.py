@@ -7,7 +7,7 @@ import socket
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from crawler.config.settings import Settings
 from crawler.disk import replace
 from crawler.errors import CrawlError, UsageError
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Manifest(NamedTuple):
@@ -30,10 +30,19 @@ class Manifest(NamedTuple):
         return layers.combine(layers.from_stored(self.settings))
 
 
+class LostManifest(UsageError):
+    """There is a crawl's state, but no crawl.json."""
+
+
+class DamagedManifest(CrawlError):
+    """crawl.json cannot be read."""
+
+
 class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.exclusions = path / "exclusions.txt"
+        self.last_exclusions = path / ".exclusions.last"  # A copy, which stands in if that file is deleted.
         self.pauses = path / "pauses.json"
         self._manifest = path / "crawl.json"
 
@@ -51,13 +60,20 @@ class Folder:
 
     def clear_false_start(self, shard: int, shards: int) -> None:
         """State with no manifest is what a first call leaves if it is cut off while it loads its seeds."""
-        if (self.path / "warc").exists():
-            raise UsageError(
-                f"{self.path} on {socket.gethostname()} holds a crawl whose crawl.json is missing: "
-                "restore that, or use another --dir"
-            )
+        if (self.path / "warc").exists() or self.used_databases():
+            raise self._lost_manifest()
         for path in self.state(shards).glob(f"shard-{shard}.sqlite*"):
             path.unlink()
+
+    def used_databases(self) -> list[Path]:
+        """Those that a crawl has run on, whatever the manifest says."""
+        return [path for path in sorted(self.path.glob("state/of-*/shard-*.sqlite")) if _has_run(path)]
+
+    def _lost_manifest(self) -> "LostManifest":
+        return LostManifest(
+            f"{self.path} on {socket.gethostname()} holds a crawl whose crawl.json is missing: "
+            "restore that, have `crawl check --repair` write it again, or use another --dir"
+        )
 
     def read(self) -> Manifest | None:
         try:
@@ -66,9 +82,14 @@ class Folder:
                 raise CrawlError(f"{self.path} was written by a newer Amble (format {stored['format']})")
             return Manifest(**stored)
         except (FileNotFoundError, NotADirectoryError):
+            if self.used_databases() and not self._manifest.exists():
+                raise self._lost_manifest() from None
             return None
         except (ValueError, KeyError, TypeError):
-            raise CrawlError(f"{self._manifest} is damaged, or is not Amble's") from None
+            raise DamagedManifest(
+                f"{self._manifest} is damaged, or is not Amble's. If it was, "
+                "`crawl check --repair` writes it again."
+            ) from None
 
     def require(self) -> Manifest:
         if (manifest := self.read()) is None:
@@ -99,6 +120,11 @@ class Folder:
             pass
         return False
 
+    def moved(self) -> CrawlError:
+        return CrawlError(
+            f"the crawl folder is no longer at {self.path}. To resume, name its new place with --dir."
+        )
+
     @contextmanager
     def errors(self) -> Iterator[None]:
         """Turn the disk's failures into messages."""
@@ -107,6 +133,8 @@ class Folder:
         except BrokenPipeError:
             raise
         except (OSError, sqlite3.OperationalError) as error:
+            if isinstance(error, FileNotFoundError) and not self.path.exists():
+                raise self.moved() from None
             full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
             if full or getattr(error, "sqlite_errorname", "") in _FULL:
                 raise CrawlError(
@@ -118,6 +146,12 @@ class Folder:
             if type(error) is not sqlite3.DatabaseError:
                 raise  # Our own mistake, not the file's.
             raise CrawlError(f"the state in {self.path} is damaged: {error}") from None
+
+
+def _has_run(database: Path) -> bool:
+    with closing(sqlite3.connect(database.resolve().as_uri() + "?mode=ro", uri=True)) as db:
+        has_schema = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'meta'").fetchone()
+        return bool(has_schema and db.execute("SELECT 1 FROM meta WHERE key = 'running'").fetchone())
 
 
 _FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_FSYNC")

@@ -3,6 +3,7 @@
 import sqlite3
 from typing import NamedTuple
 
+from crawler import clock
 from crawler.model import FAILURES, Kind, Outcome, Visit
 from crawler.policy import freshness
 from crawler.policy.freshness import Habit
@@ -19,7 +20,8 @@ _PUT_OFF = "UPDATE histories SET place = NULL, tries = 0, due = iif(due > ?1, du
 _ANSWERED = {Outcome.FETCHED, Outcome.NOINDEX, Outcome.REDIRECTED, Outcome.SITEMAP, Outcome.RESOURCE, *FAILURES}
 _ENROL = f"""
     INSERT OR IGNORE INTO histories (url, origin, checked, due, etag, last_modified, lastmod, appeared)
-    SELECT urls.id, origin, started, started + {freshness.FIRST_GUESS}, etag, last_modified, lastmod,
+    SELECT urls.id, origin, min(started, ?1), min(started, ?1) + {freshness.FIRST_GUESS}, etag, last_modified,
+    lastmod,
            iif(urls.outcome = 'fetched', started, NULL)
     FROM urls CROSS JOIN requests ON requests.id = request
     WHERE +urls.outcome IN ({", ".join(f"'{outcome}'" for outcome in sorted(_ANSWERED))})"""
@@ -66,7 +68,10 @@ class Histories:
 
     def enrol(self, url: int | None = None) -> None:
         """Begin the history of one URL, or of all that lack one."""
-        self._db.execute(*((_ENROL,) if url is None else (_ENROL + " AND urls.id = ?", (url,))))
+        if url is None:
+            self._db.execute(_ENROL, (clock.now(),))
+        else:
+            self._db.execute(_ENROL + " AND urls.id = ?2", (clock.now(), url))
         self.any = True
 
     def queue_sitemaps(self) -> None:

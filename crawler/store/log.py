@@ -6,11 +6,11 @@ from typing import NamedTuple
 from crawler.extract.documents import Document
 from crawler.model import Exchange, Kind, Outcome, Visit
 from crawler.policy import answers
-from crawler.store import renderings, warc
+from crawler.store import database, renderings, warc
 from crawler.store.archive import Archive
 
 _NO_DOCUMENT = Document("other")
-_INSERT = f"INSERT INTO requests VALUES (NULL{', ?' * 25})"
+_INSERT = f"INSERT INTO requests VALUES (NULL{', ?' * 27})"
 
 
 class Past(NamedTuple):
@@ -28,6 +28,7 @@ class Log:
     def __init__(self, db: sqlite3.Connection, archive: Archive) -> None:
         self._db = db
         self._archive = archive
+        self._clock_step = database.get_meta(db, "clock_step")
 
     def record(
         self,
@@ -59,7 +60,7 @@ class Log:
                 place = self._archive.append(warc.links(exchange, document.graph))
             answer = (
                 response.status,
-                response.media_type or None,
+                (document and document.media_type) or response.media_type or None,
                 len(body),
                 document and document.size,
                 response.truncated,
@@ -88,6 +89,8 @@ class Log:
             wait,
             exchange.for_robots,
             page.gist,
+            (response and b"set-cookie" in response.fields) or None,
+            self._clock_step,
         )
         return self._db.execute(_INSERT, row).lastrowid or 0
 

@@ -9,6 +9,8 @@ from crawler.model import Outcome, Visit
 from crawler.policy.health import Health
 from crawler.store import warc
 
+AFTER_A_PAGE = -1.0
+
 
 class Copy(NamedTuple):
     """What we hold of a robots.txt."""
@@ -33,6 +35,7 @@ class Origin:
     probed: bool
     robots: Copy
     health: Health
+    tdmrep_asked: float  # The `robots.read` with which that file was last asked for, or AFTER_A_PAGE.
     # In memory only:
     head: Visit | None = None  # The next URL, once it has passed every check.
     awaiting: bool = False  # An errand for its robots.txt is out.
@@ -41,7 +44,7 @@ class Origin:
 
 _SELECT = """SELECT id, url, host, site, state, detail, due, probed,
                     robots, robots_read, robots_life, robots_expires, robots_delay, robots_failure,
-                    robots_failures, refusals, failing_since, parks FROM origins """
+                    robots_failures, refusals, failing_since, parks, failures, tdmrep_asked FROM origins """
 _DORMANT = "state = 'queued' AND waiting > 0 AND NOT active"
 _TO_REVISIT = "state = 'queued' AND revisits > 0 AND NOT active"
 _WITH_RESOURCES = """+state = 'queued' AND NOT active AND id IN (
@@ -68,7 +71,7 @@ class Origins:
     def _one(self, where: str, *values: object) -> Origin | None:
         if (row := self._db.execute(_SELECT + where, values).fetchone()) is None:
             return None
-        return Origin(*row[:8], Copy(*row[8:14]), Health(*row[14:]))  # type: ignore[call-arg]
+        return Origin(*row[:8], Copy(*row[8:14]), Health(*row[14:-1]), row[-1])  # type: ignore[call-arg]
 
     def load(self, url: str) -> Origin | None:
         return self._one("WHERE url = ?", url)
@@ -84,10 +87,11 @@ class Origins:
         self._db.execute(
             """UPDATE origins SET active = ?, site = ?, state = ?, detail = ?, due = ?, probed = ?, robots = ?,
                    robots_read = ?, robots_life = ?, robots_expires = ?, robots_delay = ?, robots_failure = ?,
-                   robots_failures = ?, refusals = ?, failing_since = ?, parks = ? WHERE id = ?""",
+                   robots_failures = ?, refusals = ?, failing_since = ?, parks = ?, failures = ?,
+                   tdmrep_asked = ? WHERE id = ?""",
             (
                 *(active, origin.site, origin.state, origin.detail, origin.due, origin.probed),
-                *(*origin.robots, *origin.health, origin.id),
+                *(*origin.robots, *origin.health, origin.tdmrep_asked, origin.id),
             ),
         )
 
@@ -114,7 +118,7 @@ class Origins:
         """
         rows = self._db.execute(
             """UPDATE origins SET state = 'queued', detail = NULL, due = 0,
-                   robots_failures = 0, refusals = 0, failing_since = NULL
+                   robots_failures = 0, refusals = 0, failing_since = NULL, failures = 0
                WHERE state != 'queued' AND state = ?1 AND (?2 IS NULL OR id = ?2) AND (NOT ?3 OR
                    robots IS NULL AND robots_failure IN ('connection_failed', 'tls_failed', 'dns_failed'))
                RETURNING waiting""",
@@ -138,6 +142,15 @@ class Origins:
     def expire_robots(self) -> None:
         self._db.execute("UPDATE origins SET robots_read = 0, robots_expires = 0 WHERE robots IS NOT NULL")
 
+    def expire_forbidding_robots(self, origin: int | None) -> None:
+        """Have robots.txt read again for one origin, or else wherever it has forbidden a URL."""
+        forbidding = "SELECT origin FROM urls WHERE outcome != 'fetched' AND outcome = 'robots_disallowed'"
+        update = "UPDATE origins SET robots_read = 0, robots_expires = 0 WHERE "
+        if origin is None:
+            self._db.execute(update + f"id IN ({forbidding})")
+        else:
+            self._db.execute(update + "id = ?", (origin,))
+
     def keep_robots(self, origin: Origin, body: bytes, now: float) -> bytes:
         digest = warc.digest(body)
         self._db.execute(
@@ -146,8 +159,26 @@ class Origins:
         self._db.execute("INSERT OR IGNORE INTO robots VALUES (?, ?)", (digest, zlib.compress(body)))
         return digest
 
-    def keep_tdmrep(self, origin: Origin, file: bytes | None) -> None:
-        self._db.execute("UPDATE origins SET tdmrep = ? WHERE id = ?", (file, origin.id))
+    def keep_tdmrep(self, origin: int, file: bytes | None) -> None:
+        self._db.execute("UPDATE origins SET tdmrep = ? WHERE id = ?", (file, origin))
+
+    def set_tdmrep_redirect(self, origin: int, target: str | None) -> None:
+        self._db.execute("UPDATE origins SET tdmrep_at = ? WHERE id = ?", (target, origin))
+
+    def tdmrep_redirects(self, most: int) -> list[tuple[int, str, str]]:
+        """The id and URL of some origins whose TDMRep file is yet to be read elsewhere, and where that is."""
+        query = "SELECT id, url, tdmrep_at FROM origins WHERE tdmrep_at IS NOT NULL LIMIT ?"
+        return self._db.execute(query, (most,)).fetchall()
+
+    def without_tdmrep(self) -> list[tuple[str, str, str]]:
+        """The origins that have pages, and whose TDMRep file was never asked for: each with a page
+        and its seed.
+        """
+        query = """SELECT url, url || target, seed FROM origins CROSS JOIN urls ON urls.id = (
+                       SELECT id FROM urls INDEXED BY urls_seen WHERE origin = origins.id
+                       AND outcome = 'fetched')
+                   CROSS JOIN sources ON sources.id = source WHERE tdmrep_asked <= 0 AND robots IS NOT NULL"""
+        return self._db.execute(query).fetchall()
 
     def tdmrep(self, origin: Origin) -> bytes | None:
         row = self._db.execute("SELECT tdmrep FROM origins WHERE id = ?", (origin.id,)).fetchone()

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from crawler.extract.documents import Document
-from crawler.model import Kind, Visit
+from crawler.model import Kind, Shortfall, Visit
 from crawler.store.archive import Archive
 
 # From `urls` and its row of `requests` to the record that holds its content: the rendering's, if there is one.
@@ -57,6 +57,13 @@ class Renderings:
                      AND renderings.request IS NOT urls.request"""
         self._db.execute(_MARK.format(pages, "held"))
 
+    def mark_shells(self) -> None:
+        """Those that need it, and whose archive was away when their turn came."""
+        pages = f"""SELECT id, origin, 1, NULL FROM urls INDEXED BY urls_short
+                    WHERE shortfall AND shortfall & {Shortfall.NEEDS_RENDERING:d} AND +outcome = 'fetched'
+                      AND id NOT IN (SELECT url FROM renderings)"""
+        self._db.execute(_MARK.format(pages, "held"))
+
     def mark_incomplete(self, origin: int | None) -> int:
         update = """UPDATE renderings SET pending = 1, files = NULL
                     WHERE outcome != 'rendered' AND NOT pending AND (?1 IS NULL OR origin = ?1)"""
@@ -97,7 +104,7 @@ class Renderings:
                WHERE renderings.url = ?""",
             (page.request, page.visit.id),
         ).fetchone()
-        return held or self._archive.member(*place)
+        return held or self._archive.sound_member(*place)
 
     def leave(self, url: int) -> None:
         """Any earlier rendering stands."""

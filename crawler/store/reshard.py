@@ -27,6 +27,7 @@ _TABLES: dict[str, tuple[str, dict[str, str]]] = {
     "sites": (_MINE, {}),
     "referrers": (_MINE, {}),
     "hosts": (_MINE, {}),
+    "cookie_domains": (_MINE, {}),
     "runs": ("1", {}),
     "readings": (_MINE, {}),
     "robots": (f"digest IN (SELECT digest FROM old.readings WHERE {_MINE})", {}),

@@ -15,7 +15,8 @@ _PLACED = "arriving CROSS JOIN origins ON origins.url = authority"
 _ITS_URL = "urls.origin = origins.id AND urls.key = arriving.key"
 _ITS_ROOT = "roots.site = arriving.site AND roots.url = authority || target AND roots.seed = arriving.seed"
 _READ = "('fetched', 'noindex', 'sitemap')"
-_SEEDS_PASS = """('redirected', 'no_https', 'out_of_scope', 'skipped_type', 'skipped_action', 'depth_limit',
+_SEEDS_PASS = """('redirected', 'no_https', 'www_only', 'out_of_scope', 'skipped_type', 'skipped_action',
+                 'depth_limit',
                   'query_limit', 'segment_limit', 'resource')"""
 
 # Whole sets at a time, since a list may hold a million seeds.
@@ -26,6 +27,11 @@ _STEPS = (
     f"""DELETE FROM roots WHERE (site, url, seed) IN (
             SELECT arriving.site, authority || arriving.target, seed
             FROM {_PLACED} CROSS JOIN urls ON {_ITS_URL} WHERE arriving.hops AND outcome = 'no_https')""",
+    # A seed's redirects have come back to a URL that had wanted a cookie, and no longer redirects.
+    f"""UPDATE roots SET moved = 0 WHERE moved AND (site, url, seed) IN (
+            SELECT arriving.site, authority || arriving.target, seed FROM {_PLACED} CROSS JOIN urls
+            ON {_ITS_URL}
+            WHERE arriving.hops AND (outcome IS NULL OR outcome = 'fetched'))""",
     f"DELETE FROM arriving WHERE EXISTS (SELECT 1 FROM roots WHERE {_ITS_ROOT})",
     "INSERT INTO sources SELECT :source + rowid, via, seed FROM arriving",
     f"""INSERT OR IGNORE INTO roots

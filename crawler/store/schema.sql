@@ -43,6 +43,9 @@ CREATE TABLE referrers (
     PRIMARY KEY (domain, referrer)
 ) WITHOUT ROWID;
 
+-- The domains whose redirects loop unless their cookies are sent back. The cookies are never stored.
+CREATE TABLE cookie_domains (domain TEXT PRIMARY KEY, slot INTEGER NOT NULL) WITHOUT ROWID;
+
 -- A host's pace, and the site whose hosts it was counted among.
 CREATE TABLE hosts (
     name TEXT PRIMARY KEY,
@@ -82,8 +85,12 @@ CREATE TABLE origins (
     parks INTEGER NOT NULL DEFAULT 0,
     tdmrep BLOB,                        -- Its TDMRep file, if that was asked for and there is one.
     revisits INTEGER NOT NULL DEFAULT 0,  -- Of those `waiting`.
-    lies INTEGER NOT NULL DEFAULT 0     -- How far its sitemaps' `lastmod` has misled us lately.
+    lies INTEGER NOT NULL DEFAULT 0,    -- How far its sitemaps' `lastmod` has misled us lately.
+    failures INTEGER NOT NULL DEFAULT 0,  -- Since `failing_since`.
+    tdmrep_asked REAL NOT NULL DEFAULT 0,  -- The `robots_read` with which that file was last asked for.
+    tdmrep_at TEXT                      -- Where that file redirects to, until it has been read there.
 );
+CREATE INDEX origins_tdmrep_elsewhere ON origins (id) WHERE tdmrep_at IS NOT NULL;
 CREATE INDEX origins_of_host ON origins (host);
 CREATE INDEX origins_dormant ON origins (due) WHERE state = 'queued' AND waiting > 0 AND NOT active;
 CREATE INDEX origins_active ON origins (active) WHERE active;
@@ -120,8 +127,10 @@ CREATE TABLE urls (
     outcome TEXT,                       -- NULL while it waits.
     detail TEXT,
     request INTEGER,                    -- The latest.
-    reread INTEGER                      -- Its links are to be judged again, from the archive.
+    reread INTEGER,                     -- Its links are to be judged again, from the archive.
+    shortfall INTEGER NOT NULL DEFAULT 0  -- The bits of `model.Shortfall`.
 );
+CREATE INDEX urls_short ON urls (shortfall, origin) WHERE shortfall;
 CREATE UNIQUE INDEX urls_seen ON urls (origin, key);
 CREATE INDEX urls_queue ON urls (origin, rank) WHERE outcome IS NULL;
 CREATE INDEX urls_to_reread ON urls (id) WHERE reread;
@@ -170,7 +179,9 @@ CREATE TABLE requests (
     reserved TEXT,                      -- Its reservations against mining and training, separated by spaces.
     wait REAL,                          -- What its Retry-After asked for.
     for_robots INTEGER,                 -- It was a hop towards a robots.txt.
-    gist BLOB                           -- Of a revisit: what the page says, less its clocks and tokens.
+    gist BLOB,                          -- Of a revisit: what the page says, less its clocks and tokens.
+    sets_cookie INTEGER,
+    clock_step REAL                     -- The sum of the steps that the clock had made between runs.
 );
 CREATE INDEX requests_cut ON requests (url) WHERE truncated = 'length' AND outcome = 'fetched';
 

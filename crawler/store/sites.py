@@ -2,6 +2,7 @@
 
 import sqlite3
 from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
 from crawler.policy.politeness import Pace
 
@@ -22,17 +23,27 @@ class Sites:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._sites: dict[str, Site] = {}
+        self._in_memory: WeakValueDictionary[str, Site] = WeakValueDictionary()
         self._hosts: dict[str, tuple[int, str | None, Pace]] = {}
+        self.cookie_domains = {domain for (domain,) in db.execute("SELECT domain FROM cookie_domains")}
 
     @property
     def unwritten(self) -> bool:
         return bool(self._sites or self._hosts)
 
     def load(self, name: str, slot: int) -> Site:
-        if site := self._sites.get(name):
+        """The one object for a site, for as long as anybody holds it."""
+        if site := self._in_memory.get(name):
             return site
-        row = self._db.execute("SELECT pages, visits, hosts FROM sites WHERE name = ?", (name,)).fetchone()
-        return Site(name, slot, *(row or ()))
+        row = self._db.execute(
+            "SELECT slot, pages, visits, hosts FROM sites WHERE name = ?", (name,)
+        ).fetchone()
+        return self._in_memory.setdefault(name, Site(name, *(row or (slot,))))
+
+    def uncount_page(self, name: str) -> None:
+        if (site := self.load(name, 0)).pages:
+            site.pages -= 1
+            self.save(site)
 
     def save(self, site: Site) -> None:
         self._sites[site.name] = site
@@ -54,6 +65,10 @@ class Sites:
         self._db.executemany("REPLACE INTO hosts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", hosts)
         self._sites.clear()
         self._hosts.clear()
+
+    def add_cookie_domain(self, domain: str, slot: int) -> None:
+        self.cookie_domains.add(domain)
+        self._db.execute("INSERT OR IGNORE INTO cookie_domains VALUES (?, ?)", (domain, slot))
 
     def add_referrer(self, domain: str, referrer: str, slot: int) -> int:
         return self._db.execute(

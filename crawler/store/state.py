@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
+from crawler import clock
 from crawler.config.settings import DEFAULTS, Settings
-from crawler.store import database
+from crawler.store import database, times
 from crawler.store.archive import Archive
 from crawler.store.folder import Folder, lock
 from crawler.store.histories import Histories
@@ -34,7 +35,7 @@ class State:
         self.roots = Roots(db)
         self.sites = Sites(db)
         self.outbox = Outbox(db)
-        self.archive = Archive(db, folder.path, shard)
+        self.archive = Archive(db, folder.path, shard, self.sites)
         self.log = Log(db, self.archive)
         self.resources = Resources(db)
         self.renderings = Renderings(db, self.archive)
@@ -50,8 +51,9 @@ class State:
             lock(path.with_suffix(".lock"), f"{path} is in use by another process", patience=10),
             closing(database.open_for_writing(path, shards=shards)) as db,
         ):
-            state = cls(db, folder, shard, shards)
             db.execute("BEGIN")
+            times.follow_clock(db)
+            state = cls(db, folder, shard, shards)
             state.archive.recover()
             state.origins.deactivate_all()
             state.set("opened", time.time())  # Any earlier pulse is that of a run which is over.
@@ -67,6 +69,7 @@ class State:
         return self._db.total_changes != self._changes or self.sites.unwritten
 
     def commit(self) -> None:
+        self.set("committed", clock.now())
         self.outbox.seal()
         self.sites.before_commit()
         self.archive.before_commit()

@@ -1,8 +1,12 @@
 """Bringing a folder of an earlier format up to date. Each shard changes in one transaction."""
 
+import time
 from contextlib import closing
+from pathlib import Path
 
-from crawler.store import database
+from crawler.extract.exclusions import name_of
+from crawler.policy.exclusions import Entry
+from crawler.store import database, exclusions
 from crawler.store.folder import FORMAT, Folder, Manifest
 
 
@@ -11,8 +15,23 @@ def current(folder: Folder) -> Manifest:
     if folder.require().format < FORMAT:
         with folder.locked():
             manifest = folder.require()
-            for shard in range(manifest.shards):
-                with closing(database.open_for_writing(folder.existing(shard, manifest.shards))):
-                    pass  # Opening it migrates it.
+            for number in () if manifest.nodes else range(manifest.shards):  # A node migrates its own.
+                shard(folder.existing(number, manifest.shards))
+            _keep_hosts_excluded(folder)
             folder.write(manifest._replace(format=FORMAT))
     return folder.require()
+
+
+def shard(path: Path) -> None:
+    with closing(database.open_for_reading(path)) as db:
+        is_old = db.execute("PRAGMA user_version").fetchone()[0] < FORMAT
+    if is_old:
+        database.open_for_writing(path).close()  # Opening it migrates it.
+
+
+def _keep_hosts_excluded(folder: Folder) -> None:
+    """Up to format 2, a URL that was typed into exclusions.txt stood for its whole host. That promise holds."""
+    with exclusions.editing(folder, None) as path:
+        typed = [entry for entry in exclusions.read([path])[0] if entry.is_page and not entry.since]
+        if typed:
+            exclusions.add(path, [Entry(name_of(entry.name), None, time.time()) for entry in typed])

@@ -1,19 +1,30 @@
 """The seen set and the queues."""
 
+import json
 import sqlite3
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from crawler.model import Kind, Links, Outcome, Visit
+from crawler.model import Kind, Links, Outcome, Shortfall, Visit
 from crawler.policy.urls import fingerprint, split
 
 SITEMAP_RANK = 1 << 40  # Sitemaps queue from here on, in a lane of their own.
 RESOURCE_RANK = -2  # Pages wait for their resources.
 _RANKS = {Kind.SITEMAP: SITEMAP_RANK, Kind.RESOURCE: RESOURCE_RANK}
+_AWAY = int(Shortfall.ARCHIVE_AWAY)
 _KINDS = tuple(Kind)
 _MAY_HAVE_LINKS = "outcome IN ('fetched', 'noindex', 'sitemap', 'redirected')"
 
 _INSERT = """INSERT INTO urls (origin, key, target, kind, depth, hops, rank, source, lastmod)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"""
+
+
+class Found(NamedTuple):
+    id: int
+    outcome: str | None
+    detail: str | None
+    sets_cookie: bool | None
+    seed: str
 
 
 class Urls:
@@ -73,22 +84,47 @@ class Urls:
     def reread_all(self) -> None:
         self._db.execute(f"UPDATE urls SET reread = 1 WHERE {_MAY_HAVE_LINKS}")
 
-    def reread_done(self, visit: Visit) -> None:
-        self._db.execute("UPDATE urls SET reread = NULL WHERE id = ? AND depth = ?", (visit.id, visit.depth))
+    def reread_done(self, visit: Visit, *, was_away: bool) -> None:
+        self._db.execute(
+            f"UPDATE urls SET reread = NULL, shortfall = shortfall & ~{_AWAY} | ? WHERE id = ? AND depth = ?",
+            (_AWAY * was_away, visit.id, visit.depth),
+        )
+
+    def reread_those_that_were_away(self) -> None:
+        self._db.execute(f"UPDATE urls SET reread = 1 WHERE shortfall AND shortfall & {_AWAY}")
+
+    def set_shortfall(self, visit: Visit, shortfall: Shortfall) -> None:
+        update = "UPDATE urls SET shortfall = ?1 WHERE id = ?2 AND shortfall != ?1"
+        self._db.execute(update, (int(shortfall), visit.id))
 
     def respell(self, visit: Visit, target: str) -> None:
         """The server wants another spelling of the same URL, which has the same row."""
         self._db.execute("UPDATE urls SET target = ?, hops = hops + 1 WHERE id = ?", (target, visit.id))
 
-    def redirect_of(self, url: str) -> str | None:
-        """Where a URL is known to redirect to, if it is this shard's."""
+    def find(self, url: str) -> Found | None:
+        """What is known of a URL, if it is this shard's."""
         origin, target = split(url)
         row = self._db.execute(
-            """SELECT urls.detail FROM origins CROSS JOIN urls ON origin = origins.id
-               WHERE url = ? AND key = ? AND +outcome = 'redirected'""",
+            """SELECT urls.id, urls.outcome, urls.detail, sets_cookie, seed
+               FROM origins CROSS JOIN urls ON origin = origins.id CROSS JOIN sources ON sources.id = source
+               LEFT JOIN requests ON requests.id = request
+               WHERE origins.url = ? AND key = ?""",
             (origin, fingerprint(target)),
         ).fetchone()
-        return row[0] if row else None
+        return Found(*row) if row else None
+
+    def requeue_redirect(self, url: int) -> None:
+        """Ask for it again, before the other links."""
+        update = "UPDATE urls SET outcome = NULL, rank = 0 WHERE id = ? AND outcome = 'redirected'"
+        self._db.execute(update, (url,))
+
+    def requeue_redirects_to(self, origin: int, targets: Sequence[str]) -> None:
+        self._db.execute(
+            """UPDATE urls SET outcome = NULL WHERE outcome != 'fetched' AND outcome = 'redirected'
+               AND origin = ?
+               AND detail IN (SELECT value FROM json_each(?))""",
+            (origin, json.dumps(targets)),
+        )
 
     def head(self, origin: int, url: str, *, sitemaps_only: bool = False) -> Visit | None:
         """The first in an origin's queue: a sitemap only if no page waits, or if one is asked for."""

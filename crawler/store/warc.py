@@ -15,6 +15,7 @@ LINKS_TYPE = "application/x-ndjson"  # Each line is [target, anchor, nofollow].
 _RESPONSE = "application/http; msgtype=response"
 _RENDERED = "text/html; charset=utf-8"
 _GZIP = 31
+_LONGEST_HEAD = 20_000  # It may hold two URLs.
 _SMALL = 2000  # Up to here, level 0 does nearly as well as level 1, without setting up its tables.
 _BASE32_PAIRS = ["".join(pair) for pair in product("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", repeat=2)]
 
@@ -108,7 +109,11 @@ def pair(exchange: Exchange, response: Response, body: bytes, payload_digest: by
 
 
 def revisit(exchange: Exchange, response: Response, original: Original) -> tuple[bytes, bytes]:
-    """The request record, and a revisit record with the answer's headers alone (WARC 1.1, 6.7)."""
+    """The request record, and a revisit record with the answer's headers alone (WARC 1.1, 6.7).
+
+    Replay tools serve a revisit under its own headers if it has any, so a 304 would show as a blank page.
+    The headers of a 304 therefore go into a metadata record, which follows the request.
+    """
     about, record_id = _about(exchange), _new_id()
     profile = "server-not-modified" if response.status == 304 else "identical-payload-digest"
     fields = (
@@ -118,9 +123,11 @@ def revisit(exchange: Exchange, response: Response, original: Original) -> tuple
     )
     if original.record_id:
         fields += f"WARC-Refers-To: {original.record_id}\r\n"
-    return _request(about, response, record_id), _record(
-        "revisit", record_id, fields, _RESPONSE, _http(response, b"")
-    )
+    request, headers = _request(about, response, record_id), _http(response, b"")
+    if response.status == 304:
+        concurrent = f"{about}WARC-Concurrent-To: {record_id}\r\n"
+        request, headers = request + _record("metadata", _new_id(), concurrent, "text/plain", headers), b""
+    return request, _record("revisit", record_id, fields, _RESPONSE, headers)
 
 
 def links(exchange: Exchange, graph: bytes) -> bytes:
@@ -149,34 +156,55 @@ def conversion(url: str, at: float, original: str | None, html: bytes, headers: 
     return _record("conversion", _new_id(), fields, _RENDERED, html)
 
 
+class Damaged(Exception):
+    """The bytes at a record's place are not that record."""
+
+
 class Stored(NamedTuple):
-    response: Response | None  # None for a metadata record, whose `body` holds the links.
+    response: Response | None  # None for a metadata record, whose `body` holds the links, and for a revisit.
     body: bytes
+    kind: str = ""
+    url: str = ""
 
 
 class Identity(NamedTuple):
     kind: str
     record_id: str
+    is_empty: bool
 
 
 def identify(member: bytes) -> Identity | None:
     """One of our own records, from the start of its member. None if that is damaged."""
     try:
-        words = isal_zlib.decompressobj(_GZIP).decompress(member, 120).decode("latin-1").split()
+        start = isal_zlib.decompressobj(_GZIP).decompress(member, _LONGEST_HEAD)
     except isal_zlib.error:  # type: ignore[misc]
         return None
-    return Identity(words[2], words[4]) if len(words) > 5 else None
+    words = start[:120].decode("latin-1").split()
+    is_empty = start.partition(b"\r\n\r\n")[0].endswith(b"\nContent-Length: 0")
+    return Identity(words[2], words[4], is_empty) if len(words) > 5 else None
 
 
 def parse(member: bytes) -> Stored:
-    """Read back one of our own response, conversion or metadata records."""
-    head, _, block = isal_zlib.decompress(member, _GZIP)[:-4].partition(b"\r\n\r\n")
-    fields = dict(line.split(b": ", 1) for line in head.split(b"\r\n")[1:])
-    if fields[b"WARC-Type"] == b"metadata":
-        return Stored(None, block)
-    if fields[b"WARC-Type"] == b"conversion":
-        return Stored(Response.parse(b"HTTP/1.1 200\r\n" + head.partition(b"\r\n")[2]), block)
-    http, _, body = block.partition(b"\r\n\r\n")
-    response = Response.parse(http)
+    """Read back one of our own records. Raises Damaged: the member's checksum covers every byte of it."""
+    try:
+        head, _, block = isal_zlib.decompress(member, _GZIP)[:-4].partition(b"\r\n\r\n")
+        fields = dict(line.split(b": ", 1) for line in head.split(b"\r\n")[1:])
+        kind, url = fields[b"WARC-Type"].decode(), fields[b"WARC-Target-URI"].decode()
+        if kind in ("metadata", "revisit"):
+            return Stored(None, block, kind, url)
+        if kind == "conversion":
+            return Stored(Response.parse(b"HTTP/1.1 200\r\n" + head.partition(b"\r\n")[2]), block, kind, url)
+        http, _, body = block.partition(b"\r\n\r\n")
+        response = Response.parse(http)
+    except (isal_zlib.error, ValueError, KeyError):  # type: ignore[misc]
+        raise Damaged from None
     response.truncated = fields.get(b"WARC-Truncated", b"").decode() or None
-    return Stored(response, body)
+    return Stored(response, body, kind, url)
+
+
+def is_sound(member: bytes, url: str | None = None) -> bool:
+    """Is this a whole record, and one for `url`?"""
+    try:
+        return url in (parse(member).url, None)
+    except Damaged:
+        return False

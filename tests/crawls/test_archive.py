@@ -5,9 +5,12 @@ import json
 import random
 import zlib
 
+import pytest
+
 from tests.support.web import Reply, moved, page, text, tree
 
 
+@pytest.mark.usefixtures("no_tdmrep")
 def test_a_site_is_archived_whole_and_each_page_once(web, crawl):
     web.sites["a.test"] = site = tree(40)
     result = crawl.fast(web.url("a.test", secure=True))
@@ -69,6 +72,7 @@ def test_the_export_tells_each_urls_story(web, crawl):
     assert rows[seed]["via"] is None
 
 
+@pytest.mark.usefixtures("no_tdmrep")
 def test_noindex_keeps_a_body_out_but_its_links_are_followed_and_recorded(web, crawl):
     web.sites["a.test"] = {
         "/": page("/a", head='<meta name="robots" content="noindex">', body="SECRET"),
@@ -114,6 +118,7 @@ def test_bodies_past_the_memory_budget_are_whole(web, crawl):
     assert crawl.outcomes()["/end"] == "fetched"
 
 
+@pytest.mark.usefixtures("no_tdmrep")
 def test_only_text_is_fetched_unless_types_say_more(web, crawl):
     feed = '<link rel=alternate type="application/rss+xml" href="/feed"><link rel=alternate href="/sv">'
     web.sites["a.test"] = {

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.support.crawls import wait_until
@@ -58,6 +59,7 @@ def test_a_folder_that_cannot_be_used_is_named(web, crawl):
     assert "a newer Amble" in crawl(code=1).stderr
 
 
+@pytest.mark.usefixtures("no_tdmrep")
 def test_a_running_crawl_refuses_a_second_and_answers_readers(web, crawl):
     web.sites["a.test"] = tree(5)
     process = crawl.start(web.url("a.test"))
@@ -91,6 +93,7 @@ def test_config_prints_what_is_in_force_in_a_form_that_reads_back(web, crawl):
     assert json.loads(crawl("config", "--json", "--config", "again.yaml").stdout) == yaml.safe_load(printed)
 
 
+@pytest.mark.usefixtures("no_tdmrep")
 def test_text_from_the_web_cannot_drive_the_terminal(web, crawl):
     web.sites["a.test"] = {"/": Reply(type="x/\x9b2j[/b]"), "/t": Reply("<title>\x1b[2J\u202e</title>")}
     result = crawl.fast(web.url("a.test"), web.url("a.test", "/t"))

@@ -47,7 +47,7 @@ def test_a_signal_stops_the_crawl_and_the_same_command_resumes(web, crawl, sites
     assert crawl.status()["state"] == "stopped"
     assert "politeness.default_delay = 0.04s" in crawl(*command).stderr
     assert crawl.archived() == sites
-    assert len(web.log) == len(sites) + 2 * len(web.sites)
+    assert len(web.log) == len(sites) + 3 * len(web.sites)
     assert "This crawl is finished" in crawl(*command).stderr
 
 
@@ -71,7 +71,7 @@ def test_kills_at_random_moments_lose_nothing_and_cut_no_gap_short(web, crawl, s
         process.wait()
     crawl(*command)
     assert crawl.archived() == sites and crawl.fetched() == set(sites)
-    assert crawl.status()["outcomes"] == {"fetched": len(sites), "no_sitemap": 6}
+    assert crawl.status()["outcomes"] == {"fetched": len(sites), "no_sitemap": 6, "no_tdmrep": 6}
     assert min(gap for host in web.sites for gap in web.gaps(host)) >= 0.15
     assert min(web.gaps("site0.test")) >= 0.25
 

@@ -16,7 +16,7 @@ def test_an_exclusion_stops_a_running_crawl_within_a_second_and_lasts_until_it_i
     web.names |= {"b.test": ["127.0.0.2"], "c.test": ["127.0.0.3", "127.0.0.5"], "d.test": ["127.0.0.6"]}
     process = crawl.start("--delay", "0.08", "--workers", workers, *map(web.url, web.sites))
     wait_until(lambda: all(len(web.hits(host)) > 2 for host in web.sites))
-    Crawl(crawl.folder).exclude("https://A.test/contact", "127.0.0.2", "127.0.0.4/31")
+    Crawl(crawl.folder).exclude("https://A.test/", "127.0.0.2", "127.0.0.4/31")
     excluded = time.time()
     assert "excluded" in crawl.finish(process).stderr
     assert {hit.host for hit in web.log if hit.arrived > excluded + 1} == {"d.test"}

@@ -11,6 +11,8 @@ import pytest
 from tests.support.crawls import wait_until
 from tests.support.web import Reply, in_turn, moved, page, sitemap, text, tree
 
+pytestmark = pytest.mark.usefixtures("no_tdmrep")
+
 
 def test_by_default_the_first_page_comes_at_once_and_the_view_explains_the_wait(web, crawl):
     web.sites["a.test"] = tree(5)

@@ -77,6 +77,7 @@ IMAGES = {
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.usefixtures("no_tdmrep")
 async def test_image_stores_images_from_any_host_and_none_of_that_hosts_pages(web, crawl, gallery, workers):
     await crawl.run(web.url("a.test"), profile="image", workers=workers)
     assert stored(crawl) == IMAGES
@@ -131,6 +132,7 @@ async def test_switching_profile_judges_robots_and_noindex_under_the_new_tokens(
     assert "Mobile" in web.hits(target="/a")[0].headers["user-agent"]
 
 
+@pytest.mark.usefixtures("no_tdmrep")
 async def test_news_comes_first_and_from_the_newest(web, crawl):
     def story(target, date):
         return f"<url><loc>{target}</loc><n:news><n:publication><n:name>N</n:name></n:publication><n:publication_date>{date}</n:publication_date></n:news></url>"

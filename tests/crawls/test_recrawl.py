@@ -5,28 +5,13 @@ import json
 import sqlite3
 import time
 from contextlib import closing
-from hashlib import sha1
 
 import pytest
 
 from crawler import clock
 from crawler.insight.status import status
 from crawler.store.folder import Folder
-from tests.support.web import Reply, moved, page, sitemap, text, tree
-
-
-def validating(pages):
-    """A site that sends ETags, and honours them."""
-
-    def answer(hit):
-        if not isinstance(reply := pages.get(hit.target), Reply) or reply.status != 200:
-            return reply
-        etag = {"ETag": f'"{sha1(str(reply.body).encode()).hexdigest()}"'}
-        if hit.headers.get("if-none-match") == etag["ETag"]:
-            return Reply(status=304, type=None, headers={"Content-Length": None})
-        return Reply(reply.body, 200, reply.type, reply.headers | etag)
-
-    return answer
+from tests.support.web import Reply, moved, page, sitemap, text, tree, validating
 
 
 async def recrawl(web, crawl, **how):

@@ -35,6 +35,7 @@ def conversions(crawl):
     return [record for record in crawl.records() if record.type == "conversion"]
 
 
+@pytest.mark.usefixtures("no_tdmrep")
 async def test_a_vue_app_is_crawled_through_the_gate_by_two_workers(web, crawl, chromium):
     assert domains.owner("a.test", 2) != domains.owner("libs.test", 2)
     shell = app("", web.url("libs.test", "/vue"), "/private/spy.js", "/shop.js")

@@ -48,6 +48,7 @@ def test_include_narrows_the_scope_but_the_seed_is_still_read(web, crawl):
 
 
 @pytest.mark.parametrize("workers", [1, 3])
+@pytest.mark.usefixtures("no_tdmrep")
 def test_a_seed_that_moves_takes_the_scope_along_but_not_to_a_whole_network(web, crawl, workers):
     web.sites["a.test"] = {"/": moved(web.url("b.test"))}
     web.sites["b.test"] = {"/": page("/1", "/out"), "/1": page(), "/out": moved(web.url("d.test"))}
@@ -78,6 +79,7 @@ def test_seeds_that_meet_on_their_way_are_both_accounted_for(web, crawl):
 
 
 @pytest.mark.parametrize("workers", [1, 3])
+@pytest.mark.usefixtures("no_tdmrep")
 def test_max_pages_is_exact_and_counts_the_crawls_whole_life(web, crawl, workers):
     hosts = [f"site{n}.test" for n in range(12)]
     web.sites |= dict.fromkeys(hosts, tree(10) | {"/2": None})
@@ -134,6 +136,7 @@ def test_sitemaps_of_every_form_are_read_and_take_one_turn_in_five(web, crawl):
     assert crawl.pages()[at("/only0")].lastmod == "2026-01-02"
 
 
+@pytest.mark.usefixtures("no_tdmrep")
 def test_a_seed_may_be_a_sitemap(web, crawl):
     web.sites["a.test"] = {"/list": sitemap(web.url("a.test", "/1")), "/1": page()}
     crawl.fast(web.url("a.test", "/list"))

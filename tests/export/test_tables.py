@@ -47,8 +47,8 @@ def test_links_have_anchors_and_include_a_noindex_pages(view, url):
         (home, other, "=1+1", True),
         (url("a.test", "/hidden"), "http://secret.test/", "link", False),
         (url("a.test", "/latin"), url("a.test", "/oak"), "Chêne", False),
-        (url("a.test", "/bomb"), url("a.test", "/oak"), "", False),
     } <= set(found)
+    assert [link.anchor[:12] for link in found if link.source == url("a.test", "/bomb")] == ["Never closed"]
     assert len([link for link in found if link.source == home]) == 16  # All but "#top".
 
 

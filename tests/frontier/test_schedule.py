@@ -31,7 +31,7 @@ class Simulation:
         self.state.origins.deactivate_all()
         self.answers = []
         self.frontier = Frontier(
-            layers.combine(layers.of_call(settings=layers.assigned(assignments))),
+            layers.combine(layers.of_call(settings=layers.assigned(["robots.tdmrep=false", *assignments]))),
             self.state,
             self.answers.append,
         )

@@ -14,7 +14,7 @@ def _change(crawl, statement, *values):
 
 
 @pytest.fixture
-async def crawled(web, crawl):
+async def crawled(web, no_tdmrep, crawl):
     rules = "User-agent: *\nDisallow: /secret\nCrawl-delay: 0.05"
     web.sites["a.test"] = tree(4) | {"/robots.txt": moved("/rules"), "/rules": text(rules)}
     web.sites["a.test"]["/1"] = page("/secret", web.url("www.a.test"), headers={"Retry-After": "0.2"})

@@ -1,6 +1,6 @@
 import pytest
 
-from crawler.policy import media, screening
+from crawler.policy import actions, media
 
 ACTIONS = """/login /account/logout/ /users/sign_in?next=/ /wp-login.php /blog/wp-login.php /register /cart/add?id=1
     /shop?add-to-cart=7 /post?replytocom=9 /index.php?action=delete&id=1 /items/7/delete /delete/7 /Login.aspx
@@ -11,12 +11,12 @@ PAGES = """/ /blog/how-to-register /docs/login /wiki/Delete /sql-delete.html /lo
 
 @pytest.mark.parametrize("target", ACTIONS.split())
 def test_links_that_act(target):
-    assert screening.acts(target)
+    assert actions.acts(target)
 
 
 @pytest.mark.parametrize("target", PAGES.split())
 def test_pages_about_acting(target):
-    assert not screening.acts(target)
+    assert not actions.acts(target)
 
 
 @pytest.mark.parametrize(

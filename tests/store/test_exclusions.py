@@ -13,7 +13,7 @@ from crawler.store.folder import Folder
         ("example.org", "a.b.example.org", None, True),
         ("example.org", "notexample.org", None, False),
         ("blog.example.org", "example.org", None, False),
-        ('"https://WWW.Example.org.:8080/about",', "example.org", None, True),
+        ('"https://WWW.Example.org.:8080/",', "example.org", None, True),
         ("bücher.example # in May", "xn--bcher-kva.example", None, True),
         ("github.io", "oak.github.io", None, True),
         ("192.0.2.7", "example.org", "::ffff:192.0.2.7", True),

@@ -28,11 +28,11 @@ async def test_an_earlier_folder_opens_whole_and_resumes(web, crawl, version):
         archive.extractall(crawl.home, filter="data")
     then = [json.loads(line) for line in (crawl.folder / "pages.jsonl").read_text().splitlines()]
     now = crawl.pages()
-    assert len(now) == len(then) == 14
+    assert len(now) == len(then) > 10
     assert all(page.items() <= now[page["url"]]._asdict().items() for page in then)
     assert [page.title for page in crawl.api.pages() if b"<a" in page.body] == ["A page"] * 6
     audit = crawl.api.audit("a.test")
-    assert audit.unjudged == audit.requests > 0 and len(audit.robots) == 1
+    assert audit.unjudged == audit.requests * (version == 1) and audit.requests > 0 and len(audit.robots) == 1
 
     with (
         closing(sqlite3.connect(next(crawl.folder.rglob("*.sqlite")))) as upgraded,

@@ -13,6 +13,7 @@ import fastwarc.warc
 from warcio.archiveiterator import ArchiveIterator
 
 import crawler
+from crawler.export.log import log
 from crawler.export.pages import pages
 from crawler.store.folder import Folder
 from crawler.store.reading.view import opened
@@ -89,6 +90,13 @@ class Crawl:
     def pages(self):
         with self.view() as view:
             return {page.url: page for page in pages(view)}
+
+    def log(self):
+        with self.view() as view:
+            return list(log(view))
+
+    def export(self, what, *arguments, **how):
+        return [json.loads(line) for line in self("export", what, *arguments, **how).stdout.splitlines()]
 
     def outcomes(self):
         """By target, for a crawl of one host."""

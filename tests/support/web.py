@@ -9,6 +9,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from hashlib import sha1
 from itertools import pairwise
 
 import dnslib
@@ -70,6 +71,20 @@ def in_turn(*replies):
     return lambda hit: left.pop(0) if len(left) > 1 else left[0]
 
 
+def validating(pages):
+    """A site that sends ETags, and honours them."""
+
+    def answer(hit):
+        if not isinstance(reply := pages.get(hit.target), Reply) or reply.status != 200:
+            return reply
+        etag = {"ETag": f'"{sha1(str(reply.body).encode()).hexdigest()}"'}
+        if hit.headers.get("if-none-match") == etag["ETag"]:
+            return Reply(status=304, type=None, headers={"Content-Length": None})
+        return Reply(reply.body, 200, reply.type, reply.headers | etag)
+
+    return answer
+
+
 def tree(pages, fanout=3):
     """A site whose pages are /, /1, /2 and so on."""
     return {
@@ -95,6 +110,7 @@ class _Dns(asyncio.DatagramProtocol):
         name, kind = str(query.q.qname).rstrip(".").lower(), dnslib.QTYPE[query.q.qtype]
         self.web.lookups.append((name, kind))
         found = self.web.addresses_of(name)
+        found = found(kind) if callable(found) else found
         if found is None:
             return
         reply = query.reply()
@@ -117,17 +133,18 @@ class Web:
     def __init__(self, folder, addresses=ADDRESSES):
         self.addresses = addresses
         self.sites = {}
-        # To a list of addresses or PTR names, a DNS error code, or None for silence. Other sites are at 127.0.0.1.
+        # To a list of addresses or PTR names, a DNS error code, None for silence, or a function of the record
+        # type that gives one of those. Other sites are at 127.0.0.1.
         self.names = {}
         self.ttl = 300
         self.log = []
         self.lookups = []
         self.port = self.secure_port = self.dns_port = 0
-        self._authority = trustme.CA()
+        self.authority = trustme.CA()
         self.ca_file = folder / "ca.pem"
-        self._authority.cert_pem.write_to_path(self.ca_file)
+        self.authority.cert_pem.write_to_path(self.ca_file)
         self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        self._authority.issue_cert("a.test", "b.test", "*.a.test", "localhost").configure_cert(self.tls)
+        self.authority.issue_cert("a.test", "b.test", "*.a.test", "localhost").configure_cert(self.tls)
         self._servers, self._writers, self._dns = [], set(), None
         self.connections = 0
         self._loop = asyncio.new_event_loop()
@@ -178,6 +195,13 @@ class Web:
 
         self.port = self._call(listen(self.port, None))
         self.secure_port = self._call(listen(self.secure_port, self.tls))
+
+    def serve_tls(self, context, addresses, port=0):
+        """Another HTTPS server for the same sites. Returns its port."""
+        for address in addresses:
+            self._servers.append(self._call(asyncio.start_server(self._serve, address, port, ssl=context)))
+            port = self._servers[-1].sockets[0].getsockname()[1]
+        return port
 
     def stop_http(self):
         async def stop():

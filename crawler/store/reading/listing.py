@@ -23,11 +23,12 @@ _STANDING = """coalesce(urls.outcome, origins.state),
                iif(urls.outcome IS NULL AND origins.state != 'queued', origins.detail, urls.detail)"""
 _LATEST = "iif(renderings.archive, renderings.{0}, requests.{0})".format
 _PENDING = "FROM renderings AS marks WHERE marks.url = urls.id AND marks.pending"
+_IN_TDMREP = "origins.tdmrep IS NOT NULL AND status IS NOT NULL AND in_tdmrep(origins.tdmrep, urls.target)"
 _PAGE = f"""origins.url || urls.target, sources.seed, origins.host, {_STANDING}, status, started, content_type,
             {_SIZE}, truncated, depth, via, {_LATEST("title")}, {_LATEST("language")}, {_LATEST("canonical")},
             digest, lastmod, requests.reserved, {_CONTENT},
             iif(renderings.url, renderings.outcome, (SELECT 'pending' {_PENDING})), renderings.detail,
-            renderings.reserved, address"""
+            trim(coalesce(renderings.reserved, '') || iif({_IN_TDMREP}, ' tdm', '')), address"""
 
 
 def _condition(selection: Selection, url: str) -> tuple[str, list[object]]:
@@ -154,3 +155,19 @@ def roots(shard: Shard, selection: Selection, size: int = 5000) -> Iterator[list
     while rows := shard.rows(query, *values, *after, size):
         after = rows[-1][:3]
         yield [row[1:] for row in rows]
+
+
+def archived_requests(shard: Shard, bounds: Bounds) -> list[Any]:
+    """The URL and the place of each request's record."""
+    query = """SELECT url, name, offset, requests.length FROM requests CROSS JOIN archives
+               ON archives.id = archive
+               WHERE requests.id > ? AND requests.id <= ?"""
+    return shard.rows(query, *bounds)
+
+
+def archived_renderings(shard: Shard, bounds: Bounds) -> list[Any]:
+    query = """SELECT origins.url || target, name, offset, renderings.length
+               FROM renderings CROSS JOIN archives ON archives.id = archive
+               CROSS JOIN urls ON urls.id = renderings.url CROSS JOIN origins ON origins.id = urls.origin
+               WHERE renderings.url > ? AND renderings.url <= ?"""
+    return shard.rows(query, *bounds)

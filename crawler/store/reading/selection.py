@@ -5,6 +5,12 @@ from typing import NamedTuple
 
 from crawler.policy.domains import is_within
 
+_ORIGIN_LENGTH = "7 + instr(substr(requests.url, 9), '/')"
+# A site's file may have been read after the page was.
+_IN_TDMREP = f"""EXISTS (SELECT 1 FROM origins AS its WHERE its.url = substr(requests.url, 1, {_ORIGIN_LENGTH})
+                         AND its.tdmrep IS NOT NULL
+                         AND in_tdmrep(its.tdmrep, substr(requests.url, 1 + {_ORIGIN_LENGTH})))"""
+
 
 class Selection(NamedTuple):
     """Every filter that is given must pass. Within one, any value will do."""
@@ -32,7 +38,7 @@ class Selection(NamedTuple):
                 terms.append(f"requests.started {term} ?")
                 values.append(time)
         if self.unreserved:
-            terms.append("requests.reserved IS NULL")
+            terms.append(f"requests.reserved IS NULL AND NOT {_IN_TDMREP}")
         return " AND ".join(terms), values
 
     def covers(self, host: str) -> bool:

@@ -1,8 +1,12 @@
-"""Where one shard stands. Nothing here takes longer as URLs are added, only as hosts and seeds are."""
+"""Where one shard stands.
 
+Its cost follows the number of hosts, seeds and URLs in trouble, not that of all URLs.
+"""
+
+from collections import Counter
 from typing import Any
 
-from crawler.model import LIMITS
+from crawler.model import LIMITS, Shortfall
 from crawler.policy.politeness import SLOW_ANSWER
 from crawler.store.reading.view import Shard
 
@@ -23,7 +27,8 @@ _SEEDS = f"""
                    SELECT 1 FROM urls INDEXED BY urls_unfetched
                    WHERE outcome != 'fetched' AND origin = origins.id
                      AND outcome IN (SELECT outcome FROM tally WHERE tally.urls > 0 AND outcome IN ({_LIMITS}))
-               )) AS held
+               )) AS held,
+               max(waiting > 0 AND state = 'excluded') AS excluded
         FROM origins WHERE slot IN (SELECT slot FROM chosen) AND site IN (SELECT site FROM chosen) GROUP BY site
     ), ends AS (
         SELECT seed, chosen.url, chosen.site, coalesce(urls.outcome, state) AS outcome,
@@ -44,6 +49,17 @@ def truncated(shard: Shard, cap: int) -> int:
     query = """SELECT count(DISTINCT url) FROM requests
                WHERE truncated = 'length' AND outcome = 'fetched' AND max(received, coalesce(size, 0)) >= ?"""
     return int(shard.rows(query, cap)[0][0])
+
+
+def shortfalls(shard: Shard) -> Counter[Shortfall]:
+    """URLs that may have led to fewer pages than they could have, by cause."""
+    query = """SELECT iif(renderings.url, shortfall & ~?, shortfall), count(*)
+               FROM urls INDEXED BY urls_short LEFT JOIN renderings ON renderings.url = urls.id
+               WHERE shortfall AND urls.outcome IS NOT NULL GROUP BY 1"""
+    counts: Counter[Shortfall] = Counter()
+    for bits, urls in shard.rows(query, int(Shortfall.NEEDS_RENDERING)):
+        counts.update(dict.fromkeys(Shortfall(bits), urls))
+    return counts
 
 
 def archives(shard: Shard) -> dict[str, int]:
@@ -75,7 +91,7 @@ def seed_totals(shard: Shard) -> tuple[int, ...]:
 
 def seed_troubles(shard: Shard, one_in: int) -> tuple[int, ...]:
     """Of a sample of the seeds: its size, and those that gave nothing, are parked and are cut short."""
-    query = """SELECT count(*), total(barren), total(parked > 0), total(queued OR held)
+    query = """SELECT count(*), total(barren), total(parked > 0), total(queued OR held OR excluded)
                FROM ends LEFT JOIN work USING (site)"""
     return tuple(map(int, shard.rows(_SEEDS + query, one_in, -1)[0]))
 
@@ -88,7 +104,7 @@ def barren_seeds(shard: Shard, one_in: int, most: int) -> list[tuple[str, str, s
 
 def coverage(shard: Shard, most: int) -> list[Any]:
     query = """SELECT seed, url, outcome, detail, barren, ends.site, coalesce(pages, 0),
-                      coalesce(queued, 0), coalesce(parked, 0), coalesce(held, 0)
+                      coalesce(queued, 0), coalesce(parked, 0), coalesce(held, 0), coalesce(excluded, 0)
                FROM ends LEFT JOIN work USING (site) LEFT JOIN sites ON name = ends.site"""
     return shard.rows(_SEEDS + query, 1, most)
 

@@ -4,10 +4,11 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from crawler.model import FAILURES, Kind
+from crawler.model import FAILURES, Kind, Outcome
 from crawler.store.reading.view import Shard
 
 _FAILURES = ", ".join(f"'{outcome}'" for outcome in FAILURES)
+_DEAD = ", ".join(f"'{outcome}'" for outcome in FAILURES - {Outcome.CHALLENGED})
 
 
 def last_request(shard: Shard) -> int:
@@ -46,8 +47,11 @@ def origin_counts(shard: Shard, origin: int) -> tuple[int, int, int]:
 
 
 def broken(shard: Shard, outcome: str, most: int) -> list[tuple[str, str | None, str]]:
-    """Links that failed in one way, alone or with their whole origin: the URL, the detail, and a holder."""
-    linked = f"CROSS JOIN sources ON sources.id = source WHERE kind = {Kind.LINK:d} AND via IS NOT NULL"
+    """Links and media that failed in one way, alone or with their whole origin: the URL, the
+    detail, and a holder.
+    """
+    linked = f"""CROSS JOIN sources ON sources.id = source
+                 WHERE kind IN ({Kind.LINK:d}, {Kind.MEDIA:d}) AND via IS NOT NULL"""
     query = f"""
         SELECT url || target, urls.detail, via
         FROM urls INDEXED BY urls_unfetched CROSS JOIN origins ON origins.id = origin
@@ -55,5 +59,6 @@ def broken(shard: Shard, outcome: str, most: int) -> list[tuple[str, str | None,
         UNION ALL SELECT url || target, origins.detail, via
         FROM origins CROSS JOIN urls INDEXED BY urls_queue ON origins.id = origin
         {linked} AND state != 'queued' AND state = ?1 AND outcome IS NULL
+        AND (state != 'parked' OR robots_failure IN ({_DEAD}) AND robots IS NULL OR failing_since IS NOT NULL)
         LIMIT ?2"""
     return shard.rows(query, outcome, most)

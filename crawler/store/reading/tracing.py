@@ -46,6 +46,7 @@ class Request(NamedTuple):
     received: int
     wait: float | None
     for_robots: bool
+    clock_step: float | None
 
 
 class Reading(NamedTuple):

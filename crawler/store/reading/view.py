@@ -12,7 +12,7 @@ from crawler.config.settings import Settings
 from crawler.errors import Away
 from crawler.policy import domains
 from crawler.policy.exclusions import Entry, Exclusions
-from crawler.store import archive, database, exclusions, upgrade
+from crawler.store import archive, database, exclusions, upgrade, warc
 from crawler.store.folder import Folder, Manifest
 from crawler.store.shards import at_each, own_database
 
@@ -31,6 +31,15 @@ class Shard(Protocol):
     def members(self, places: Sequence[Place]) -> list[bytes | None]:
         """Records, for `warc.parse`. None for one whose file has been moved away."""
 
+    def are_sound(self, records: Sequence[tuple[str, str, int, int]]) -> list[bool | None]:
+        """For each URL and place: is its whole record there? None if the file has been moved away."""
+
+    def is_valid_file(self, name: str) -> bool | None:
+        """Is a finished archive whole gzip from end to end?
+
+        None if it is unfinished, or has been moved away.
+        """
+
     def disk(self) -> Disk: ...
 
     def now(self) -> float:
@@ -41,6 +50,8 @@ class LocalShard:
     def __init__(self, folder: Folder, manifest: Manifest, shard: int) -> None:
         self._root = folder.path
         self._path = own_database(folder, manifest, shard)
+        if manifest.nodes:
+            upgrade.shard(self._path)
         self._db = database.open_for_reading(self._path)
 
     def rows(self, query: str, *values: object) -> list[Any]:
@@ -48,6 +59,17 @@ class LocalShard:
 
     def members(self, places: Sequence[Place]) -> list[bytes | None]:
         return archive.members(self._root, places)
+
+    def are_sound(self, records: Sequence[tuple[str, str, int, int]]) -> list[bool | None]:
+        members = ((record[0], self.members([record[1:]])[0]) for record in records)
+        return [None if member is None else warc.is_sound(member, url) for url, member in members]
+
+    def is_valid_file(self, name: str) -> bool | None:
+        if not (self._root / name).exists() or not self.rows(
+            "SELECT 1 FROM archives WHERE name = ? AND closed", name
+        ):
+            return None
+        return archive.is_valid(self._root / name)
 
     def disk(self) -> Disk:
         files = self._path.parent.glob(self._path.name + "*")
