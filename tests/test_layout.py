@@ -1,7 +1,7 @@
 import ast
 from pathlib import Path
 
-ORDER = """clock errors disk memo memory model config policy extract sandbox net render store frontier shard run
+ORDER = """clock errors disk memo memory model config policy sandbox extract net render store frontier shard run
            insight identity export report api cli""".split()  # noqa: SIM905
 
 

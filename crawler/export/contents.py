@@ -1,5 +1,6 @@
 """Reading pages again, from the archive and in the sandbox."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import groupby
@@ -11,10 +12,12 @@ from crawler.export.account import Account
 from crawler.export.readings import Lack, Reading
 from crawler.extract.documents import Options
 from crawler.policy import urls
-from crawler.sandbox.crew import BATCH_BYTES, Crew, Order
+from crawler.sandbox.blocking import BATCH_BYTES, BlockingPool
+from crawler.sandbox.tasks import Exhausted, Task, TaskFailed
 from crawler.store.reading.view import Place, View
 
 _MOST_IN_BATCH = 200
+_log = logging.getLogger("crawler")
 
 
 class Archived(Protocol):
@@ -50,27 +53,29 @@ class Contents:
         # An earlier run may have had a larger cap than the latest.
         cap = max(settings.fetch.max_size, DEFAULTS.fetch.max_size)
         self._options = Options(settings.agent.tokens, settings.fetch.types, cap, True, True)
-        self._crew = Crew(memory=25 * cap)
+        self._pool = BlockingPool(readings.prepare, memory=25 * cap)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._crew.close()
+        self._pool.close()
 
     def read(self, reading: Reading[T], pages: Iterable[P]) -> Iterator[tuple[P, T]]:
         """Lazily, and in order. A page that cannot be read is left out, and goes into the account."""
-        batches = (list(self._orders(reading, batch)) for batch in _batches(pages))
-        for page, (value, streamed) in self._crew.read(batches):
-            if value is None:
+        batches = (list(self._tasks(reading, batch)) for batch in _batches(pages))
+        for page, ending in self._pool.run(batches):
+            if isinstance(ending, TaskFailed):
+                _log.warning("Amble failed on %s, which is a fault in Amble:\n%s", page.url, ending)
+            if isinstance(ending, Exhausted | TaskFailed) or ending.value is None:
                 self._account.unreadable += 1
-            elif value is Lack.BODY:
+            elif ending.value is Lack.BODY:
                 self._account.bodiless += 1
             else:
-                self._account.streamed += streamed
-                yield page, value
+                self._account.streamed += ending.streamed
+                yield page, ending.value
 
-    def _orders(self, reading: Reading[T], pages: list[P]) -> Iterator[tuple[P, Order]]:
+    def _tasks(self, reading: Reading[T], pages: list[P]) -> Iterator[tuple[P, Task]]:
         placed = [(page, place) for page in pages if (place := _place(page))]
         self._account.unreadable += len(pages) - len(placed)
         for host, group in groupby(placed, key=lambda each: urls.host_of(each[0].url)):
@@ -82,8 +87,11 @@ class Contents:
                 options = self._options
                 if (page.size or 0) > options.max_size:
                     options = options._replace(max_size=page.size)
-                job = partial(readings.read, reading, options, page.url)
-                yield page, Order(job, member, page.size or 0, urls.split(page.url)[0])
+                function, size = partial(readings.read, reading, options, page.url), page.size or 0
+                yield (
+                    page,
+                    Task(function, partial(bytes, member), size, urls.split(page.url)[0], 0.5 + size / 2e6),
+                )
 
 
 def _batches(pages: Iterable[P]) -> Iterator[list[P]]:

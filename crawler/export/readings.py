@@ -9,6 +9,7 @@ from crawler.extract import decoding, documents, text
 from crawler.extract.documents import Job, Options
 from crawler.extract.inflate import CodingError, inflate
 from crawler.model import Response
+from crawler.sandbox.tasks import Mode
 from crawler.store import warc
 
 T = TypeVar("T")
@@ -23,9 +24,13 @@ class Lack(Enum):
 Reading = Callable[[Options, str, warc.Stored, bool], T | Lack]
 
 
-def read(reading: Reading[T], options: Options, url: str, member: bytes, *, streaming: bool) -> T | Lack | None:
+def prepare() -> None:
+    """Unpickling this function imports the module, which is all that a new child needs."""
+
+
+def read(reading: Reading[T], options: Options, url: str, member: bytes, mode: Mode) -> T | Lack | None:
     try:
-        return reading(options, url, warc.parse(member), streaming)
+        return reading(options, url, warc.parse(member), mode.streaming)
     except (warc.Damaged, CodingError):
         return None
 

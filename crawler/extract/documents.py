@@ -15,6 +15,7 @@ from crawler.extract.seen import Seen
 from crawler.extract.text import needs_rendering
 from crawler.model import Response, Shortfall, media_type
 from crawler.policy import challenges, cookies, directives, media, reservations
+from crawler.sandbox.tasks import TooLarge
 
 _BATCH = 1000
 _MANY_TAGS = 30_000  # Building a tree can take time in the square of this.
@@ -85,10 +86,6 @@ class Document(NamedTuple):
     to_render: bool = False
     media_type: str | None = None  # What it is, whatever it was sent as.
     shortfall: Shortfall = Shortfall.NONE
-
-
-class TooLarge(Exception):
-    """The document is for a reader that has more room."""
 
 
 class Reader:

@@ -28,3 +28,6 @@ class Seen:
                 table[code & mask] = code
                 new.append(text)
         return new
+
+    def clear(self) -> None:
+        self._table.cast("B")[:] = bytes(self._table.nbytes)

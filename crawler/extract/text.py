@@ -14,10 +14,13 @@ _LITTLE = 100  # Characters: room for "Loading…" and a copyright line.
 def main_text(html: bytes) -> str:
     """Without menus, footers and the like. It needs the `export` extra."""
     from resiliparse.extract.html2text import extract_plain_text
+    from resiliparse.parse.html import HTMLTree
 
-    text: str = extract_plain_text(
-        html.decode(errors="replace"), main_content=True, alt_texts=False, list_bullets=False
-    )
+    try:
+        tree = HTMLTree.parse(html.decode(errors="replace"))
+    except Exception as error:  # Any markup parses, given the memory.
+        raise MemoryError from error
+    text: str = extract_plain_text(tree, main_content=True, alt_texts=False, list_bullets=False)
     return text.strip()
 
 

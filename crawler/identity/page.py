@@ -25,6 +25,7 @@ def render(settings: Settings, domain: str | None, networks: Sequence[Network], 
     return environment.from_string(Path(__file__).with_name("page.html.j2").read_text("utf-8")).render(
         dict(settings),
         BOT=BOT,
+        reads_tdmrep=settings.reads_tdmrep,
         WARM_UP=WARM_UP,
         name=settings.agent.names[0],
         usual=usual,

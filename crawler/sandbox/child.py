@@ -5,12 +5,17 @@ import resource
 import signal
 import socket
 import sys
+import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from selectolax.lexbor import SelectolaxError
+
 from crawler import memory
 from crawler.sandbox import frames
+from crawler.sandbox.tasks import Mode, Reply, TooLarge
 
 
 def _limit_memory(room: int) -> None:
@@ -21,13 +26,17 @@ def _limit_memory(room: int) -> None:
             resource.setrlimit(resource.RLIMIT_AS, (size + room, hard))
 
 
-def _bounded(read: Callable[..., object], job: object, body: bytes, streaming: bool, seconds: float) -> object:
+def _run(function: Callable[[bytes, Mode], object], body: bytes, mode: Mode, seconds: float) -> Reply:
+    began = time.process_time()
     signal.setitimer(signal.ITIMER_PROF, seconds)  # No handler: C code would never get to run one.
     try:
-        return read(job, body, streaming=streaming)
-    except BaseException:
-        # The seen table may hold links that will never be reported, and the heap may be huge.
-        os._exit(1)
+        return Reply(function(body, mode), time.process_time() - began)
+    except TooLarge:
+        return Reply(None, 0, too_large=True)
+    except (MemoryError, SelectolaxError):  # That is how the tree parser runs out of memory.
+        os._exit(1)  # The heap may be huge.
+    except Exception:
+        return Reply(None, 0, traceback=traceback.format_exc())
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
 
@@ -39,17 +48,18 @@ def main() -> None:
         parent.makefile("rb") as inbox,
         suppress(EOFError, OSError, MemoryError),
     ):
-        make, room = frames.read(inbox)
-        read = make()
+        prepare, room, niceness = frames.read(inbox)
+        prepare()
+        os.nice(niceness)
         memory.tune()
         _limit_memory(room)
         parent.sendall(frames.pack("ready"))
         while True:
-            documents = []
-            for place, entry in enumerate(frames.read(inbox)):
-                os.pwrite(1, place.to_bytes(4), 0)  # If we die, this says of what. It wakes nobody.
-                documents.append(_bounded(read, *entry))
-            parent.sendall(frames.pack(documents))
+            replies = []
+            for position, task in enumerate(frames.read(inbox)):
+                os.pwrite(1, position.to_bytes(4), 0)  # If we die, this says of what. It wakes nobody.
+                replies.append(_run(*task))
+            parent.sendall(frames.pack(replies))
 
 
 if __name__ == "__main__":

@@ -1,74 +1,81 @@
-"""Reading documents in two parser processes, so that no page can stall or crash the crawl.
+"""The pool of parser processes. No document can stall or crash whoever waits for it.
 
-Ordinary pages go through the quick lane in batches. The slow lane takes, one at a time and at a lower priority,
-whatever is large. A page that kills the tree parser in either is read by the streaming parser in the slow
-lane, and so are the later pages of its origin.
+A task has up to three attempts, and each has more room than the one before:
+
+1. In the quick worker, if the pool has one. That takes only small documents of origins that have been cheap.
+2. In a roomy worker.
+3. In a roomy worker again, with the streaming parser.
 """
 
-import os
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from crawler.extract.documents import Document, Job, Options, Reader, TooLarge
-from crawler.extract.seen import Seen
 from crawler.memo import Memo
-from crawler.policy import urls
-from crawler.sandbox.lane import STREAMING_SECONDS, Died, Lane
+from crawler.sandbox.tasks import Exhausted, Mode, Reply, Task, TaskFailed
+from crawler.sandbox.worker import Plan, Worker
 
-_SMALL = 1_500_000  # Inflated. Under a tenth of a second for an honest page.
-_BATCH_BYTES = 1_000_000
-_QUICK_SECONDS = 0.3
-_SLOW_SECONDS = 2.0
-_SLOW_NICENESS = 5
-
-
-def _reading(options: Options, largest: int | None, seen_bits: int) -> Callable[..., Document | None]:
-    """Called in the child."""
-    reader = Reader(options, Seen(seen_bits), largest=largest)
-    if largest is None:
-        os.nice(_SLOW_NICENESS)
-
-    def read(job: Job, body: bytes, *, streaming: bool) -> Document | None:
-        try:
-            return reader.read(job, body, streaming=streaming)
-        except TooLarge:
-            return None
-
-    return read
+STREAMING_SECONDS = 30.0
+_SMALL = 1_500_000  # Inflated.
+_QUICK_SECONDS = 0.15
+_COSTLY_SECONDS = 0.025  # Ten times what an ordinary page takes.
+_ROOMY_SECONDS = 2.0
+_FEW_TASKS = 16
+_MOST_DEATHS = 3  # After an origin's documents have killed the tree parser so often, it is spared the rest.
 
 
-class Parsers:
-    def __init__(self, options: Options, folder: Path) -> None:
-        room = max(160_000_000, 10 * options.max_size)
-        self._quick = Lane(
-            partial(_reading, options, _SMALL, 22), folder, memory=64_000_000, batch=_BATCH_BYTES, wary=True
-        )
-        self._slow = Lane(partial(_reading, options, None, 18), folder, memory=room, batch=0, wary=True)
-        self._hostile: Memo[str, bool] = Memo(10_000)
+class Done(NamedTuple):
+    value: Any
+    streamed: bool = False  # The tree parser could not read the document.
+
+
+class Pool:
+    """Owns the workers, and what it has learnt of the cost of each origin's documents."""
+
+    def __init__(self, roomy: Sequence[Plan], quick: Plan | None = None, folder: Path | None = None) -> None:
+        self._roomy = [Worker(plan, folder) for plan in roomy]
+        self._quick = quick and Worker(quick, folder)
+        self._costly: Memo[str, bool] = Memo(50_000)
+        self._deaths: Memo[str, int] = Memo(10_000)
 
     @property
     def backlog(self) -> int:
-        """Ordinary pages that wait. The slow lane holds up nobody but its own hosts."""
-        return len(self._quick.waiting)
+        """Ordinary documents that wait. The roomy workers hold up nobody but their own origins."""
+        return self._quick.load if self._quick else 0
 
-    async def read(self, job: Job, size: int, body: Callable[[], bytes]) -> Document | None:
-        """None if neither parser could read the document within its bounds."""
-        origin = urls.split(job.url)[0]
-        quick = _QUICK_SECONDS * (3 if job.compare else 1)  # A gist costs more than the links do.
-        if not self._hostile.get(origin):
+    async def run(self, task: Task) -> Done:
+        """Raises Exhausted if no attempt kept within its bounds, and TaskFailed if the task itself raised."""
+        if self._quick and task.size < _SMALL and not self._costly.get(task.origin):
             try:
-                if size < _SMALL and (document := await self._quick.read(job, size, body, quick)):
-                    return document
-                seconds = STREAMING_SECONDS if job.as_sitemap or job.compare else _SLOW_SECONDS
-                return await self._slow.read(job, size, body, seconds)
-            except Died:
-                self._hostile.put(origin, True)
-        try:
-            return await self._slow.read(job, size, body, STREAMING_SECONDS, streaming=True)
-        except Died:
-            return None
+                reply = await self._quick.run(task, Mode(largest=_SMALL), _QUICK_SECONDS * task.effort)
+            except Exhausted:
+                self._costly.put(task.origin, True)
+            else:
+                if not reply.too_large:
+                    return Done(self._value(task, reply))
+        if (deaths := self._deaths.get(task.origin) or 0) < _MOST_DEATHS:
+            with suppress(Exhausted):
+                seconds = min(_ROOMY_SECONDS * task.effort, STREAMING_SECONDS)
+                return Done(self._value(task, await self._least_busy().run(task, Mode(), seconds)))
+            self._deaths.put(task.origin, max(deaths, self._deaths.get(task.origin) or 0) + 1)
+        reply = await self._least_busy().run(task, Mode(streaming=True), STREAMING_SECONDS)
+        return Done(self._value(task, reply), streamed=True)
+
+    def _least_busy(self) -> Worker:
+        """A few tasks are not worth the start of another child, so loads are compared in steps."""
+        return min(self._roomy, key=lambda worker: worker.load // _FEW_TASKS)
+
+    def _value(self, task: Task, reply: Reply) -> Any:
+        if reply.traceback is not None:
+            raise TaskFailed(reply.traceback)
+        if reply.seconds > _COSTLY_SECONDS * task.effort or self._deaths.get(task.origin):
+            self._costly.put(task.origin, True)
+        elif self._costly.get(task.origin):
+            self._costly.drop(task.origin)
+        return reply.value
 
     def close(self) -> None:
-        self._quick.close()
-        self._slow.close()
+        for worker in (*self._roomy, self._quick):
+            if worker is not None:
+                worker.close()

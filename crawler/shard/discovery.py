@@ -7,10 +7,10 @@ from collections.abc import Callable
 from crawler import clock
 from crawler.config.settings import Settings
 from crawler.extract.documents import Document, Job, Options
+from crawler.extract.parsers import Parsers
 from crawler.frontier.intake import Intake
 from crawler.model import Kind, Links, Outcome, Response, Visit
 from crawler.policy import answers, media, news
-from crawler.sandbox.pool import Parsers
 from crawler.store import warc
 from crawler.store.log import Past
 from crawler.store.state import State
@@ -49,7 +49,8 @@ class Discovery:
     async def read(self, visit: Visit, job: Job, size: int, body: Callable[[], bytes]) -> Document | None:
         if self._intake.minds_depth:
             job = job._replace(context=visit.depth)
-        return await self.parsers.read(job, size, body)
+        document = await self.parsers.read(job, size, body)
+        return None if document.form == "unread" else document
 
     async def gist(self, visit: Visit, response: Response, body: bytes) -> bytes | None:
         """Of a page's earlier version."""

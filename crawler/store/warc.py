@@ -13,6 +13,7 @@ from crawler.model import Exchange, Response
 
 LINKS_TYPE = "application/x-ndjson"  # Each line is [target, anchor, nofollow].
 _RESPONSE = "application/http; msgtype=response"
+_FIELDS = "application/warc-fields"  # Replay tools leave a record of this type out of their indexes.
 _RENDERED = "text/html; charset=utf-8"
 _GZIP = 31
 _LONGEST_HEAD = 20_000  # It may hold two URLs.
@@ -63,7 +64,7 @@ def _stored(data: bytes) -> bytes:
 def warcinfo(filename: str, at: float, about: dict[str, str]) -> bytes:
     block = "".join(f"{name}: {value}\r\n" for name, value in about.items()).encode()
     fields = f"WARC-Date: {timestamp(at)}\r\nWARC-Filename: {filename}\r\n"
-    return _record("warcinfo", _new_id(), fields, "application/warc-fields", block)
+    return _record("warcinfo", _new_id(), fields, _FIELDS, block)
 
 
 def _about(exchange: Exchange) -> str:
@@ -126,7 +127,8 @@ def revisit(exchange: Exchange, response: Response, original: Original) -> tuple
     request, headers = _request(about, response, record_id), _http(response, b"")
     if response.status == 304:
         concurrent = f"{about}WARC-Concurrent-To: {record_id}\r\n"
-        request, headers = request + _record("metadata", _new_id(), concurrent, "text/plain", headers), b""
+        block = b"Status-Line: " + headers
+        request, headers = request + _record("metadata", _new_id(), concurrent, _FIELDS, block), b""
     return request, _record("revisit", record_id, fields, _RESPONSE, headers)
 
 

@@ -26,7 +26,9 @@ async def test_the_latest_capture_of_an_unchanged_page_has_no_304_for_a_replay_t
         revisit = next(ArchiveIterator(file))
     assert (revisit.rec_type, revisit.length, revisit.http_headers) == ("revisit", 0, None)
     assert any(
-        record.type == "metadata" and record.body.startswith(b"HTTP/1.1 304") for record in crawl.records()
+        record.headers["Content-Type"] == "application/warc-fields"
+        and record.body.startswith(b"Status-Line: HTTP/1.1 304")
+        for record in crawl.records()
     )
 
 

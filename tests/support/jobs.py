@@ -1,7 +1,14 @@
-"""Work for a sandbox's child, which must be able to import it."""
+"""Tasks for the sandbox. A child imports them by name."""
 
 
-def echo(body, *, streaming):
-    if body == b"any bomb" or (body == b"tree bomb" and not streaming):
-        return bytes(200_000_000)
-    return body
+def nothing():
+    pass
+
+
+def act(body, mode):
+    if body == b"spin" or (body == b"deep" and not mode.streaming):
+        while True:
+            pass
+    if body == b"hoard":
+        return bytes(10**10)
+    return 1 / 0 if body == b"fault" else body.upper()

@@ -1,0 +1,65 @@
+"""Reading a crawl's documents in the sandbox."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from crawler.extract.documents import Document, Job, Options, Reader
+from crawler.extract.seen import Seen
+from crawler.policy import urls
+from crawler.sandbox.pool import Pool
+from crawler.sandbox.tasks import Exhausted, Mode, Task, TaskFailed, TooLarge
+from crawler.sandbox.worker import Plan
+
+_MOST_TRACEBACKS = 3
+_log = logging.getLogger("crawler")
+_in_child: list[tuple[Options, Seen]] = []
+
+
+def _prepare(options: Options, seen_bits: int) -> None:
+    _in_child.append((options, Seen(seen_bits)))
+
+
+def _read(job: Job, body: bytes, mode: Mode) -> Document:
+    options, seen = _in_child[0]
+    try:
+        return Reader(options, seen, largest=mode.largest).read(job, body, streaming=mode.streaming)
+    except Exception as error:
+        if not isinstance(error, TooLarge):
+            seen.clear()  # It may hold links that will never be reported.
+        raise
+
+
+class Parsers:
+    """Owns a shard's pool: a quick worker for ordinary pages, and a roomy one at a lower priority."""
+
+    def __init__(self, options: Options, folder: Path) -> None:
+        quick = Plan(partial(_prepare, options, 22), 64_000_000, batch_bytes=1_000_000, wary=True)
+        room = max(160_000_000, 10 * options.max_size)
+        roomy = Plan(partial(_prepare, options, 18), room, batch_bytes=0, niceness=5, wary=True)
+        self._pool = Pool([roomy], quick, folder)
+        self._tracebacks = 0
+
+    @property
+    def backlog(self) -> int:
+        return self._pool.backlog
+
+    async def read(self, job: Job, size: int, body: Callable[[], bytes]) -> Document:
+        effort = 15 if job.as_sitemap else 4 if job.compare else 1
+        task = Task(partial(_read, job), body, size, urls.split(job.url)[0], effort)
+        try:
+            document: Document = (await self._pool.run(task)).value
+        except Exhausted:
+            return Document("unread", detail="it took too much time or memory to parse")
+        except TaskFailed as failure:
+            self._tracebacks += 1
+            if self._tracebacks <= _MOST_TRACEBACKS:
+                _log.warning(
+                    "Amble failed on %s, which is a fault in Amble. The crawl goes on.\n%s", job.url, failure
+                )
+            return Document("unread", detail=f"the parser failed with {failure.summary}")
+        return document
+
+    def close(self) -> None:
+        self._pool.close()
