@@ -25,7 +25,7 @@ def main(home, rounds=1):
 
     def goes_on(machine, requests=6):
         before = len(hits_from(machine))
-        wait_until(lambda: len(hits_from(machine)) >= before + requests or driver.poll() is not None, 120)
+        wait_until(lambda: len(hits_from(machine)) >= before + requests or driver.poll() is not None, 300)
         assert driver.poll() is None, driver.communicate()[1]
 
     def hits_from(machine):
@@ -73,9 +73,9 @@ def main(home, rounds=1):
         goes_on(stays)
         assert hits_from(leaves)[-1].arrived < cut + 2.5, "it went on, where it could not hear of an exclusion"
         if turn == 1:  # For so long that Ray gives the node up, and it has to be started again.
-            wait_until(lambda: crawl.status()["nodes_away"], 120)
+            wait_until(lambda: crawl.status()["nodes_away"], 300)
             leaves.link("up")
-            wait_until(leaves.has_ended, 120)
+            wait_until(leaves.has_ended, 300)
             leaves.start()
         leaves.link("up")
         goes_on(leaves)

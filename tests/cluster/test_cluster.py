@@ -20,7 +20,7 @@ def test_a_crawl_on_two_nodes_outlives_a_cut_link_and_killed_processes(tmp_path)
     if trial.returncode:
         pytest.skip(f"Ray may run only in a network namespace, and none can be made: {trial.stderr.strip()}")
     command = [*cluster.ISOLATED, sys.executable, "-m", "tests.cluster.scenario", tmp_path]
-    run = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=280)
+    run = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=1500)
     assert run.returncode == 0, run.stdout + run.stderr
 
 

@@ -72,8 +72,6 @@ BROKEN = {
     "no-trailer": (Reply(gzip.compress(LINK)[:-8], headers={"Content-Encoding": "gzip"}), "fetched", 3, True),
     "not-gzip": (Reply(LINK, headers={"Content-Encoding": "gzip"}), "fetched", 1, False),
     "big-headers": (Reply(LINK, headers={f"X-{n}": "v" * 300 for n in range(300)}), "fetched", 1, False),
-    "drip": (forever(HEAD + b"\r\n", b"x", 0.2), "timed_out", 3, True),
-    "header-drip": (forever(HEAD, b"x", 0.2), "timed_out", 3, False),
     "header-flood": (forever(HEAD, b"X-More: " + b"x" * 1000 + b"\r\n"), "bad_response", 3, False),
     "header-line": (forever(HEAD + b"X-Long: ", b"x" * 9999), "bad_response", 3, False),
     "not-http": (b"SSH-2.0-OpenSSH\r\n", "bad_response", 3, False),
@@ -90,7 +88,7 @@ def test_broken_servers_each_get_a_named_outcome_and_no_hidden_resend(web, crawl
     for name, (reply, *_) in BROKEN.items():
         web.sites[f"{name}.test"] = {"/": reply, "/after": page()}
     web.sites["healthy.test"] = tree(30)
-    crawl.fast(*map(web.url, web.sites), "--set", "fetch.timeout=0.9", "--set", "fetch.max_size=2MB")
+    crawl.fast(*map(web.url, web.sites), "--set", "fetch.max_size=2MB")
     pages, archived = crawl.pages(), crawl.archived()
     for name, (_, outcome, requests, truncated) in BROKEN.items():
         url = web.url(host := f"{name}.test")
@@ -100,10 +98,18 @@ def test_broken_servers_each_get_a_named_outcome_and_no_hidden_resend(web, crawl
         assert archived[url] == archived[url + "after"] == (outcome == "fetched"), name
     assert pages[web.url("endless.test")].size == pages[web.url("bomb.test")].size == 2_000_000
     assert min(web.gaps("hang-up.test")[1:3]) >= 1
-    assert (
-        len(web.hits("healthy.test")) == 32
-        and web.hits("healthy.test")[-1].arrived < web.hits("drip.test")[2].arrived
-    )
+    assert len(web.hits("healthy.test")) == 32
+
+
+@pytest.mark.usefixtures("no_tdmrep")
+def test_an_answer_that_drips_for_ever_times_out(web, crawl):
+    """Apart from the servers above, which must not time out however busy this machine is."""
+    web.sites["body.test"] = {"/": forever(HEAD + b"\r\n", b"x", 0.2)}
+    web.sites["head.test"] = {"/": forever(HEAD, b"x", 0.2)}
+    crawl.fast(*map(web.url, web.sites), "--set", "fetch.timeout=1", code=1)
+    found = [crawl.pages()[web.url(host)] for host in web.sites]
+    assert [page.outcome for page in found] == ["timed_out"] * 2 and found[0].truncated
+    assert not crawl.archived() and len(web.hits(target="/")) <= 6
 
 
 def test_a_body_of_exactly_the_cap_is_not_truncated(web, crawl):

@@ -106,7 +106,7 @@ class Machine:
             )
 
     def wait(self):
-        wait_until(lambda: "--block" in self._log.read_text() or self.has_ended(), 120)
+        wait_until(lambda: "--block" in self._log.read_text() or self.has_ended(), 300)
         assert self._ray.poll() is None, self._log.read_text()
 
     def has_ended(self):

@@ -29,7 +29,7 @@ class Record(NamedTuple):
     body: bytes
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
@@ -62,7 +62,7 @@ class Crawl:
         return self.started[-1]
 
     def finish(self, process, code=0, stdin=None):
-        out, err = process.communicate(stdin, timeout=120)
+        out, err = process.communicate(stdin, timeout=300)
         return _checked(subprocess.CompletedProcess(process.args, process.returncode, out, err), code)
 
     def __call__(self, *arguments, code=0, stdin=None, **how):

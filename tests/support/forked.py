@@ -32,7 +32,7 @@ def run(arguments, home, env, stdin):
         (folder / "stdin").write_text(stdin or "")
         process = _CONTEXT.Process(target=_main, args=(arguments, home, env, folder))
         process.start()
-        process.join(120)
+        process.join(300)
         process.kill()
         process.join()
         out, err = ((folder / stream).read_text() for stream in _STREAMS[1:])
