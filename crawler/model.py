@@ -181,7 +181,7 @@ class Failure(NamedTuple):
     unreached: bool = False  # No connection was made, so the server saw no request.
     silent: bool = False  # Nor did anything refuse us: the fault may be in our own network.
     our_offer: bool = False  # The server may only have disliked our TLS offer, and the next will differ.
-    issuer_url: str | None = None  # Where the certificate that the server left out is said to be.
+    issuer_urls: Sequence[str] = ()  # Where the certificate that the server left out is said to be.
 
 
 class Unreached(Exception):

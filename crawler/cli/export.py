@@ -89,6 +89,13 @@ def export(
     for name, remark in _REMARKS.items():
         if pages := getattr(account, name):
             tell(remark.format(counted(pages, "page")))
+    if account.unchecked_origins:
+        tell(
+            f"Reservations in tdmrep.json are unknown for {counted(account.unchecked_origins, 'origin')}, "
+            "where it "
+            "has not been read: robots.tdmrep is off, robots.txt forbids it, it failed, "
+            "or `crawl` is yet to ask."
+        )
     if not account.complete:
         sys.exit(1)
 

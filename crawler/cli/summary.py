@@ -114,6 +114,12 @@ def totals(status: Status, settings: Settings, folder: Folder) -> Iterator[str]:
         if key := LIMITS.get(outcome):
             remedy = f"held by {key} = {values[key]}; raising it frees them"
         yield f"  {urls:>9,}  {name:<18} {remedy or ''}".rstrip()
+    if status.archives_away:
+        yield (
+            f"Not in the crawl folder: {counted(status.archives_away, 'WARC file')}. "
+            "If that is not on purpose, "
+            "`crawl check --repair` has their pages fetched again."
+        )
     if status.truncated:
         cap = values["fetch.max_size"]
         yield f"{counted(status.truncated, 'file')} stored only in part: see fetch.max_size = {cap}"

@@ -65,7 +65,7 @@ def check(folder: Folder, repair: bool, as_json: bool) -> int:
     if found.is_sound:
         tell(f"Checked {counted(found.records, 'record')}: all are whole, and where the state says.")
         return 0
-    tell(f"Of {counted(found.records, 'record')}, {len(found.lost):,} are missing or damaged.")
+    tell(f"Missing or damaged: {len(found.lost):,} of {counted(found.records, 'record')}.")
     if repair:
         tell(f"{counted(found.requeued or 0, 'URL')} queued again. Run `crawl` on this folder to fetch them.")
         return 0

@@ -144,6 +144,8 @@ def assigned(assignments: Iterable[str]) -> dict[str, str]:
 def combine(layers: Iterable[Given]) -> Settings:
     sections: dict[str, dict[str, Any]] = {}
     for key, value, source in layers:
+        if key in SECTIONS:
+            raise UsageError(f"{source}: {key} is a section: put its settings on the lines below it, indented")
         if key not in KEYS:
             raise UsageError(
                 f"{source}: unknown setting {hide_credentials(key)}; did you mean {_nearest(key)}?"

@@ -18,6 +18,7 @@ class Account:
     duplicates: int = 0
     textless: int = 0  # Pages with no main text, or of a type that has none.
     streamed: int = 0  # Pages that only the streaming parser could read.
+    unchecked_origins: int = 0  # With `unreserved`: those whose tdmrep.json has not been read.
     # These are missing from the export:
     unreadable: int = 0
     moved_away: int = 0  # Their archive is no longer in the crawl folder.

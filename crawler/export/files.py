@@ -10,6 +10,7 @@ from crawler import disk
 from crawler.errors import UsageError, require
 from crawler.export import cdxj, changes, formats, graph, links, log, pages, seeds, text
 from crawler.export.account import Account
+from crawler.store.reading import standing
 from crawler.store.reading.selection import EVERYTHING, Selection
 from crawler.store.reading.view import View
 
@@ -57,6 +58,8 @@ def export(
         what, format, Path(output).suffix[1:].lower() if isinstance(output, str | os.PathLike) else ""
     )
     account = account or Account()
+    if selection.unreserved:
+        account.unchecked_origins = sum(map(standing.without_tdmrep, view.shards))
     record, table = _TABLES[what]
     choices = {"unique": unique} if what == "text" else {"level": level} if what == "graph" else {}
     with disk.output(output) as file:

@@ -9,7 +9,7 @@ from crawler.model import media_type
 from crawler.policy import media
 
 _SIGNATURES = {
-    "application/pdf": rb"\s{0,100}%PDF-\d",
+    "application/pdf": rb"%PDF-\d",
     "application/postscript": rb"%!PS-Adobe",
     "application/rtf": rb"\{\\rtf1",
     "application/zip": rb"PK\x03\x04",
@@ -25,10 +25,12 @@ _SIGNATURES = {
 _SIGNATURE = re.compile(b"|".join(b"(%s)" % pattern for pattern in _SIGNATURES.values()), re.S)
 _BINARY_BYTE = re.compile(rb"[\0-\x08\x0b\x0e-\x1a\x1c-\x1f]")  # As in the MIME Sniffing Standard.
 _SAMPLE = 1024
+# A script's warning may come first. Readers accept that, so we go by what follows: binary bytes, or an object.
+_PDF_AFTER_NOISE = re.compile(rb"%PDF-\d\.\d\s+(?:%[\x80-\xff]|\d+ \d+ obj|[^\n]{0,99}[\0-\x08])")
 _XHTML = re.compile(rb"<\?xml|xhtml", re.I)
 # In HTML, `<script/>` opens a script that takes in the rest of the page.
 _SELF_CLOSED = re.compile(
-    rb"<(script|style|title|textarea|iframe|noscript|noframes|template)(\s[^<>]*|)/>", re.I
+    rb"<(script|style|title|textarea|iframe|noscript|noframes|template)(\s(?:[^<>\"]|\"[^<\"]*\")*|)/>", re.I
 )
 
 
@@ -40,6 +42,8 @@ def true_type(content_type: str, data: bytes) -> str:
     if signature := _SIGNATURE.match(data):
         return list(_SIGNATURES)[(signature.lastindex or 1) - 1]
     sample = data[:_SAMPLE]
+    if b"%PDF-" in sample and _PDF_AFTER_NOISE.search(data, 0, 2 * _SAMPLE):
+        return "application/pdf"
     if sample.lstrip()[:1] == b"<" or read_bom(sample)[0] or "utf-16" in content_type.lower():
         return stated
     return "application/octet-stream" if len(_BINARY_BYTE.findall(sample)) > 2 + len(sample) / 30 else stated

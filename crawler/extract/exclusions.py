@@ -23,7 +23,9 @@ def name_of(text: str) -> str:
             return addresses.identity(str(network[0])) if network.num_addresses == 1 else str(network)
         host = seeds.parse(text).host
     except ValueError:
-        raise ValueError("expected a domain, an address, or a range such as 192.0.2.0/24") from None
+        raise ValueError(
+            "expected a domain, an address, a range such as 192.0.2.0/24, or a URL with no space in it"
+        ) from None
     # An owner who writes from www.example.org means example.org too.
     return domains.site_of(host, domains.registered(host))
 
@@ -37,6 +39,8 @@ def page_or_name_of(text: str) -> str:
     if text.endswith("*"):
         raise ValueError("this takes one page or a whole site: for a pattern, set scope.exclude")
     url = seeds.parse(text).url
+    if urls.split(url)[1] == "/" and not text.endswith("/"):
+        raise ValueError(f"to Amble that is the front page. To exclude the whole site, give {name}")
     return name if urls.split(url)[1] == "/" else url
 
 

@@ -64,6 +64,9 @@ def _brotli(data: bytes) -> Iterator[tuple[bytes, int]]:
         try:
             piece = decoder.process(feed, output_buffer_limit=_PIECE)
         except brotli.error as error:
+            if data[-1:].isspace() and not used:  # The library refuses whatever follows the stream.
+                yield from _brotli(data.rstrip())
+                return
             raise CodingError(f"damaged compression: {error}") from None
         used += len(feed)
         if not (feed or piece or decoder.is_finished()) and used == len(data):

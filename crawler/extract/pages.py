@@ -102,16 +102,19 @@ class Page:
         return any(True for _ in islice(chain(self.hrefs, self.barred, plain), most, None))
 
     def bars_its_own_site(self, plain: Iterable[str]) -> bool:
-        """Does nofollow keep us from a page of its own host that we would otherwise have asked for?"""
+        """Does nofollow keep us from a page of its own site that we would otherwise have asked for?"""
         if "nofollow" in self.directives:
             hrefs: Iterable[str] = chain(self.hrefs, self.barred, plain)
         elif self.barred:
             hrefs = set(self.barred).difference(self.hrefs, plain)
         else:
             return False
-        host = urls.host_of(self.url)
+        site = urls.host_of(self.url).removeprefix("www.")
         found = (url for url in map(self.resolve, hrefs) if url and url != self.url)
-        return any(urls.host_of(url) == host and not actions.acts(urls.split(url)[1]) for url in found)
+        return any(
+            ("." + urls.host_of(url)).endswith("." + site) and not actions.acts(urls.split(url)[1])
+            for url in found
+        )
 
     def shown(self, elements: Iterable[Element], families: Collection[str]) -> Iterator[str]:
         """The URLs of its media, of these families."""

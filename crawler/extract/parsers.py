@@ -19,6 +19,8 @@ _in_child: list[tuple[Options, Seen]] = []
 
 def _prepare(options: Options, seen_bits: int) -> None:
     _in_child.append((options, Seen(seen_bits)))
+    sample = Job("http://example.invalid/", "text/html", "", "", "", False, False, True)
+    _read(sample, b"<a href=a>", Mode())  # So that no site's page is charged for what is set up on first use.
 
 
 def _read(job: Job, body: bytes, mode: Mode) -> Document:

@@ -20,13 +20,18 @@ class _Glance(Visible):
     def __init__(self) -> None:
         super().__init__()
         self.markup: list[str] = []
+        self.buttons: list[str] = []
         self.has_article = False
+        self._in_button = False
         self._in_script = False
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         super().start(tag, attributes)
         self._in_script = tag == "script"
         self.has_article |= tag in _OF_AN_ARTICLE
+        self._in_button |= tag == "button"
+        if tag == "input" and attributes.get("type", "").lower() in ("submit", "button"):
+            self.buttons.append(attributes.get("value", ""))
         if tag != "a":  # A page may link to anything.
             self.markup.append(
                 " ".join([f"<{tag}", *(f"{name}={value[:300]}" for name, value in attributes.items())])
@@ -34,10 +39,13 @@ class _Glance(Visible):
 
     def end(self, tag: str) -> None:
         super().end(tag)
+        self._in_button &= tag != "button"
         self._in_script = False
 
     def data(self, text: str) -> None:
         super().data(text)
+        if self._in_button:
+            self.buttons.append(text)
         if self._in_script and "@context" not in text[:200]:  # JSON-LD repeats the page's own words.
             self.markup.append(text[:_OF_A_SCRIPT])
 
@@ -49,4 +57,4 @@ def wall_in(html: bytes, url: str, title: str | None) -> str | None:
         if glance.has_article or glance.length > challenges.MOST_TEXT or len(glance.markup) > _MOST_TAGS:
             return None
     text = " ".join("".join(glance.pieces).replace("\0", " ").split())
-    return challenges.by_page(url, title or "", text, "\n".join(glance.markup))
+    return challenges.by_page(url, title or "", text, " ".join(glance.buttons), "\n".join(glance.markup))

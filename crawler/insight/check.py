@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from crawler.errors import CrawlError
 from crawler.store.reading import listing, standing
 from crawler.store.reading.view import Shard, View, steps
 
@@ -44,6 +45,8 @@ def check(view: View) -> Findings:
     records, lost = 0, []
     files: dict[str, Shard] = {}
     for shard in view.shards:
+        if (verdict := shard.rows("PRAGMA quick_check(1)")[0][0]) != "ok":
+            raise CrawlError(f"the state in {view.folder.path} is damaged: {' '.join(verdict.split())}")
         files |= dict.fromkeys(standing.archives(shard), shard)
         for batch in _records(shard):
             records += len(batch)

@@ -119,6 +119,11 @@ class _Case:
             if known.checked and known.fetched and known.checked > known.fetched:
                 why += f", and was still the same at {timestamp(known.checked)}"
             due = known.due
+            exclusions = self._view.exclusions
+            if outcome != Outcome.EXCLUDED and (
+                exclusions.excludes(self._host) or exclusions.excludes_page(self._url)
+            ):
+                why, due = f"{why}; since then it has been excluded", None
         else:
             why, due = self._waiting(known, self._queue)
         return Inspection(

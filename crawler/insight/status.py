@@ -52,6 +52,7 @@ class Status(NamedTuple):
     next: Next | None
     archives: int
     archive_bytes: int
+    archives_away: int  # Of those files, the ones that are not in the crawl folder.
     truncated: int  # Pages that were cut at the size cap.
     unrendered: Counter[str]
     shortfalls: Counter[Shortfall]
@@ -70,6 +71,7 @@ class Status(NamedTuple):
             "next_request": self.next and self.next._asdict() | {"due": timestamp(self.next.due)},
             "nodes_away": self.away,
             "archives": self.archives,
+            "archives_away": self.archives_away,
             "archive_bytes": self.archive_bytes,
             "unrendered": dict(self.unrendered),
             "shortfalls": {str(cause.name).lower(): urls for cause, urls in self.shortfalls.items()},
@@ -82,9 +84,11 @@ def status(view: View, *, sample: int | None = None, most_parked: int = _EXAMPLE
     shards = view.shards
     outcomes: Counter[str] = Counter()
     archives: dict[str, int] = {}
+    absent: set[str] = set()
     for shard in shards:
         outcomes.update(standing.tally(shard))
-        archives |= standing.archives(shard)
+        archives |= (its_own := standing.archives(shard))
+        absent.update(shard.absent(list(its_own)))
     seeds, barren = _seeds(shards, sample)
     parked = sorted(
         (Parked(*row) for shard in shards for row in standing.parked(shard, most_parked)),
@@ -104,6 +108,7 @@ def status(view: View, *, sample: int | None = None, most_parked: int = _EXAMPLE
         upcoming if upcoming and upcoming.due > clock.now() else None,
         len(archives),
         sum(archives.values()),
+        len(absent),
         sum(standing.truncated(shard, view.settings.fetch.max_size) for shard in shards),
         sum((Counter(standing.unrendered(shard)) for shard in shards), Counter()),
         sum(map(standing.shortfalls, shards), Counter()),

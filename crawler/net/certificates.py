@@ -36,14 +36,14 @@ def chain_of(connection: ssl.SSLObject, *, verified: bool) -> list[Certificate]:
     ]
 
 
-def missing_issuer_url(chain: Sequence[Certificate]) -> str | None:
-    """Follow a chain up from its first certificate, and return the link to the first issuer that it lacks."""
+def missing_issuer_urls(chain: Sequence[Certificate]) -> list[str]:
+    """Follow a chain up from its first certificate, and return the links to the first issuer that it lacks."""
     if not chain:
-        return None
+        return []
     top, others = chain[0], {each.subject: each for each in chain[1:]}
     while top.issuer in others:
         top = others.pop(top.issuer)
-    return next((url for url in top.issuer_urls if url.startswith(("http://", "https://"))), None)
+    return [url for url in top.issuer_urls if url.startswith(("http://", "https://"))]
 
 
 def intermediates_in(file: bytes) -> list[Certificate]:

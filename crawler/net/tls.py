@@ -1,6 +1,7 @@
 """Verified TLS at the least cost to both sides: resumed sessions, and the cheapest key exchange."""
 
 import asyncio
+import os
 import ssl
 from collections.abc import Sequence
 from contextlib import suppress
@@ -78,6 +79,8 @@ def context(offer: Offer, intermediates: Sequence[Certificate] = ()) -> _Context
 
 
 def _require_authorities(made: ssl.SSLContext) -> None:
+    if (named := os.environ.get("SSL_CERT_FILE")) and not Path(named).is_file():
+        raise CrawlError(f"cannot verify HTTPS: SSL_CERT_FILE names {named}, which is no file")
     folder = ssl.get_default_verify_paths().capath  # OpenSSL reads from it only when it needs to.
     if not made.cert_store_stats()["x509"] and not (folder and any(Path(folder).glob("*.0"))):
         raise CrawlError(
@@ -110,8 +113,8 @@ class Tls:
     async def try_issuer(self, host: str, file: bytes | None) -> None:
         """Have a host's next handshake try the certificates that its AIA link led to."""
         earlier = self._trials.get(host)
-        self._trials.drop(host)
         if fetched := certificates.intermediates_in(file or b""):
+            self._trials.drop(host)
             unproven = [*(earlier.unproven if earlier else ()), *fetched]
             trial = await asyncio.to_thread(context, self._offer(host), [*self._proven, *unproven])
             trial.unproven = unproven
@@ -143,7 +146,9 @@ class Tls:
         if error.verify_code not in _ISSUER_UNKNOWN:
             return failure
         chain = [*certificates.chain_of(used.opened.pop(host), verified=False), *used.unproven]
-        return failure._replace(issuer_url=certificates.missing_issuer_url(chain))
+        if not (links := certificates.missing_issuer_urls(chain)):
+            return failure
+        return failure._replace(detail=f"{failure.detail}, nor from {links[0][:200]}", issuer_urls=links)
 
     def offer_more(self, host: str, reason: str | None = None) -> bool:
         """Change what a host that has declined a handshake is offered. False if nothing is left to try."""

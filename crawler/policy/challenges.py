@@ -61,9 +61,9 @@ def by_url(url: str) -> str | None:
     return _first(_BY_URL, url=url)
 
 
-def by_page(url: str, title: str, text: str, markup: str) -> str | None:
+def by_page(url: str, title: str, text: str, buttons: str, markup: str) -> str | None:
     """The name of the wall that a short page is, if any."""
-    return _first(_WALLS, url=url, title=title, text=text, markup=markup)
+    return _first(_WALLS, url=url, title=title, text=text, button=buttons, markup=markup)
 
 
 def is_suspect(target: str, source: str) -> bool:

@@ -99,20 +99,20 @@ def parse(body: bytes, tokens: Sequence[str]) -> Rules:
     signals: dict[str, list[reservations.Signal]] = {}
     group: set[str] = set()  # Those of our names to which a rule now applies.
     named: set[str] = set()  # The latest run of them. Only a rule ends a group, but a delay ends a run.
-    group_ended = run_ended = False
+    group_ended = run_ended = has_groups = False
     for line, key, value in _records(body):
         if key == "agent":
             names = {token.lower() for token in _TOKEN.findall(value)}.intersection(ours)
             group = names if group_ended else group | names
             named = names if run_ended else named | names
-            group_ended = run_ended = False
+            group_ended, run_ended, has_groups = False, False, True
             for name in names:
                 rules.setdefault(name, [])
         elif key == "sitemap":
             if value:
                 sitemaps[value] = None
         elif key == "signal":  # Like a sitemap, it ends no group (RFC 9309, 2.2.4).
-            for name in group:
+            for name in group if has_groups else ours:  # One above every group is meant for all.
                 signals.setdefault(name, []).extend(reservations.signals(value))
         elif key == "delay":
             run_ended = True

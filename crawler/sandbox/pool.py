@@ -19,7 +19,7 @@ from crawler.sandbox.worker import Plan, Worker
 STREAMING_SECONDS = 30.0
 _SMALL = 1_500_000  # Inflated.
 _QUICK_SECONDS = 0.15
-_COSTLY_SECONDS = 0.025  # Ten times what an ordinary page takes.
+_COSTLY_SECONDS = 0.01  # An ordinary page takes a tenth of this.
 _ROOMY_SECONDS = 2.0
 _FEW_TASKS = 16
 _MOST_DEATHS = 3  # After an origin's documents have killed the tree parser so often, it is spared the rest.
@@ -36,7 +36,7 @@ class Pool:
     def __init__(self, roomy: Sequence[Plan], quick: Plan | None = None, folder: Path | None = None) -> None:
         self._roomy = [Worker(plan, folder) for plan in roomy]
         self._quick = quick and Worker(quick, folder)
-        self._costly: Memo[str, bool] = Memo(50_000)
+        self._costs: Memo[str, float] = Memo(50_000)  # A moving average, so that one slow page is forgiven.
         self._deaths: Memo[str, int] = Memo(10_000)
 
     @property
@@ -46,11 +46,11 @@ class Pool:
 
     async def run(self, task: Task) -> Done:
         """Raises Exhausted if no attempt kept within its bounds, and TaskFailed if the task itself raised."""
-        if self._quick and task.size < _SMALL and not self._costly.get(task.origin):
+        if self._quick and task.size < _SMALL and (self._costs.get(task.origin) or 0) < _COSTLY_SECONDS:
             try:
                 reply = await self._quick.run(task, Mode(largest=_SMALL), _QUICK_SECONDS * task.effort)
             except Exhausted:
-                self._costly.put(task.origin, True)
+                self._costs.put(task.origin, _QUICK_SECONDS)
             else:
                 if not reply.too_large:
                     return Done(self._value(task, reply))
@@ -69,10 +69,8 @@ class Pool:
     def _value(self, task: Task, reply: Reply) -> Any:
         if reply.traceback is not None:
             raise TaskFailed(reply.traceback)
-        if reply.seconds > _COSTLY_SECONDS * task.effort or self._deaths.get(task.origin):
-            self._costly.put(task.origin, True)
-        elif self._costly.get(task.origin):
-            self._costly.drop(task.origin)
+        cost = 0.75 * (self._costs.get(task.origin) or 0) + 0.25 * reply.seconds / task.effort
+        self._costs.put(task.origin, _QUICK_SECONDS if self._deaths.get(task.origin) else cost)
         return reply.value
 
     def close(self) -> None:

@@ -1,6 +1,7 @@
 """Fetching, through the gate like any other file, the certificate that a server left out of its chain."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 
 from crawler import clock
@@ -12,7 +13,7 @@ from crawler.shard.messages import Want
 from crawler.shard.supplies import Wants
 from crawler.shard.tasks import Tasks
 
-_LONGEST_CHAIN = 3
+_MOST_FILES = 4
 _LARGEST = 100_000
 _PATIENCE = 30 * clock.MINUTE
 _LIFE = 7 * clock.DAY
@@ -29,11 +30,12 @@ class Issuers:
     def is_waiting(self, host: str) -> bool:
         return host in self._waiting
 
-    def look_for(self, host: str, link: str | None, via: str, seed: str) -> bool:
-        """After a failure to connect, fetch what its AIA `link` names. False if that cannot help."""
-        url, tried = link and urls.absolute(link, via), self._tried.get(host) or []
+    def look_for(self, host: str, links: Sequence[str], via: str, seed: str) -> bool:
+        """After a failure to connect, fetch what one of its AIA `links` names. False if that cannot help."""
+        tried = self._tried.get(host) or []
+        url = next((url for link in links if (url := urls.absolute(link, via)) and url not in tried), None)
         self._tried.drop(host)
-        if not url or url in tried or len(tried) == _LONGEST_CHAIN:
+        if url is None or len(tried) == _MOST_FILES:
             self._tls.end_trial(host)
             return False
         self._tried.put(host, [*tried, url])

@@ -239,7 +239,7 @@ class Requester:
             return failure.our_offer
         visit = lease.task if isinstance(lease.task, Visit) else lease.origin and lease.origin.head
         seed = visit.seed if visit else lease.task.url
-        if self._issuers.look_for(name, failure.issuer_url, lease.task.url, seed):
+        if self._issuers.look_for(name, failure.issuer_urls, lease.task.url, seed):
             return True
         return self._resolver.unreachable(name, address, usable)
 

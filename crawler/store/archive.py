@@ -50,6 +50,7 @@ class Archive:
         self._about: dict[str, str] = {}
         self._file: int | None = None
         self._unwritten: list[bytes] = []
+        self._was_changed = False  # By somebody else, while it was open.
         self.length = self._written = self._synced = self._committed = 0
 
     def reserve(self, settings: Settings) -> None:
@@ -145,6 +146,7 @@ class Archive:
             return
         status = os.fstat(self._file)
         if status.st_size != self._written:
+            self._was_changed = True
             raise CrawlError(f"{self._path} was changed while it was being written: run the same command again")
         if status.st_nlink:
             return
@@ -184,10 +186,14 @@ class Archive:
 
     def abandon(self) -> None:
         """After a failure and its rollback: leave the file valid and finished, so that it may be moved away."""
-        path, length, was_open = self._path, self._committed_length(), self._file is not None
+        path, length, was_open = (
+            self._path,
+            self._committed_length(),
+            self._file is not None and not self._was_changed,
+        )
         self._forget()
-        with suppress(OSError):
-            if was_open and length is not None:
+        with suppress(OSError, sqlite3.Error):
+            if was_open and length is not None and path.stat().st_size >= length:
                 _cut(path, length)
                 self._seal(path.name).touch()  # The disk may be too full for a commit, but not for this.
 
@@ -221,23 +227,21 @@ class Archive:
         Return its length.
         """
         path = self._root / name
-        size = path.stat().st_size if path.exists() else 0
-        last = (
-            f"SELECT offset, length FROM ({_PLACES}) WHERE archive = ? AND offset + length <= ? ORDER BY 1 DESC"
-        )
-        offset, whole = (
-            self._db.execute(last, (archive, size)).fetchone() or (0, 0) if size != length else (size, 0)
-        )
-        if whole and not warc.is_sound(members(self._root, [(name, offset, whole)])[0] or b""):
-            _log.warning(f"{name} is not as Amble wrote it, and is left as it is. See `crawl check`.")
-            return length
-        if size < length:
-            lost = f"SELECT offset FROM ({_PLACES}) WHERE archive = ? AND offset + length > ?"
-            pages = self.forget(name, [start for (start,) in self._db.execute(lost, (archive, size))])
+        places = f"SELECT offset, length FROM ({_PLACES}) WHERE archive = ? ORDER BY offset DESC"
+        lost, whole_length = [], 0
+        for offset, size in self._db.execute(places, (archive,)).fetchall():
+            if warc.is_sound(members(self._root, [(name, offset, size)])[0] or b""):
+                whole_length = offset + size
+                break
+            lost.append(offset)
+        if lost:
+            requeued = self.forget(name, lost)
             _log.warning(
-                f"{name} was unfinished, and is cut short or gone: {pages:,} of its URLs are queued again."
+                f"{name} was unfinished, and is cut short or gone: {requeued:,} URLs are queued again."
             )
-            length = offset + whole
+            if not whole_length and path.exists() and path.stat().st_size and is_valid(path):
+                return path.stat().st_size  # It may have been recompressed, and is not ours to destroy.
+            length = whole_length
         _cut(path, length)
         return length
 
@@ -284,7 +288,7 @@ class Archive:
 def _cut(path: Path, length: int) -> None:
     if length == 0:
         path.unlink(missing_ok=True)
-    elif path.stat().st_size > length:
+    elif path.exists() and path.stat().st_size > length:
         os.truncate(path, length)
         sync(path)
 

@@ -3,7 +3,6 @@
 import errno
 import fcntl
 import json
-import socket
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -55,7 +54,7 @@ class Folder:
 
     def existing(self, shard: int, shards: int) -> Path:
         if not (path := self.database(shard, shards)).exists():
-            raise UsageError(f"{path} is missing on {socket.gethostname()}: restore it, or use another --dir")
+            raise UsageError(f"{path} is missing: restore it, or use another --dir")
         return path
 
     def clear_false_start(self, shard: int, shards: int) -> None:
@@ -71,8 +70,9 @@ class Folder:
 
     def _lost_manifest(self) -> "LostManifest":
         return LostManifest(
-            f"{self.path} on {socket.gethostname()} holds a crawl whose crawl.json is missing: "
-            "restore that, have `crawl check --repair` write it again, or use another --dir"
+            f"{self.path} holds a crawl whose crawl.json is missing: "
+            + ("have `crawl check --repair` write it again" if self.used_databases() else "restore that")
+            + ", or use another --dir"
         )
 
     def read(self) -> Manifest | None:

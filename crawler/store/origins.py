@@ -160,7 +160,7 @@ class Origins:
         return digest
 
     def keep_tdmrep(self, origin: int, file: bytes | None) -> None:
-        self._db.execute("UPDATE origins SET tdmrep = ? WHERE id = ?", (file, origin))
+        self._db.execute("UPDATE origins SET tdmrep = ? WHERE id = ?", (file or b"", origin))
 
     def set_tdmrep_redirect(self, origin: int, target: str | None) -> None:
         self._db.execute("UPDATE origins SET tdmrep_at = ? WHERE id = ?", (target, origin))

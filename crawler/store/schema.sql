@@ -83,7 +83,7 @@ CREATE TABLE origins (
     refusals INTEGER NOT NULL DEFAULT 0,
     failing_since REAL,
     parks INTEGER NOT NULL DEFAULT 0,
-    tdmrep BLOB,                        -- Its TDMRep file, if that was asked for and there is one.
+    tdmrep BLOB,                        -- Its TDMRep file: empty if it has none, and NULL if that is not known.
     revisits INTEGER NOT NULL DEFAULT 0,  -- Of those `waiting`.
     lies INTEGER NOT NULL DEFAULT 0,    -- How far its sitemaps' `lastmod` has misled us lately.
     failures INTEGER NOT NULL DEFAULT 0,  -- Since `failing_since`.

@@ -12,6 +12,12 @@ from crawler.store.database import get_meta, set_meta
 
 _UPTIME_ERROR = 0.02  # The system gives it to a hundredth of a second.
 _HARMLESS = 1.0  # A step back by less only makes a gap that much longer.
+_EVENTS = (
+    ("origins", "due"),
+    ("runs", "started"),
+    ("readings", "at"),
+    *(("histories", event) for event in ("appeared", "changed", "gone")),
+)
 
 
 def follow_clock(db: sqlite3.Connection) -> None:
@@ -30,13 +36,25 @@ def follow_clock(db: sqlite3.Connection) -> None:
     if step > 3 * _UPTIME_ERROR or step < -_HARMLESS:
         _shift_gaps(db, step)
     if step < -_HARMLESS:
-        for table, column in (("origins", "due"), ("runs", "started"), ("readings", "at")):
-            db.execute(f"UPDATE OR REPLACE {table} SET {column} = {column} + ? WHERE {column} > ?", (step, now))
+        _shift_future_events(db, step, now)
         _pull_back_future_times(db, now)
+
+
+def _shift_future_events(db: sqlite3.Connection, step: float, now: float) -> None:
+    """What happened under a clock that was ahead would otherwise seem newer than all that follows."""
+    for table, column in _EVENTS:
+        db.execute(f"UPDATE OR REPLACE {table} SET {column} = {column} + ? WHERE {column} > ?", (step, now))
+    db.execute(
+        """UPDATE requests SET started = started + ?1, ended = ended + ?1,
+               clock_step = coalesce(clock_step, 0) + ?1 WHERE started > ?2""",
+        (step, now),
+    )
 
 
 def _shift_gaps(db: sqlite3.Connection, step: float) -> None:
     db.execute("UPDATE hosts SET ended = ended + ?1, not_before = not_before + ?1 WHERE ended", (step,))
+    still_asks = "SELECT not_before FROM hosts WHERE name = host"  # What Retry-After asked for holds too.
+    db.execute(f"UPDATE origins SET due = max(due, coalesce(({still_asks}), 0)) WHERE state = 'parked'")
     for key in ("stopped", "restarted"):
         if at := get_meta(db, key):
             set_meta(db, key, at + step)

@@ -42,12 +42,23 @@ def test_the_open_archive_is_moved_during_a_run(web, crawl, how):
         shutil.rmtree(crawl.folder / "warc") if how == "with its folder" else path.unlink()
     said = crawl.finish(process).stderr
     if how == "on this disk":
-        assert "missing" in crawl("check", code=1).stdout
+        assert "Not in the crawl folder: 1 WARC file" in said and "missing" in crawl("check", code=1).stdout
         away.rename(path)
     else:
         assert "has been put back whole" in said
     assert crawl.archived() == everything(web)
     crawl("check")
+
+
+def test_the_open_archive_is_emptied_during_a_run(web, crawl):
+    web.sites["a.test"] = tree(80)
+    process = crawl.start("--delay", "0.04", web.url("a.test"))
+    wait_until(lambda: len(web.log) > 10 and len(crawl.fetched()) > 5)
+    crawl.archives()[0].write_bytes(b"")
+    assert "was changed while it was being written" in crawl.finish(process, 1).stderr
+    crawl.fast()
+    assert {page.url for page in crawl.api.pages() if page.body} == everything(web).keys()
+    assert crawl.api.check().is_sound
 
 
 def test_archives_that_are_moved_away_after_a_full_disk_are_not_fetched_again(web, crawl):
@@ -177,12 +188,14 @@ def set_clock(crawl, ahead):
 @pytest.mark.parametrize("steps", [(0, HOUR), (0, -HOUR), (365 * DAY, 0)])
 @pytest.mark.usefixtures("no_tdmrep")
 def test_a_step_of_the_clock_between_runs_neither_cuts_a_gap_nor_stretches_it(web, crawl, steps):
-    web.sites["a.test"] = tree(3) | {"/robots.txt": text("User-agent: *\nCrawl-delay: 3")}
+    web.sites["a.test"] = tree(3) | {"/robots.txt": text("User-agent: *\nCrawl-delay: 2")}
     for pages, ahead in enumerate(steps, 1):
         set_clock(crawl, ahead)
         crawl.finish(crawl.start(web.url("a.test"), "--max-pages", pages))
-    assert len(crawl.fetched()) == 2 and min(web.gaps("a.test")) >= 3
+    assert len(crawl.fetched()) == 2 and min(web.gaps("a.test")) >= 2
     assert crawl.api.audit("a.test").breaches == []
+    web.sites["a.test"]["/"] = page(body="Revised")
+    assert "1 changed, 0 gone, 0 new" in crawl.finish(crawl.start("recrawl", "--all")).stderr
 
 
 async def test_after_a_reboot_a_gap_is_counted_from_the_boot(web, crawl, monkeypatch, later):

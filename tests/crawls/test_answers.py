@@ -119,7 +119,7 @@ def test_ccbot_is_known_by_its_published_addresses(crawl):
 
 SHORT = {
     "nofollow": ({"/": page("/1", head="<meta name=robots content=nofollow>")}, "nofollow kept us from"),
-    "rel-nofollow": ({"/": page(body="<a href=/1 rel=nofollow>1</a>")}, "nofollow kept us from"),
+    "rel-nofollow": ({"/": page(body="<a href=//docs.a.test/ rel=nofollow>1</a>")}, "nofollow kept us from"),
     "needs_rendering": ({"/": Reply("<div id=root></div><script src=/app.js></script>")}, "--render"),
     "sitemap_cut": (
         {"/": page(), "/sitemap.xml": sitemap(*["http://far.test/" + "x" * 99] * 99)},

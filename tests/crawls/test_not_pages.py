@@ -39,6 +39,10 @@ PAGES = {
     "guarded": page(body='Hello<script src="/cdn-cgi/challenge-platform/scripts/jsd/main.js"></script>'),
     "banner": page(body="Hello<form action=/consent>We use cookies. <button>Accept</button></form>"),
     "contact": page(body='Write to us<form><div class="g-recaptcha"></div></form>'),
+    "aws-sdk": page(body="Hello<script>window.awsWafCookieDomainList = []</script>"),
+    "policy": Reply(
+        "<title>We value your privacy</title><p>We use cookies.<form><button>Search</button></form>"
+    ),
     "glossary": Reply("<title>Captcha</title><p>A captcha verifies that you are no robot."),
 }
 
@@ -117,6 +121,7 @@ async def test_a_binary_file_is_what_it_is_whatever_it_is_sent_as(web, crawl):
     site = {
         "/pdf": Reply(PDF),
         "/untyped": Reply(PDF, type=None),
+        "/late": Reply(b"<b>Warning</b>: in a.php\n" + b"%PDF-1.7\n1 0 obj\n" + b"words " * 300),
         "/png": Reply(b"\x89PNG\r\n\x1a\n" + PDF[9:], type="text/plain"),
         "/junk": Reply(PDF[9:]),
         "/wide": Reply("<p>Wide text".encode("utf-16"), type="text/html"),
@@ -127,10 +132,11 @@ async def test_a_binary_file_is_what_it_is_whatever_it_is_sent_as(web, crawl):
     assert [(row.outcome, row.detail) for row in found] == [
         ("skipped_type", "application/pdf"),
         ("skipped_type", "application/pdf"),
+        ("skipped_type", "application/pdf"),
         ("skipped_type", "image/png"),
         ("skipped_type", "application/octet-stream"),
         ("fetched", None),
     ]
     await crawl.run(settings={"fetch.types": "text/html, application/pdf"})
-    assert [page.body for page in crawl.api.pages(types=["application/pdf"])] == [PDF] * 2
+    assert [page.body for page in crawl.api.pages(types=["application/pdf"])][:2] == [PDF] * 2
     assert not any("PDF" in row.text for row in crawl.api.text())

@@ -34,7 +34,9 @@ async def test_it_covers_pages_that_were_stored_before_it_was_read(web, crawl):
     web.sites["a.test"] = tree(3) | {PATH: FILE}
     await crawl.run(web.url("a.test"), settings={"store.bodies": False})
     assert PATH not in web.targets() and len(unreserved(crawl)) == 3
+    assert "unknown for 1 origin" in crawl("export", "pages", "--unreserved").stderr
     await crawl.run(settings={"store.bodies": True})
+    assert crawl("export", "pages", "--unreserved").stderr == ""
     assert unreserved(crawl) == {web.url("a.test", "/1")} and len(web.hits(target="/")) == 1
     assert crawl.pages()[web.url("a.test")].reserved == "tdm"
     assert web.url("a.test") not in {row["url"] for row in crawl.export("log", "--unreserved")}

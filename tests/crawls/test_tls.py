@@ -46,7 +46,13 @@ def test_a_missing_intermediate_is_fetched_once_and_through_the_gate(web, crawl,
 def test_a_chain_that_lacks_two_links_is_completed_even_from_the_sites_own_host(web, crawl):
     upper = issue("Upper", Issued.of(web.authority))
     lower = issue("Lower", upper, link=web.url("a.test", "/upper"))
-    [seed] = serve(web, issue("leaf", lower, hosts=["a.test"], link=web.url("a.test", "/lower")), "a.test")
+    [seed] = serve(
+        web,
+        issue(
+            "leaf", lower, hosts=["a.test"], link=web.url("a.test", "/dead") + " " + web.url("a.test", "/lower")
+        ),
+        "a.test",
+    )
     web.sites["a.test"] |= {
         "/upper": certificate_file(upper.encoded()),
         "/lower": certificate_file(lower.encoded()),
@@ -113,7 +119,10 @@ def test_with_no_authorities_a_crawl_stops_and_does_not_fall_back_to_http(web, c
     web.sites["a.test"] = tree(2)
     (tmp_path / "none").mkdir()
     sound = dict(crawl.env)
-    crawl.env |= {"SSL_CERT_FILE": str(tmp_path / "missing.pem"), "SSL_CERT_DIR": str(tmp_path / "none")}
+    crawl.env["SSL_CERT_FILE"] = str(tmp_path / "bundle.pem")
+    assert "which is no file" in crawl.fast(f"a.test:{web.secure_port}", code=1).stderr
+    (tmp_path / "bundle.pem").touch()
+    crawl.env |= {"SSL_CERT_DIR": str(tmp_path / "none")}
     assert "no certificate authorities" in crawl.fast(f"a.test:{web.secure_port}", code=1).stderr
     assert not web.log
     crawl.env = sound

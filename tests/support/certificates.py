@@ -50,8 +50,7 @@ def issue(name, issuer=None, *, hosts=(), link=None, issuer_name=None, with_rsa=
     if hosts:
         builder = builder.add_extension(x509.SubjectAlternativeName(map(x509.DNSName, hosts)), False)
     if link:
-        access = x509.AccessDescription(
-            x509.AuthorityInformationAccessOID.CA_ISSUERS, x509.UniformResourceIdentifier(link)
-        )
-        builder = builder.add_extension(x509.AuthorityInformationAccess([access]), False)
+        method = x509.AuthorityInformationAccessOID.CA_ISSUERS
+        links = [x509.AccessDescription(method, x509.UniformResourceIdentifier(each)) for each in link.split()]
+        builder = builder.add_extension(x509.AuthorityInformationAccess(links), False)
     return Issued(builder.sign(issuer.key if issuer else key, hashes.SHA256()), key)

@@ -163,3 +163,10 @@ def revisits(shard: Shard, bounds: tuple[int, int], since: float) -> tuple[float
 
 def next_revisit(shard: Shard) -> float | None:
     return shard.rows("SELECT min(due) FROM histories WHERE place IS NULL")[0][0]  # type: ignore[no-any-return]
+
+
+def without_tdmrep(shard: Shard) -> int:
+    """Origins that have pages, and of which we do not know whether they have a TDMRep file."""
+    query = """SELECT count(*) FROM origins WHERE tdmrep IS NULL AND robots IS NOT NULL AND EXISTS (
+                   SELECT 1 FROM urls INDEXED BY urls_seen WHERE origin = origins.id AND outcome = 'fetched')"""
+    return int(shard.rows(query)[0][0])

@@ -40,6 +40,9 @@ class Shard(Protocol):
         None if it is unfinished, or has been moved away.
         """
 
+    def absent(self, names: Sequence[str]) -> list[str]:
+        """Those of these archives that are not in the crawl folder."""
+
     def disk(self) -> Disk: ...
 
     def now(self) -> float:
@@ -70,6 +73,9 @@ class LocalShard:
         ):
             return None
         return archive.is_valid(self._root / name)
+
+    def absent(self, names: Sequence[str]) -> list[str]:
+        return [name for name in names if not (self._root / name).exists()]
 
     def disk(self) -> Disk:
         files = self._path.parent.glob(self._path.name + "*")
