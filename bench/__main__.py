@@ -1,4 +1,4 @@
-"""python -m bench [peers] [shapes] [workers] [cluster] [farm] [wide] [deep] [--seconds S] [--millions N...]"""
+"""python -m bench SCENARIO... --pages FOLDER"""
 
 import argparse
 import asyncio
@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 import uvloop
 
@@ -21,6 +22,8 @@ from bench.web import SUFFIX, Web, host
 from crawler.model import FAILURES
 
 HOSTS = 500
+SCENARIOS = ["peers", "protocols", "scrapy", "shapes", "workers", "cluster", "farm", "wide", "deep"]
+SHAPES = ["tiny", "manual", "not_utf8", "five_megabytes", "off_site", "many_links"]
 
 
 def show(label, cost):
@@ -32,13 +35,14 @@ def show(label, cost):
 class Bench:
     def __init__(self, web, home, options):
         self.web, self.home, self.options = web, home, options
+        self.pages = pages.Pages(options.pages, options.half, HOSTS)
         self.folder = home / "run"
 
     def fresh(self, scheme="https", hosts=HOSTS):
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir()
         seeds = self.folder / "seeds.txt"
-        seeds.write_text("".join(f"{scheme}://{host(n)}/library/index.html\n" for n in range(hosts)))
+        seeds.write_text("".join(f"{scheme}://{host(n)}/\n" for n in range(hosts)))
         return seeds
 
     def status(self):
@@ -60,38 +64,51 @@ class Bench:
         return show(label, cost._replace(pages=min(cost.pages, status["pages"])))
 
     async def compare(self, names, page, scheme="https", **how):
-        costs = {}
-        for name in names:
-            self.web.serve(page, **how)
-            seeds = self.fresh(scheme)
-            if name == "Amble":
-                costs[name] = await self.amble(name, "--seeds", seeds, "--delay", DELAY)
-            elif name == "Scrapy":
-                costs[name] = await self.run(name, scrapy(seeds))
-            else:
-                costs[name] = await self.run(name, wget2(seeds, self.web.ca_file, *name.split()[1:]))
-        ratios = [
-            f"{costs['Amble'].rate / cost.rate:.2f}× {name}" for name, cost in costs.items() if name != "Amble"
-        ]
-        print(f"  Amble: {', '.join(ratios)}")
+        """The crawlers take turns, since machines drift. Each ratio is the median of those within a round."""
+        rates = {name: [] for name in names}
+        for _ in range(self.options.rounds):
+            for name in names:
+                self.web.serve(page, **how)
+                rates[name].append((await self.crawler(name, self.fresh(scheme))).rate)
+        for name, its in rates.items():
+            ratios = [ours / theirs for ours, theirs in zip(rates["Amble"], its, strict=True)]
+            ratio = f"; Amble is {median(ratios):.2f}× that ({min(ratios):.2f} to {max(ratios):.2f})"
+            print(f"  Median of {len(its)}: {name} {median(its):.0f} pages/CPU-s{ratio * (name != 'Amble')}")
+
+    async def crawler(self, name, seeds):
+        if name == "Amble":
+            return await self.amble(name, "--seeds", seeds, "--delay", DELAY)
+        if name == "Other Amble":
+            return await self.run(name, amble("--seeds", seeds, "--delay", DELAY, python=self.options.other))
+        if name == "Scrapy":
+            return await self.run(name, scrapy(seeds))
+        return await self.run(name, wget2(seeds, self.web.ca_file, *name.split()[1:]))
+
+    def peers_of(self, *names):
+        return ["Amble", *["Other Amble"] * bool(self.options.other), *names]
 
     async def peers(self):
-        print("HTTPS, a new connection for each fetch: three rounds, since machines drift")
-        for others in (["Scrapy", "wget2 --tls-resume"], [], []):
-            await self.compare(["Amble", "wget2", *others], pages.usual())
+        print("HTTPS, a new connection for each fetch")
+        await self.compare(self.peers_of("wget2", "wget2 --tls-resume"), self.pages.usual())
+
+    async def protocols(self):
         for scheme, keep_alive in (("https", True), ("http", False), ("http", True)):
             print(f"{scheme.upper()}, {'kept alive' if keep_alive else 'a new connection for each fetch'}")
-            await self.compare(["Amble", "wget2", "Scrapy"], pages.usual(), scheme, keep_alive=keep_alive)
+            await self.compare(self.peers_of("wget2"), self.pages.usual(), scheme, keep_alive=keep_alive)
+
+    async def scrapy(self):
+        print("HTTPS, a new connection for each fetch")
+        await self.compare(["Amble", "Scrapy"], self.pages.usual())
 
     async def shapes(self):
-        for shape in ("tiny", "other_manual", "five_megabytes", "many_links", "not_utf8", "off_site"):
+        for shape in self.options.shapes:
             print(f"Pages: {shape}")
-            await self.compare(["Amble", "wget2"], getattr(pages, shape)())
+            await self.compare(self.peers_of("wget2"), getattr(self.pages, shape)())
 
     async def workers(self):
         print("Workers, on all cores, which the server shares")
         for count in (1, 2):
-            self.web.serve(pages.usual())
+            self.web.serve(self.pages.usual())
             await self.amble(
                 f"{count}", "--seeds", self.fresh(), "--delay", DELAY, "--workers", count, cores=CORES
             )
@@ -103,7 +120,7 @@ class Bench:
             crawling = self.amble(None, *arguments, seconds=self.options.seconds + 15, cores=CORES)
             return (await asyncio.gather(crawling, cluster.steady(label, self.web, self.options.seconds)))[1]
 
-        shapes = (pages.usual, pages.off_site)
+        shapes = (self.pages.usual, self.pages.off_site)
         print("Two workers, on all cores: as local processes, and then on a head and two nodes")
         local = [await run(shape.__name__, shape) for shape in shapes]
         with cluster.running(self.home, self.web.ca_file):
@@ -123,7 +140,7 @@ class Bench:
     async def wide(self):
         print("100,000 hosts at the default delay, whose answers take 0.1 to 2 s")
         for label, open_files in (("Amble", None), ("1,024 files", 1024)):
-            self.web.serve(pages.usual(), latency=(0.1, 2))
+            self.web.serve(self.pages.usual(), latency=(0.1, 2))
             seeds = self.fresh(hosts=100_000)
             cost = await self.amble(
                 label, "--seeds", seeds, gap=1, seconds=8 * self.options.seconds, open_files=open_files
@@ -147,7 +164,7 @@ class Bench:
         began = time.monotonic()
         self.status()
         print(f"  {size / millions / 1e6:.0f} bytes for each URL; status in {time.monotonic() - began:.1f} s")
-        self.web.serve(pages.usual())
+        self.web.serve(self.pages.usual())
         cost = await self.amble("Amble", "--delay", DELAY, seconds=2 * self.options.seconds)
         status = self.status()
         found = (status["queued"] - millions * 1e6) / cost.pages + 1
@@ -177,16 +194,21 @@ async def main(options, home):
     )  # Crawlers hang up when stopped.
     await (web := Web()).start(home)
     print(f"Python {sys.version.split()[0]}, {ssl.OPENSSL_VERSION}, {options.seconds:g} s for each run")
+    bench = Bench(web, home, options)
+    print(bench.pages.about)
     for scenario in options.scenarios:
-        await getattr(Bench(web, home, options), scenario)()
+        await getattr(bench, scenario)()
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument(
-        "scenarios", nargs="+", choices=["peers", "shapes", "workers", "cluster", "farm", "wide", "deep"]
-    )
-    parser.add_argument("--seconds", type=float, default=30)
+    parser = argparse.ArgumentParser(prog="python -m bench")
+    parser.add_argument("scenarios", nargs="+", choices=SCENARIOS)
+    parser.add_argument("--pages", required=True, help="a folder of real pages, as .html or .html.gz")
+    parser.add_argument("--half", choices=["tuning", "held-out"], default="held-out", help="tune on no other")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES)
+    parser.add_argument("--other", metavar="PYTHON", help="one that has another Amble, to run as a peer")
+    parser.add_argument("--seconds", type=float, default=20)
     parser.add_argument("--millions", type=int, nargs="+", default=[1, 10])
     arguments = parser.parse_args()
     isolate()

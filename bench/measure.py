@@ -73,8 +73,8 @@ async def measure(web, command, folder, seconds, *, cores=CORES[-1:], open_files
     )
 
 
-def amble(*arguments):
-    return [sys.executable, "-m", "crawler", "--set", "network.allow=127.0.0.0/8", *map(str, arguments)]
+def amble(*arguments, python=sys.executable):
+    return [python, "-m", "crawler", "--set", "network.allow=127.0.0.0/8", *map(str, arguments)]
 
 
 def scrapy(seeds):

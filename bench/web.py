@@ -14,12 +14,20 @@ import trustme
 # By the Public Suffix List, each name under this one is a registered domain. So one wildcard certificate
 # serves them all, and yet they spread over workers as real sites do.
 SUFFIX = "bench.ck"
-ROBOTS = b"User-agent: *\nDisallow: /_static/\nDisallow: /_images/\nDisallow: /_sources/\nDisallow: /*?print=\n"
+_NO_PAGE = re.compile(rb"^/(sitemap\.xml|\.well-known/)|\.(css|js|png|jpe?g|gif|svg|ico|webp|woff2?)(\?|$)")
 _REQUEST = re.compile(rb"GET (\S+) .*?\r\nhost: ([^\r:]+)", re.I | re.S)
 
 
 def host(number):
     return f"h{number}.{SUFFIX}"
+
+
+def robots(name):
+    """Forty rules that no other host has, some with wildcards."""
+    chance = random.Random(name)
+    forms = ("Disallow: /%x/", "Disallow: /admin-%x", "Allow: /open/%x", "Disallow: /*?%x=", "Disallow: /*.%x$")
+    rules = [chance.choices(forms, (6, 6, 2, 2, 1))[0] % chance.getrandbits(32) for _ in range(40)]
+    return "\n".join(["User-agent: *", *rules, ""]).encode()
 
 
 def address(name):
@@ -74,8 +82,8 @@ class _Http(asyncio.Protocol):
     def answer(self, name, target, close):
         web = self.web
         if target == b"/robots.txt":
-            status, headers, body = 200, b"Content-Type: text/plain\r\n", ROBOTS
-        elif target.endswith((b"/", b".html")):
+            status, headers, body = 200, b"Content-Type: text/plain\r\n", robots(name)
+        elif not _NO_PAGE.search(target):
             status, headers, body = (
                 200,
                 b"Content-Type: text/html\r\nContent-Encoding: gzip\r\n",
