@@ -189,9 +189,8 @@ async def main(options, home):
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     os.sched_setaffinity(0, CORES[:1])
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    asyncio.get_running_loop().set_exception_handler(
-        lambda loop, context: None
-    )  # Crawlers hang up when stopped.
+    # Crawlers hang up when stopped.
+    asyncio.get_running_loop().set_exception_handler(lambda loop, context: None)
     await (web := Web()).start(home)
     print(f"Python {sys.version.split()[0]}, {ssl.OPENSSL_VERSION}, {options.seconds:g} s for each run")
     bench = Bench(web, home, options)

@@ -24,7 +24,7 @@ class Result(NamedTuple):
 
 
 def web(seed: int, pages: int, fastest: float = HOUR, slowest: float = 365 * DAY) -> list[Page]:
-    """Mean times between changes are spread evenly over the orders of magnitude."""
+    """Mean times between changes are spread evenly over the control of magnitude."""
     chance = random.Random(seed)
     made = []
     for _ in range(pages):

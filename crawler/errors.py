@@ -24,9 +24,7 @@ class UsageError(CrawlError):
 
 
 def hide_credentials(text: str) -> str:
-    """Prepare something that the operator typed for a message: whatever may be a `user:password@`
-    is left out.
-    """
+    """Leave whatever may be a `user:password@` out of something that the operator typed."""
     return re.sub(r"(?s)[^\s/:'\"]*:(?!//).*@", "…@", text[:2000])
 
 

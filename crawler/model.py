@@ -1,10 +1,11 @@
 """The values that pass between the parts of a crawl."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from enum import IntEnum, IntFlag, StrEnum
-from typing import NamedTuple
+from enum import Enum, IntEnum, IntFlag, StrEnum, auto
+from hashlib import sha1
+from typing import ClassVar, NamedTuple, Protocol
 
 LONGEST_URL = 8000  # What RFC 9110 asks every server to accept.
 _MOST_HEADERS = 2000
@@ -108,15 +109,79 @@ class Shortfall(IntFlag):
     ARCHIVE_AWAY = 16  # Its links are to be judged again, but its record is not in the crawl folder.
 
 
-class Kind(IntEnum):
-    """How we came by a URL. A redirect's target inherits it."""
+class Band(IntEnum):
+    """The parts of an origin's queue, from the most urgent. `policy/order.py` chooses among them.
 
-    LINK = 0
-    SITEMAP = 1
-    SEED = 2
-    BARE_SEED = 3  # Written with no scheme: HTTP is tried if HTTPS does not answer.
-    MEDIA = -2  # An image or a video that a page shows. It may be on any host.
-    RESOURCE = -1  # A file that is needed to read pages, and is no page itself.
+    The numbers are stored. An odd one marks a band that is still served when a limit on pages has been reached.
+    """
+
+    NEEDED = 11  # Something waits for it: a page in the browser, a handshake, or the origin's next page.
+    SEED = 20
+    FEED_REVISIT = 31
+    FEED = 40
+    NEWS = 50
+    PAGE = 60
+    REVISIT = 71
+    SITEMAP_REVISIT = 81
+    SITEMAP = 90
+
+    @property
+    def is_unlimited(self) -> bool:
+        return self % 2 == 1
+
+
+class ScopeRule(Enum):
+    """Which URLs of a purpose may be fetched. `scope.exclude` binds them all."""
+
+    JOINS_SCOPE = auto()  # It is a root of the scope.
+    IN_SCOPE = auto()  # It must lie under a root, and match `scope.include`.
+    SAME_HOST_OR_IN_SCOPE = auto()  # On the host of what led to it, or else under a root.
+    ANY_HOST = auto()
+
+
+class Parser(Enum):
+    """What an answer is read as."""
+
+    PAGE = auto()  # A page or, if its name or its type suggests one, a sitemap.
+    SITEMAP = auto()  # A sitemap or, failing that, a page that is in scope.
+    MEDIA = auto()  # An image, a video or a sound or, failing that, a page that is in scope.
+    FILE = auto()  # It is stored, and not read.
+    ROBOTS = auto()
+    TDMREP = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Purpose:
+    """Why a URL is fetched, and all that follows from that. `policy/purposes.py` has the table."""
+
+    code: int  # As it is stored.
+    name: str
+    scope_rule: ScopeRule
+    parser: Parser
+    band: Band
+    may_be_page: bool = True  # Then it needs room under the limits on pages.
+    size_cap: int | None = None  # In place of `fetch.max_size`.
+    adds_depth: bool = True  # Otherwise it is part of the page that names it.
+    skips_by_extension: bool = False  # It is not asked for if its name shows a type that is not wanted.
+    takes_over: tuple["Purpose", ...] = ()  # A URL that waits, or was skipped, for one of these gets this one.
+    redirects_as: "Purpose | None" = None  # The purpose of a redirect's target, if that is another.
+    if_absent: Outcome | None = None  # For a URL that we guessed: its outcome if nothing of use is there.
+
+    by_code: ClassVar[dict[int, "Purpose"]] = {}
+
+    def __post_init__(self) -> None:
+        self.by_code[self.code] = self
+
+    def __reduce__(self) -> tuple[Callable[[int], "Purpose"], tuple[int]]:
+        """Another process has the same table, so purposes can be compared with `is` there too."""
+        return purpose_of, (self.code,)
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+def purpose_of(code: int) -> Purpose:
+    return Purpose.by_code[code]
 
 
 class Recrawl(NamedTuple):
@@ -126,51 +191,83 @@ class Recrawl(NamedTuple):
     follow: bool = False  # It goes on, and takes each as it falls due.
 
 
-class Links(NamedTuple):
-    """Canonical URLs that were found in one place."""
+class Outlinks(NamedTuple):
+    """Canonical URLs that were found in one place, and are wanted for one purpose."""
 
-    urls: Sequence[str]
-    via: str | None
-    seed: str
-    depth: int
-    kind: Kind = Kind.LINK
+    urls: str  # One to a line: a sitemap may have a million, and they must stay small.
+    purpose: Purpose
+    via: str | None = None
+    seed: str = ""
+    depth: int = 0
     hops: int = 0
-    lastmods: Sequence[str | None] = ()  # From a sitemap: one for each URL.
-    early: bool = False  # News, which goes before other links. Then `lastmods` says when each was published.
+    dates: str = ""  # A line for each URL, if any has one: when it changed or, for news, when it was published.
+    band: Band | None = None  # If they are more urgent than their purpose says.
+
+
+class RobotsHop(NamedTuple):
+    """One request on the way to a robots.txt.
+
+    It is made by the host that `url` names, after that host's gap.
+    """
+
+    url: str
+    origins: tuple[str, ...]  # Those whose rules lie at the end of the hops. The first one asked.
+    hops: int = 0
+    was_cut: bool = False  # The last attempt at this file ended before its stated length.
+    cookie_set: bool = False  # One of the hops so far set a cookie.
 
 
 class Visit(NamedTuple):
-    """A URL at the head of its queue."""
+    """A URL whose turn has come."""
 
     id: int
     origin: str
     target: str  # Path and query.
-    kind: Kind
-    depth: int
-    hops: int  # Redirects, or sitemap indexes, since the last link.
-    tries: int
-    rank: float
-    seed: str
-    was: str | None = None  # Its outcome so far, if this is a revisit.
+    purpose: Purpose
+    depth: int = 0
+    hops: int = 0  # Redirects, or sitemap indexes, since the last link.
+    tries: int = 0
+    band: Band = Band.PAGE
+    priority: float = 0  # Within its band. The lowest goes first.
+    seed: str = ""
+    via: str | None = None
+    previous: str | None = None  # Its outcome so far, if this is a revisit.
+    robots_hop: RobotsHop | None = None  # A robots.txt has no row among the URLs, and has this instead.
 
     @property
     def url(self) -> str:
         return self.origin + self.target
 
     @property
-    def needs_no_room(self) -> bool:
-        """It cannot add to the number of pages, so no limit on that holds it back."""
-        return self.kind == Kind.RESOURCE or self.was in (Outcome.FETCHED, Outcome.SITEMAP, Outcome.RESOURCE)
+    def needs_quota(self) -> bool:
+        """Could it add to the number of pages?"""
+        return self.purpose.may_be_page and self.previous not in _ADDS_NO_PAGE
 
 
-class Errand(NamedTuple):
-    """One hop towards a robots.txt. It is run by the host that `url` names, in that host's turn."""
+_ADDS_NO_PAGE = (Outcome.FETCHED, Outcome.SITEMAP, Outcome.RESOURCE)
+
+
+class Request(NamedTuple):
+    """All that the client needs to know in order to make one request, politely."""
 
     url: str
-    origins: tuple[str, ...]  # Those whose rules lie at the end of the hops; the first one asked.
-    hops: int = 0
-    was_cut: bool = False  # The last attempt at this file ended before its stated length.
-    cookie_set: bool = False  # One of the hops so far set a cookie.
+    host: str
+    domain: str  # The registered domain.
+    site: str
+    seed: str
+    headers: Mapping[str, str]
+    size_cap: Callable[["Response"], int]  # How much of the body to read, given the headers.
+    keeps_alive: bool = False
+    keeps_cookies: bool = False
+    is_own_site: bool = False  # The operator named it, so the gap at its address may be under a second.
+    may_be_private: bool = False  # A seed spells out this very address, or `localhost`.
+    is_bare_seed: bool = False  # It is for a seed with no scheme, whose other spellings are yet to be tried.
+    has_answered: bool = False  # Its origin has been reached before.
+    may_be_canary: bool = False  # Its host would not mind a connection that only tests our network.
+    # Its host has yet to give a page, and goes first among those that share an address.
+    is_urgent: bool = False
+    may_queue: bool = True  # There is memory to spare for waiting in a long line for a permit.
+    budget_factor: int | None = None  # Of its domain, if it must keep to the domain's budget.
 
 
 class Failure(NamedTuple):
@@ -202,7 +299,7 @@ class Wait(NamedTuple):
 
 
 class RobotsAnswer(NamedTuple):
-    """The end of an errand, for one of its origins."""
+    """What came of an origin's robots.txt, after any redirects."""
 
     origin: str
     result: bytes | Failure
@@ -246,6 +343,10 @@ class Response:
                 kept.append(line)
         self.lines = kept
 
+    @property
+    def is_success(self) -> bool:
+        return 200 <= self.status < 300
+
     def header(self, name: bytes) -> str:
         return self.fields.get(name, b"").decode("latin-1")
 
@@ -260,6 +361,11 @@ class Response:
         return media_type(self.content_type)
 
 
+def digest(data: bytes) -> bytes:
+    """SHA-1, which is what WARC tools expect."""
+    return sha1(data, usedforsecurity=False).digest()
+
+
 def media_type(content_type: str) -> str:
     """The type that a Content-Type names. It is empty if that names none."""
     named = content_type.partition(";")[0].partition(",")[0].strip(" \t\"'").lower()[:100]
@@ -268,18 +374,141 @@ def media_type(content_type: str) -> str:
     return named if "/" in named and named not in _NO_TYPES else ""
 
 
+class Body(Protocol):
+    size: int
+
+    def read(self) -> bytes: ...
+
+
+class Excuse(Enum):
+    """Why an attempt at a request does not count as one of its URL's tries."""
+
+    NOT_SENT = auto()  # It may not be made yet, or not at all.
+    ANOTHER_WAY = auto()  # No connection was made, but there is another address or TLS offer to try.
+    NETWORK_DOWN = auto()
+    # No connection was made, and nothing shows whether the host or our network is at fault.
+    UNEXPLAINED = auto()
+    INTERRUPTED = auto()  # The crawl was stopped, or the machine slept.
+
+
 @dataclass(slots=True)
-class Exchange:
+class Fetch:
     """One request and what came of it. A body that was cut short has a response and a failure."""
 
     url: str
-    started: float
+    body: Body
+    started: float = 0.0
     ended: float = 0.0
-    address: str | None = None
+    address: str | None = None  # Where it was sent.
     response: Response | None = None
     failure: Failure | None = None
-    for_robots: bool = False
     sent_cookie: bool = False
+    addresses: Sequence[str] = ()  # All of the host's that may be used, with the one to be used first.
+    is_allowed: bool = False  # That one is in `network.allow`.
+    excuse: Excuse | None = None
+    retry_at: float = 0.0  # With an excuse: the earliest time for the next attempt.
+
+
+class Form(Enum):
+    """What a body turned out to be."""
+
+    PAGE = auto()
+    SITEMAP = auto()
+    INDEX = auto()  # Of sitemaps.
+    FILE = auto()
+    WALL = auto()  # A bot check or a consent wall.
+    EMPTY = auto()
+    UNWANTED = auto()
+    DAMAGED = auto()  # Its compression cannot be undone.
+    UNREAD = auto()  # The parser failed, or ran out of time or memory.
+
+
+class Reading(NamedTuple):
+    """What a body is wanted as. Wanted as nothing, it is read only to see whether it is a wall."""
+
+    as_page: bool = False
+    as_sitemap: bool = False  # This is tried first.
+    as_file: int = 0  # Up to so many bytes of it, inflated.
+    takes_part: bool = False  # If its compression is damaged, what comes before the damage will do.
+
+
+class Document(NamedTuple):
+    """All that a crawl wants from a body."""
+
+    form: Form
+    detail: str | None = None
+    size: int = 0  # Inflated.
+    media_type: str | None = None  # What it is, whatever it was sent as.
+    outlinks: Sequence[Outlinks] = ()  # With no `via`, `seed` or `depth` as yet.
+    moved_to: str | None = None  # By a prompt meta refresh.
+    title: str | None = None
+    language: str | None = None
+    canonical: str | None = None
+    noindex: bool = False
+    nofollow: bool = False
+    reserved: Sequence[str] = ()  # What its markup reserves against mining and training.
+    graph: bytes | None = None  # If the body will not be kept: its links, a JSON array to a line.
+    capped_at: int | None = None  # How much of the body fills the size cap, if it is more than that.
+    is_part: bool = False  # Its compression broke off.
+    to_render: bool = False
+    shortfall: Shortfall = Shortfall.NONE
+    fingerprint: bytes | None = None  # Of its content, if it was to be compared with an earlier version.
+    earlier_fingerprint: bytes | None = None  # Of that version, if its body was given too.
+    file: bytes = b""  # If it was wanted as a file.
+    has_checksum: bool = False  # The file was compressed and inflated to its end, so none of it is missing.
+
+
+class Step(Enum):
+    """What the frontier is to do with a URL after a fetch."""
+
+    FINISH = auto()  # It gets its outcome, and leaves the queue.
+    RETRY = auto()  # It uses up a try, and goes to the back of its band.
+    RESPELL = auto()  # The server wants another spelling of the same URL.
+    HOLD_ORIGIN = auto()  # No URL of its origin can be fetched.
+    # These are for revisits:
+    CONFIRM = auto()  # The version that we hold is still current.
+    POSTPONE = auto()  # The fetch told us nothing, so the version that we hold stands.
+    ASK_OUTRIGHT = auto()  # A 304 will not do. It is asked for again, with no condition.
+
+
+class Service(Enum):
+    """How an origin treated a request."""
+
+    SERVED = auto()
+    REFUSED = auto()
+    FAILED = auto()
+
+
+class HostReport(NamedTuple):
+    """What a fetch says about its host."""
+
+    service: Service
+    is_strained: bool | None = False  # None if it says nothing either way.
+    retry_after: float | None = None
+    trouble: str | None = None  # In words, unless it served us.
+
+
+class Result(NamedTuple):
+    """The judgement of one fetch: everything that the frontier is to write."""
+
+    outcome: Outcome
+    detail: str | None = None
+    step: Step = Step.FINISH
+    keeps_body: bool = False  # In the archive.
+    payload: bytes = b""  # The body, as far as it counts.
+    truncated: str | None = None  # WARC's word for why.
+    document: Document | None = None
+    outlinks: Sequence[Outlinks] = ()
+    moved_to: str | None = None  # Where the seeds that had ended at this URL now lead.
+    reserved: str | None = None
+    shortfall: Shortfall = Shortfall.NONE
+    has_changed: bool = False  # Since the version that we hold.
+    url_outcome: Outcome | None = None  # The URL's, where that is not its request's.
+    cookie_loop: Sequence[str] = ()  # The URLs of a loop of redirects that its domain's cookies may end.
+    # A known redirect that must be asked for again, for the cookie that it sets.
+    revisit_first: str | None = None
+    robots: "RobotsHop | tuple[RobotsAnswer, ...] | None" = None  # For a robots.txt: the next hop, or the end.
+    host: HostReport = HostReport(Service.SERVED)
 
 
 class File(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, Literal, TypedDict, TypeVar, Unpack
 
-from crawler.api import sight
+from crawler.api import live_inspection
 from crawler.api.page import Page
 from crawler.api.run import Run
 from crawler.config import layers
@@ -30,10 +30,11 @@ from crawler.insight.overview import Overview, overview
 from crawler.model import Outcome, Recrawl
 from crawler.policy.exclusions import Entry
 from crawler.run import prepare, repairs
+from crawler.run.shards import opened
 from crawler.store import exclusions
 from crawler.store.folder import Folder
 from crawler.store.reading.selection import Selection
-from crawler.store.reading.view import View, opened
+from crawler.store.reading.view import View
 
 T = TypeVar("T")
 File = str | os.PathLike[str]
@@ -68,7 +69,10 @@ class Filters(TypedDict, total=False):
 
 
 class Crawl:
-    """Every method but `run` and `retry` works while the crawl runs, in this process or in another."""
+    """A handle on a crawl folder. It owns nothing but the path.
+
+    Every method but `run`, `recrawl`, `retry` and a repair works while the crawl runs, in any process.
+    """
 
     def __init__(self, folder: File = "crawl-data") -> None:
         self._folder = Folder(Path(folder).expanduser())
@@ -113,15 +117,19 @@ class Crawl:
         return self._rows(pages.pages, filters)
 
     def text(self, *, unique: bool = False, **filters: Unpack[Filters]) -> Iterator[TextRecord]:
+        """The main text of each page. With `unique`, pages that have the very same text come once."""
         return self._rows(lambda *arguments: text.text(*arguments, unique=unique), filters)
 
     def links(self, **filters: Unpack[Filters]) -> Iterator[LinkRecord]:
+        """Each link of each page, with its anchor."""
         return self._rows(links.links, filters)
 
     def graph(self, *, level: Level = "host", **filters: Unpack[Filters]) -> Iterator[Edge]:
+        """Which hosts, or registered domains, link to which."""
         return self._rows(lambda *arguments: graph.graph(*arguments, level=level), filters)
 
     def changes(self, **filters: Unpack[Filters]) -> Iterator[Change]:
+        """The pages that are new, have changed or have gone, in the latest run or `since` a date."""
         return self._rows(changes, filters)
 
     def _rows(self, table: Callable[[View, Selection, Account], Iterator[T]], filters: Filters) -> Iterator[T]:
@@ -142,6 +150,7 @@ class Crawl:
         account: Account | None = None,
         **filters: Unpack[Filters],
     ) -> Account:
+        """Write what `crawl export WHAT` writes, and return the account of what was left out."""
         chosen = selection(**filters)
         with opened(self._folder) as view:
             return files.export(
@@ -149,25 +158,29 @@ class Crawl:
             )
 
     def status(self) -> Overview:
+        """Where the crawl stands: what `crawl status` prints."""
         with opened(self._folder) as view:
             return overview(view)
 
     def report(self, output: File | BinaryIO) -> None:
+        """Write the web page that describes the crawl."""
         from crawler.report import page  # Slow to import.
 
         with opened(self._folder) as view:
             page.write(view, output)
 
     def inspect(self, url: str) -> inspection.Inspection:
+        """What became of a URL, and why. It makes no request."""
         with opened(self._folder) as view:
             return inspection.inspect(view, seed_lists.typed(url).spellings)
 
-    async def inspect_live(self, url: str, **options: Unpack[Options]) -> sight.Sight:
+    async def inspect_live(self, url: str, **options: Unpack[Options]) -> live_inspection.LiveInspection:
         """Fetch a URL now, in turn with the crawl. Nothing of it is stored."""
         settings = prepare.settings_for(self._folder, layers.of_call(**options))
-        return await sight.look(seed_lists.typed(url), settings, self._folder, _log.warning)
+        return await live_inspection.inspect(seed_lists.typed(url), settings, self._folder, _log.warning)
 
     def audit(self, host: str) -> Audit:
+        """What a site was asked, and whether each request kept to the rules of its time."""
         if "/" in (site := _checked(name_of, host)):
             raise UsageError(f"{host}: an audit is of one site, not of a range")
         with opened(self._folder) as view:
@@ -186,6 +199,7 @@ class Crawl:
         return entries
 
     def unexclude(self, *hosts: str, file: File | None = None) -> list[Entry]:
+        """Lift exclusions. The URLs that they held are queued again."""
         return self._lift([Entry(_checked(page_or_name_of, host)) for host in hosts], file)
 
     def slow(self, host: str, gap: float | str | None, *, file: File | None = None) -> Entry:

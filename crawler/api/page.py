@@ -7,11 +7,9 @@ from typing import Self
 
 from crawler.export.pages import PageRecord
 from crawler.extract import decoding
-from crawler.extract.inflate import inflate
-from crawler.model import Response
-from crawler.store import warc
+from crawler.store import records
 from crawler.store.reading import listing
-from crawler.store.reading.view import Place, Shard, View
+from crawler.store.reading.view import Shard, View
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,28 +42,21 @@ class Page:
     @classmethod
     def read(cls, view: View, record: PageRecord) -> Self:
         about = {each.name: getattr(record, each.name) for each in fields(cls) if each.name in record._fields}
-        place = (record.warc_file or "", record.warc_offset or 0, record.warc_length or 0)
         shard = view.shard_of(record.host)
-        response, body = _stored(shard, place if record.warc_file else None)[:2]
-        if response is None:
+        stored = _record_at(shard, record.location)
+        if stored is None or stored.response is None:
             return cls(**about)
-        headers = _headers(response)
-        if record.rendering and (original := listing.original(shard, record.url)) != place:
-            theirs = _headers(_stored(shard, original).response or response)
+        headers = stored.headers()
+        if record.rendering and (location := listing.original(shard, record.url)) != record.location:
+            theirs = (_record_at(shard, location) or stored).headers()
             kept = {name: theirs[name] for name in theirs if name not in ("content-encoding", "content-length")}
-            headers = kept | {"content-type": response.content_type}
-        cap = max(record.size or 0, view.settings.fetch.max_size)
-        data = inflate(body, headers.get("content-encoding", ""), cap, partial=record.truncated).data
-        return cls(**about, headers=headers, body=data)
+            headers = kept | {"content-type": stored.response.content_type}
+        body = stored.inflated(max(record.size or 0, view.settings.fetch.max_size)).data
+        return cls(**about, headers=headers, body=body)
 
 
-def _stored(shard: Shard, place: Place | None) -> warc.Stored:
-    member = shard.members([place])[0] if place else None
-    with suppress(warc.Damaged):
-        if member:
-            return warc.parse(member)
-    return warc.Stored(None, b"")
-
-
-def _headers(response: Response) -> dict[str, str]:
-    return {name.decode("latin-1"): response.header(name) for name in response.fields}
+def _record_at(shard: Shard, location: records.Location | None) -> records.Record | None:
+    with suppress(records.Damaged):
+        if location and (member := shard.members([location])[0]):
+            return records.decode(member)
+    return None

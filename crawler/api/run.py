@@ -12,27 +12,28 @@ from crawler.api.page import Page
 from crawler.config.layers import Given
 from crawler.config.settings import Settings
 from crawler.errors import Away
-from crawler.export.pages import PageRecord, rendered, settled_by
+from crawler.export.pages import PageRecord, finished_by, rendered
 from crawler.extract.seeds import Seed
 from crawler.model import Outcome, Recrawl
 from crawler.run.crawl import crawl
 from crawler.run.prepare import prepared
+from crawler.run.shards import opened
 from crawler.run.supervisor import Ending, Progress
 from crawler.store.folder import Folder
 from crawler.store.reading.listing import last_rendering
-from crawler.store.reading.view import Shard, View, last_id, opened
+from crawler.store.reading.view import Shard, View, last_id
 
 _POLL = 0.05
 _STEP = 200
 _BATCH_BYTES = 2_000_000
 # A page that is rendered comes by the second, once that is done.
-_FEEDS = ((partial(last_id, table="requests"), settled_by), (last_rendering, rendered))
+_FEEDS = ((partial(last_id, table="requests"), finished_by), (last_rendering, rendered))
 T = TypeVar("T")
-_tell = logging.getLogger("crawler").warning
+_log = logging.getLogger("crawler").warning
 
 
 class Run:
-    """Iterate over it for each page once that is safely on disk, or await it for the ending alone.
+    """Owns one run of a crawl. Iterate over it for each page once that is on disk, or await its ending.
 
     The crawl does not wait for a slow reader: pages queue in the archive, not in memory. Leaving the loop
     stops it soon after; `async with` waits until it has stopped.
@@ -87,9 +88,7 @@ class Run:
 
     async def _run(self, *, reading: bool) -> AsyncGenerator[Page, None]:
         with ExitStack() as stack, ExitStack() as locked:
-            preparing = prepared(
-                self._folder, self._given, self._seeds, _tell, self._recrawl, self._stop.is_set
-            )
+            preparing = prepared(self._folder, self._given, self._seeds, _log, self._recrawl, self._stop.is_set)
             settings = await _off_the_loop(lambda: locked.enter_context(preparing), self.stop)
             view = stack.enter_context(opened(self._folder))
             tails = await _off_the_loop(
@@ -114,7 +113,7 @@ class Run:
         def show(progress: Progress) -> None:
             self.progress = progress
 
-        self.ending = await crawl(self._folder, settings, self._stop, show, _tell)
+        self.ending = await crawl(self._folder, settings, self._stop, show, _log)
 
 
 async def _off_the_loop(work: Callable[[], T], hurry: Callable[[], None] = lambda: None) -> T:
@@ -133,7 +132,7 @@ async def _to_the_end(task: "asyncio.Task[T]", hurry: Callable[[], None] = lambd
 
 
 class _Tail:
-    """The pages that one shard commits from now on."""
+    """Owns a reader's position among the pages that one shard commits from now on."""
 
     def __init__(
         self, view: View, shard: Shard, last: Callable[[Shard], int], listed: Callable[..., list[PageRecord]]
@@ -147,8 +146,8 @@ class _Tail:
         pages, size, records = [], 0, self._records
         try:
             while not records and (last := min(self._last(self._shard), self._after + _STEP)) > self._after:
-                settled = self._listed(self._view, self._shard, self._after, last)
-                records += (record for record in settled if record.outcome == Outcome.FETCHED)
+                finished = self._listed(self._view, self._shard, self._after, last)
+                records += (record for record in finished if record.outcome == Outcome.FETCHED)
                 self._after = last
             while records and size < _BATCH_BYTES:
                 pages.append(Page.read(self._view, records[0]))

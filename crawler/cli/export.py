@@ -10,12 +10,15 @@ import click
 
 from crawler import Crawl, memory
 from crawler.cli import options
-from crawler.cli.text import counted, tell
+from crawler.cli.text import counted, log
 from crawler.errors import UsageError
 from crawler.export.account import Account
+from crawler.export.registry import EXPORTS
 from crawler.store.folder import Folder
 
-_EXPORTS = ("pages", "text", "seeds", "links", "graph", "changes", "log", "cdxj")
+_HELP = "Get the data out of a crawl, running or finished. WHAT is one of:\n\n\b\n" + "\n".join(
+    f"{name:<8} {each.summary}" for name, each in EXPORTS.items()
+)
 _REMARKS = {
     "duplicates": "Left out, as duplicates: {}.",
     "textless": "Left out, for having no main text: {}.",
@@ -26,8 +29,8 @@ _REMARKS = {
 }
 
 
-@click.command(short_help="Write pages, text, seeds, links, the graph, changes, the log or an index.")
-@click.argument("what", metavar="WHAT", required=False, type=click.Choice(_EXPORTS))
+@click.command(help=_HELP, short_help="Write out pages, text, links, the log and more.")
+@click.argument("what", metavar="WHAT", required=False, type=click.Choice(EXPORTS))
 @options.folder
 @click.option("-o", "--output", metavar="FILE", default="-", help="Write here, not to standard output.")
 @click.option(
@@ -58,20 +61,8 @@ def export(
     level: Any,
     **typed: Any,
 ) -> None:
-    """Get the data out of a crawl, running or finished. WHAT is one of:
-
-    \b
-    pages    the record of each URL
-    text     the main text of each page
-    seeds    where each seed led, what it gave, and why not
-    links    each link, with its anchor
-    graph    which hosts or domains link to which
-    changes  what is new, changed or gone, in the latest run or --since a date
-    log      every request
-    cdxj     an index of the archive, for replay tools
-    """
     if what is None:
-        raise UsageError(f"say what to export: {', '.join(_EXPORTS)}")
+        raise UsageError(f"say what to export: {', '.join(EXPORTS)}")
     if as_json and format not in (None, "jsonl"):
         raise UsageError(f"give either --json or --format {format}")
     on_screen = output == "-" and sys.stdout.isatty()
@@ -85,15 +76,14 @@ def export(
         how: dict[str, Any] = {"format": "jsonl" if as_json else format, "unique": unique, "level": level}
         Crawl(folder.path).export(what, target, account=account, **how, **typed)
     if output != "-":
-        tell(f"Wrote {counted(account.rows, 'row')} to {output}.")
+        log(f"Wrote {counted(account.rows, 'row')} to {output}.")
     for name, remark in _REMARKS.items():
         if pages := getattr(account, name):
-            tell(remark.format(counted(pages, "page")))
+            log(remark.format(counted(pages, "page")))
     if account.unchecked_origins:
-        tell(
+        log(
             f"Reservations in tdmrep.json are unknown for {counted(account.unchecked_origins, 'origin')}, "
-            "where it "
-            "has not been read: robots.tdmrep is off, robots.txt forbids it, it failed, "
+            "where it has not been read: robots.tdmrep is off, robots.txt forbids it, it failed, "
             "or `crawl` is yet to ask."
         )
     if not account.complete:

@@ -9,7 +9,7 @@ import click
 import uvloop
 
 from crawler.cli import options
-from crawler.cli.text import clip, counted, tell
+from crawler.cli.text import clip, counted, log
 from crawler.config import layers
 from crawler.errors import UsageError
 from crawler.identity import ranges
@@ -42,7 +42,7 @@ def identity(output: str, check: tuple[str, ...], folder: Folder, as_json: bool,
         "unchecked": list(map(str, done.unchecked)),
     }
     options.answer(as_json, data, _table(rows))
-    tell(f"Wrote {done.page}" + (f" and {done.ranges}. Publish them side by side." if done.ranges else "."))
+    log(f"Wrote {done.page}" + (f" and {done.ranges}. Publish them side by side." if done.ranges else "."))
     for unset, loss in (
         (not agent.about, "agent.about is not set, so the page does not say who you are."),
         (not agent.contact, "agent.contact is not set, so the page gives no way to reach you."),
@@ -50,16 +50,16 @@ def identity(output: str, check: tuple[str, ...], folder: Folder, as_json: bool,
         (not agent.domain, "agent.domain is not set, so reverse DNS was not checked."),
     ):
         if unset:
-            tell(loss)
+            log(loss)
     if not agent.domain:
         return 0
     if done.unchecked or not rows:
         where = f" for {', '.join(map(str, done.unchecked))} (too large)" if done.unchecked else ""
-        tell(f"Reverse DNS was not checked{where}: name each address that you crawl from with --check IP.")
+        log(f"Reverse DNS was not checked{where}: name each address that you crawl from with --check IP.")
     if rows:
-        tell(f"Reverse DNS under {agent.domain}: {_tally(rows)}.")
+        log(f"Reverse DNS under {agent.domain}: {_tally(rows)}.")
     if done.refuted:
-        tell("So the page leaves reverse DNS out. Fix the records, or name the addresses in use with --check.")
+        log("So the page leaves reverse DNS out. Fix the records, or name the addresses in use with --check.")
     return 0 if done.confirmed else 1
 
 
@@ -93,20 +93,24 @@ def verify(
     settings = prepare.settings_for(folder, layers.of_call(**chosen))
     known = bots.known(settings.agent, extra)
     bot = bots.select(known, name or ", ".join(lists), lists) if name is not None or lists else None
-    log = logs.read(files, [bot] if bot else known) if files else None
-    if log:
-        found = uvloop.run(verify((claim for claim, _ in log.claims.most_common()), settings))
+    access_log = logs.read(files, [bot] if bot else known) if files else None
+    if access_log:
+        found = uvloop.run(verify((claim for claim, _ in access_log.claims.most_common()), settings))
     elif bot:
         found = uvloop.run(verify(((address, bot) for address in addresses), settings))
     else:
         found = uvloop.run(identify(addresses, known, settings))
-    rows = [_row(finding, log) for finding in found]
-    counts = log and {"lines": log.lines, "unreadable": log.unreadable, "without_agent": log.without_agent}
+    rows = [_row(finding, access_log) for finding in found]
+    counts = access_log and {
+        "lines": access_log.lines,
+        "unreadable": access_log.unreadable,
+        "without_agent": access_log.without_agent,
+    }
     options.answer(as_json, {"results": rows, "log": counts}, _table(rows))
-    if log:
-        _summarise(log, rows, bot.name if bot else "a known crawler")
+    if access_log:
+        _summarise(access_log, rows, bot.name if bot else "a known crawler")
     verified = all(finding.verdict == Verdict.VERIFIED for finding in found)
-    return 0 if verified and (log is None or log.complete) else 1
+    return 0 if verified and (access_log is None or access_log.complete) else 1
 
 
 def _addresses(arguments: Sequence[str]) -> list[ranges.Address]:
@@ -121,9 +125,9 @@ def _addresses(arguments: Sequence[str]) -> list[ranges.Address]:
     return found
 
 
-def _row(finding: "Finding", log: "Log | None" = None) -> dict[str, Any]:
+def _row(finding: "Finding", access_log: "Log | None" = None) -> dict[str, Any]:
     address, verdict, bot, reason = finding
-    requests = {"requests": log.claims[address, bot]} if log and bot else {}
+    requests = {"requests": access_log.claims[address, bot]} if access_log and bot else {}
     return {"address": str(address), "verdict": verdict, "bot": bot and bot.name, **requests, "reason": reason}
 
 
@@ -142,17 +146,21 @@ def _tally(rows: Sequence[Mapping[str, Any]]) -> str:
     return ", ".join(f"{number:,} {verdict}" for verdict, number in verdicts.most_common())
 
 
-def _summarise(log: "Log", rows: Sequence[Mapping[str, Any]], who: str) -> None:
-    claimed = f"{counted(log.claims.total(), 'request')} claimed to be {who}"
-    tell(f"Of {counted(log.lines, 'line')}, {claimed}." + (f" By address: {_tally(rows)}." if rows else ""))
-    if log.without_agent:
-        tell(
-            f"Not checked: {counted(log.without_agent, 'line')} with no User-Agent field. "
+def _summarise(access_log: "Log", rows: Sequence[Mapping[str, Any]], who: str) -> None:
+    claimed = f"{counted(access_log.claims.total(), 'request')} claimed to be {who}"
+    log(
+        f"Of {counted(access_log.lines, 'line')}, {claimed}."
+        + (f" By address: {_tally(rows)}." if rows else "")
+    )
+    if access_log.without_agent:
+        log(
+            f"Not checked: {counted(access_log.without_agent, 'line')} with no User-Agent field. "
             "Have the server log in the combined format."
         )
-    if log.unreadable:
-        tell(
-            f"Not checked: {counted(log.unreadable, 'unreadable line')} ({'; '.join(log.examples)}"
-            f"{'; …' * (log.unreadable > len(log.examples))}). "
+    if access_log.unreadable:
+        log(
+            f"Not checked: {counted(access_log.unreadable, 'unreadable line')} "
+            f"({'; '.join(access_log.examples)}"
+            f"{'; …' if access_log.unreadable > len(access_log.examples) else ''}). "
             "Expected the combined or vhost_combined format, with the visitor's IP address."
         )

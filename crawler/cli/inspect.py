@@ -8,7 +8,7 @@ import click
 import uvloop
 
 from crawler import Crawl
-from crawler.api.sight import Sight
+from crawler.api.live_inspection import LiveInspection
 from crawler.cli import options
 from crawler.cli.text import clip, counted, when
 from crawler.config import layers
@@ -40,8 +40,8 @@ def inspect(
             as_json, ruling._asdict(), [f"{'Allowed' if ruling.allowed else 'Disallowed'}: {ruling}", *delay]
         )
     elif live:
-        sight = uvloop.run(Crawl(folder.path).inspect_live(url, **chosen))
-        options.answer(as_json, sight.as_json(), _sight(sight))
+        seen = uvloop.run(Crawl(folder.path).inspect_live(url, **chosen))
+        options.answer(as_json, seen.as_json(), _live(seen))
     else:
         found = Crawl(folder.path).inspect(url)
         options.answer(as_json, found.as_json(), _stored(found))
@@ -71,22 +71,22 @@ def _stored(found: Inspection) -> Iterator[str]:
         yield "  Reached by:  " + "\n            -> ".join([f"{found.chain[0]} (seed)", *found.chain[1:]])
 
 
-def _sight(sight: Sight) -> Iterator[str]:
-    for hop in sight.hops:
+def _live(seen: LiveInspection) -> Iterator[str]:
+    for hop in seen.hops:
         yield from _outcome(hop)
-    if (page := sight.page) is None:
+    if (page := seen.page) is None:
         return
     yield from _facts(
-        type=f"{page.content_type}, {page.size:,} bytes{', truncated' * page.truncated}",
+        type=f"{page.content_type}, {page.size:,} bytes{', truncated' if page.truncated else ''}",
         title=page.title,
         language=page.language,
         canonical=page.canonical,
-        directives=", ".join(sight.directives) or "none",
+        directives=", ".join(seen.directives) or "none",
         reserved=page.reserved,
-        scripts=sight.needs_rendering and "it has next to no text without them",
-        links=f"{len(sight.links):,}",
+        scripts=seen.needs_rendering and "it has next to no text without them",
+        links=f"{len(seen.links):,}",
     )
-    for target, anchor, nofollow in sight.links[:_MOST_LINKS]:
-        yield f"    {clip(target, 200)}{' (nofollow)' * nofollow}  {clip(anchor, 60)}".rstrip()
-    if (more := len(sight.links) - _MOST_LINKS) > 0:
+    for target, anchor, nofollow in seen.links[:_MOST_LINKS]:
+        yield f"    {clip(target, 200)}{' (nofollow)' if nofollow else ''}  {clip(anchor, 60)}".rstrip()
+    if (more := len(seen.links) - _MOST_LINKS) > 0:
         yield f"    and {counted(more, 'more link')}: --json has them all"

@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.text import Text
 
 from crawler import clock
-from crawler.cli.text import clip, counted, safe, tell
+from crawler.cli.text import clip, counted, log, safe
 from crawler.config.settings import DEFAULTS, Settings
 from crawler.config.units import show_duration
 from crawler.model import FAILURES, Outcome
@@ -43,6 +43,8 @@ def introduction(settings: Settings) -> Iterator[str]:
 
 
 class _Narrator:
+    """Owns the recent counts of requests, from which the rate is worked out."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._history: deque[tuple[float, int]] = deque()
@@ -77,7 +79,7 @@ class _Narrator:
 def _activity(progress: Progress) -> str:
     if progress.network_down:
         return "No host answers: our own network or DNS seems down. Waiting for it; no URL loses a try."
-    doing = [f"{counted(progress.rendering, 'page')} being rendered."] * bool(progress.rendering)
+    doing = [f"{counted(progress.rendering, 'page')} being rendered."] if progress.rendering else []
     if progress.in_flight:
         doing.append(f"{counted(progress.in_flight, 'request')} in flight.")
     if progress.queuing:
@@ -103,7 +105,7 @@ def view(settings: Settings) -> Iterator[tuple[Callable[[Progress], None], Calla
         if progress.elapsed >= max(due, 2) or (first_page and progress.elapsed > 0.5):
             paged = progress.tally[Outcome.FETCHED] > 0
             due = progress.elapsed + min(max(progress.elapsed / 10, 5), 60)  # Weeks of these must stay small.
-            tell(" ".join(narrator.lines(progress)))
+            log(" ".join(narrator.lines(progress)))
 
     def redraw(progress: Progress) -> None:
         nonlocal due
@@ -114,7 +116,7 @@ def view(settings: Settings) -> Iterator[tuple[Callable[[Progress], None], Calla
                 live.update(Text.assemble("\n", (head, "bold"), "\n", activity), refresh=True)
 
     if not console.is_interactive:
-        yield plain, tell
+        yield plain, log
         return
     with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
         yield redraw, lambda message: console.print(safe(message))

@@ -10,7 +10,7 @@ import click
 
 from crawler import __version__
 from crawler.cli import options, running, seeds
-from crawler.cli.text import tell
+from crawler.cli.text import log
 from crawler.config import layers
 from crawler.errors import CrawlError, hide_credentials
 from crawler.extract.seeds import from_file
@@ -63,7 +63,7 @@ def crawl(arguments: tuple[str, ...], files: tuple[str, ...], folder: Folder, **
     """Crawl politely from some seeds into WARC files. Running it again resumes."""
     given = layers.of_call(**chosen)
     typed = seeds.from_arguments(arguments, _SUBCOMMANDS)
-    read = (from_file(name, tell, alone=not typed and len(files) == 1) for name in files)
+    read = (from_file(name, log, alone=not typed and len(files) == 1) for name in files)
     return running.run(folder, given, chain(*read, typed))
 
 
@@ -78,7 +78,7 @@ def recrawl(everything: bool, follow: bool, folder: Folder, **chosen: Any) -> in
 
 class _Warnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        tell(record.getMessage())
+        log(record.getMessage())
 
 
 def main() -> None:
@@ -87,11 +87,11 @@ def main() -> None:
     try:
         code = command.main(prog_name="crawl", standalone_mode=False)
     except click.ClickException as error:
-        tell(f"crawl: {hide_credentials(error.format_message())}")
+        log(f"crawl: {hide_credentials(error.format_message())}")
         code = error.exit_code
     except click.Abort:
         code = 130
     except CrawlError as error:
-        tell(f"crawl: {error}")
+        log(f"crawl: {error}")
         code = error.exit_code
     sys.exit(code)

@@ -8,7 +8,7 @@ from click.core import ParameterSource
 
 from crawler import Crawl
 from crawler.cli import options
-from crawler.cli.text import clip, counted, tell, when
+from crawler.cli.text import clip, counted, log, when
 from crawler.config.units import show_size, spell_duration
 from crawler.errors import UsageError
 from crawler.insight.audit import Audit
@@ -44,7 +44,8 @@ def _reply(audit: Audit) -> Iterator[str]:
         yield f"  Downloaded:    {show_size(audit.bytes)}"
         if list(audit.hosts) != [audit.site]:
             hosts = ", ".join(f"{host}: {count:,}" for host, count in audit.hosts.most_common(_MOST_HOSTS))
-            yield f"  Hosts:         {len(audit.hosts):,} ({hosts}{', ...' * (len(audit.hosts) > _MOST_HOSTS)})"
+            rest = ", ..." if len(audit.hosts) > _MOST_HOSTS else ""
+            yield f"  Hosts:         {len(audit.hosts):,} ({hosts}{rest})"
         if audit.shortest_gap is not None:
             yield f"  Shortest gap:  {audit.shortest_gap:.3f} s, from the end of an answer to the next request"
             yield f"  Median gap:    {audit.median_gap:.3f} s"
@@ -66,7 +67,7 @@ def _robots(audit: Audit) -> Iterator[str]:
         again = f" (the same {version.times_read} times, last on {when(version.last_read)})"
         yield (
             f"  {when(version.first_read)}  {version.url}: {content if version.size else 'absent or empty'}"
-            + again * (version.times_read > 1)
+            + (again if version.times_read > 1 else "")
         )
 
 
@@ -90,7 +91,7 @@ def _crawl(folder: Folder, file: Path | None) -> Crawl:
     if file is None and folder.read() is None:
         if click.get_current_context().get_parameter_source("folder") == ParameterSource.DEFAULT:
             folder.require()
-        tell(f"There is no crawl in {folder.path} yet. This holds only for one that is started there.")
+        log(f"There is no crawl in {folder.path} yet. This holds only for one that is started there.")
     return Crawl(folder.path)
 
 
@@ -119,11 +120,11 @@ def exclude(
         raise UsageError("name a domain, an address, a range or a page, or give --list")
     elif remove:
         for entry in crawl.unexclude(*hosts, file=file):
-            tell(f"{entry.name} is no longer excluded.")
+            log(f"{entry.name} is no longer excluded.")
     else:
         for entry in crawl.exclude(*hosts, file=file):
             extent = "that page alone" if entry.is_page else "with all that lies under it"
-            tell(f"{entry.name} is excluded, {extent}: it gets no more requests, and stays out of exports.")
+            log(f"{entry.name} is excluded, {extent}: it gets no more requests, and stays out of exports.")
 
 
 @click.command()
@@ -138,4 +139,4 @@ def slow(host: str, gap: str | None, remove: bool, file: Path | None, folder: Fo
         raise UsageError("give a gap, as in `crawl slow example.org 120`, or else --remove")
     entry = _crawl(folder, file).slow(host, gap, file=file)
     gap_now = "its usual gap" if remove else f"at least {spell_duration(entry.gap or 0)} between requests"
-    tell(f"{entry.name} now gets {gap_now}.")
+    log(f"{entry.name} now gets {gap_now}.")

@@ -6,7 +6,7 @@ import click
 
 from crawler import Crawl
 from crawler.cli import options
-from crawler.cli.text import tell
+from crawler.cli.text import log
 from crawler.store.folder import Folder
 
 
@@ -17,4 +17,4 @@ def report(folder: Folder, output: str) -> None:
     """Describe a crawl in one self-contained web page."""
     Crawl(folder.path).report(sys.stdout.buffer if output == "-" else output)
     if output != "-":
-        tell(f"Wrote {output}. Open it in a browser.")
+        log(f"Wrote {output}. Open it in a browser.")

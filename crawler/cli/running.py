@@ -9,7 +9,7 @@ import uvloop
 
 from crawler import memory
 from crawler.cli import live, summary
-from crawler.cli.text import tell
+from crawler.cli.text import log
 from crawler.config.layers import Given
 from crawler.config.settings import DEFAULTS, Settings
 from crawler.extract.seeds import Seed
@@ -18,9 +18,9 @@ from crawler.insight.status import status
 from crawler.model import Outcome, Recrawl
 from crawler.run.crawl import crawl
 from crawler.run.prepare import prepared
+from crawler.run.shards import opened
 from crawler.run.supervisor import Ending, Progress
 from crawler.store.folder import Folder
-from crawler.store.reading.view import opened
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -42,24 +42,24 @@ def run(folder: Folder, given: Sequence[Given], seeds: Iterable[Seed], recrawl: 
     memory.tune()
     with folder.errors():
         resuming = folder.read() is not None
-    with prepared(folder, given, seeds, tell, recrawl) as settings:
+    with prepared(folder, given, seeds, log, recrawl) as settings:
         doing = "Recrawling" if recrawl else "Resuming the crawl in" if resuming else "Crawling into"
-        tell(f"{doing} {folder.path}")
+        log(f"{doing} {folder.path}")
         if resuming:
             for key, value in settings.differences(DEFAULTS).items():
-                tell(f"  {key} = {', '.join(value) if isinstance(value, list) else value}")
+                log(f"  {key} = {', '.join(value) if isinstance(value, list) else value}")
         for line in live.introduction(settings):
-            tell(line)
+            log(line)
         ending, worked, received = uvloop.run(_watch(folder, settings))
     _on_signals(_exit)
     with opened(folder) as view:
         standing = status(view)
         revisited = revisits(view) if recrawl else None
-    tell("\n" + summary.headline(ending, standing, settings, worked=worked or bool(recrawl)))
+    log("\n" + summary.headline(ending, standing, settings, worked=worked or bool(recrawl)))
     if revisited:
-        tell(summary.revisits(revisited))
+        log(summary.revisits(revisited))
     for line in summary.details(standing, settings, folder):
-        tell(line)
+        log(line)
     if received and ending == Ending.STOPPED:
         return 128 + received[0]
     fetched = standing.outcomes[Outcome.FETCHED] + standing.outcomes[Outcome.NOINDEX]

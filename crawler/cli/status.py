@@ -9,8 +9,9 @@ from crawler.cli.text import clip, counted
 from crawler.config.units import show_duration, show_rate, show_size
 from crawler.insight.activity import Activity
 from crawler.insight.overview import MOST_HOSTS, MOST_SEEDS, Overview, overview
+from crawler.run.shards import opened
 from crawler.store.folder import Folder
-from crawler.store.reading.view import View, opened
+from crawler.store.reading.view import View
 
 _HOSTS = 5
 _SEEDS = 20
@@ -85,6 +86,6 @@ def _seeds(seen: Overview) -> Iterator[str]:
 
 def _hosts(title: str, notes: Sequence[str]) -> Iterator[str]:
     if notes:
-        count = counted(len(notes), "host") + " or more" * (len(notes) == MOST_HOSTS)
-        yield f"\n{title}: {count}" + "; --json lists more" * (len(notes) > _HOSTS)
+        count = counted(len(notes), "host") + (" or more" if len(notes) == MOST_HOSTS else "")
+        yield f"\n{title}: {count}" + ("; --json lists more" if len(notes) > _HOSTS else "")
         yield from (f"  {note}" for note in notes[:_HOSTS])

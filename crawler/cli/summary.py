@@ -27,7 +27,7 @@ _REMEDIES[Outcome.ROBOTS_DISALLOWED] = "if robots.txt has been corrected, `crawl
 _SHORTFALLS = {
     Shortfall.ARCHIVE_AWAY: (
         "page",
-        "not read again for the new scope, since their archives are away: "
+        "not read again under the new settings, since their archives are away: "
         "bring those back and run `crawl` again, or use `crawl check --repair`",
     ),
     Shortfall.NEEDS_RENDERING: ("page", "with next to no text until scripts have run: --render runs them"),
@@ -71,7 +71,7 @@ def headline(ending: Ending | None, status: Status, settings: Settings, *, worke
     if any(outcomes[outcome] for outcome in LIMITS):
         return "Ended, incomplete: limits hold some URLs back."
     if status.shortfalls[Shortfall.ARCHIVE_AWAY]:
-        return "Ended, incomplete: archives that hold links for the new scope are away."
+        return "Ended, incomplete: archives that hold links for the new settings are away."
     if not worked:
         return "This crawl is finished. To crawl again, use `crawl recrawl` or a new --dir."
     failed = sum(outcomes[outcome] for outcome in FAILURES)
@@ -117,8 +117,7 @@ def totals(status: Status, settings: Settings, folder: Folder) -> Iterator[str]:
     if status.archives_away:
         yield (
             f"Not in the crawl folder: {counted(status.archives_away, 'WARC file')}. "
-            "If that is not on purpose, "
-            "`crawl check --repair` has their pages fetched again."
+            "If that is not on purpose, `crawl check --repair` has their pages fetched again."
         )
     if status.truncated:
         cap = values["fetch.max_size"]

@@ -18,7 +18,7 @@ def clip(text: str, width: int = 100) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
-def tell(message: str) -> None:
+def log(message: str) -> None:
     """A terminal that has gone away is no reason to stop a crawl."""
     with suppress(OSError):
         click.echo(safe(message), err=True)

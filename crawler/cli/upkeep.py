@@ -8,7 +8,7 @@ import yaml
 
 from crawler import Crawl
 from crawler.cli import options
-from crawler.cli.text import counted, tell
+from crawler.cli.text import counted, log
 from crawler.config import layers
 from crawler.model import RETRIED
 from crawler.run import prepare
@@ -40,9 +40,9 @@ def show_config(folder: Folder, as_json: bool, **chosen: Any) -> None:
 def retry(folder: Folder, outcomes: tuple[str, ...], host: str | None) -> None:
     """Queue failed, parked and disallowed URLs again."""
     requeued = Crawl(folder.path).retry(*outcomes, host=host)
-    tell(
+    log(
         f"{counted(requeued, 'URL')} queued again."
-        + (" Run `crawl` on this folder to fetch them." * bool(requeued))
+        + (" Run `crawl` on this folder to fetch them." if requeued else "")
     )
 
 
@@ -56,23 +56,23 @@ def check(folder: Folder, repair: bool, as_json: bool) -> int:
     lines = (f"{each.problem}  {each.url}  {each.warc_file}, offset {each.warc_offset}" for each in found.lost)
     options.answer(as_json, found.as_json(), lines)
     if found.manifest_restored:
-        tell("crawl.json has been written again, from the state.")
+        log("crawl.json has been written again, from the state.")
     for name in found.invalid_files:
-        tell(
+        log(
             f"{name} has damage that other WARC readers may stop at, "
             "but no page that the state relies on is in it."
         )
     if found.is_sound:
-        tell(f"Checked {counted(found.records, 'record')}: all are whole, and where the state says.")
+        log(f"Checked {counted(found.records, 'record')}: all are whole, and where the state says.")
         return 0
-    tell(f"Missing or damaged: {len(found.lost):,} of {counted(found.records, 'record')}.")
+    log(f"Missing or damaged: {len(found.lost):,} of {counted(found.records, 'record')}.")
     if repair:
-        tell(f"{counted(found.requeued or 0, 'URL')} queued again. Run `crawl` on this folder to fetch them.")
+        log(f"{counted(found.requeued or 0, 'URL')} queued again. Run `crawl` on this folder to fetch them.")
         return 0
     if found.missing_files:
-        tell(
+        log(
             f"Not in the crawl folder: {counted(len(found.missing_files), 'file')}. If you moved any, "
             "bring them back first."
         )
-    tell("`crawl check --repair` queues their pages again.")
+    log("`crawl check --repair` queues their pages again.")
     return 1

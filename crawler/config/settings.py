@@ -4,6 +4,7 @@ import ipaddress
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -183,7 +184,7 @@ class Agent(_Section):
         """The names that we answer to, most specific first."""
         return tuple(dict.fromkeys(filter(None, (self.token, self.product, BOT))))
 
-    @property
+    @cached_property
     def tokens(self) -> tuple[str, ...]:
         return tuple(name.lower() for name in self.names)
 

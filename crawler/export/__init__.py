@@ -1,1 +1,1 @@
-"""Getting the data out. Each table is a function of a view that yields rows; `files.export` writes one."""
+"""Getting the data out. `registry` lists the exports, and `files.export` writes one."""

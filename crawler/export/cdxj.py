@@ -9,14 +9,13 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
 from crawler.export.account import Account
-from crawler.export.log import by_step
+from crawler.export.log import RequestRecord, by_step
 from crawler.policy import urls
-from crawler.store import warc
+from crawler.store import records
 from crawler.store.reading.selection import EVERYTHING, Selection
 from crawler.store.reading.view import View
 from crawler.store.scratch import Sorter
 
-_START = 20_000  # Enough of a gzip member to hold its record's head.
 _LITERAL = punctuation.replace("#", "").replace("%", "")
 _MOST_ESCAPES = 10
 _WWW = re.compile(r"^www\d*\.")
@@ -35,29 +34,40 @@ def cdxj(view: View, selection: Selection = EVERYTHING, account: Account | None 
 
 
 def _entries(view: View, selection: Selection, account: Account) -> Iterator[IndexEntry]:
-    for shard, records in by_step(view, selection, account):
-        kept = [record for record in records if record.warc_file]
-        places = [(r.warc_file or "", r.warc_offset or 0, min(r.warc_length or 0, _START)) for r in kept]
-        for record, start in zip(kept, shard.members(places), strict=True):
-            if start is None:
-                account.moved_away += 1
-            elif (found := warc.identify(start)) is None:
+    for shard, requests in by_step(view, selection, account):
+        kept = [request for request in requests if request.warc_file]
+        heads = [
+            records.Location(
+                each.warc_file or "", each.warc_offset or 0, min(each.warc_length or 0, records.LONGEST_HEAD)
+            )
+            for each in kept
+        ]
+        for request, start in zip(kept, shard.members(heads), strict=True):
+            try:
+                if start is None:
+                    account.moved_away += 1
+                elif entry := _entry(request, records.head_of(start)):
+                    yield entry
+            except records.Damaged:
                 account.unreadable += 1
-            elif record.status == 304 and found.kind == "revisit" and not found.is_empty:
-                continue  # Folders of format 2 have these, which replay as blank pages.
-            elif found.kind in ("response", "revisit"):
-                fields = {
-                    "url": record.url,
-                    "mime": "warc/revisit" if found.kind == "revisit" else record.content_type or "unk",
-                    "status": "200" if found.is_empty else str(record.status),
-                    "digest": record.digest,
-                    "length": str(record.warc_length),
-                    "offset": str(record.warc_offset),
-                    "filename": record.warc_file,
-                }
-                yield IndexEntry(
-                    surt(record.url), re.sub(r"\D", "", record.started_at)[:14], json.dumps(fields)
-                )
+
+
+def _entry(request: RequestRecord, head: dict[str, str]) -> IndexEntry | None:
+    is_revisit, is_empty = head.get("WARC-Type") == "revisit", head.get("Content-Length") == "0"
+    if head.get("WARC-Type") not in ("response", "revisit"):
+        return None
+    if is_revisit and request.status == 304 and not is_empty:
+        return None  # Folders of format 2 have these, which replay as blank pages.
+    fields = {
+        "url": request.url,
+        "mime": "warc/revisit" if is_revisit else request.content_type or "unk",
+        "status": "200" if is_empty else str(request.status),
+        "digest": request.digest,
+        "length": str(request.warc_length),
+        "offset": str(request.warc_offset),
+        "filename": request.warc_file,
+    }
+    return IndexEntry(surt(request.url), re.sub(r"\D", "", request.started_at)[:14], json.dumps(fields))
 
 
 def surt(url: str) -> str:
@@ -70,7 +80,7 @@ def surt(url: str) -> str:
     path, _, query = target.partition("?")
     path = normpath("/" + _respelt(path).lstrip("/"))
     query = "&".join(sorted(_respelt(query).split("&"), key=lambda argument: argument.split("=", 1)))
-    return f"{key}){path}{'?' * bool(query)}{query}"
+    return f"{key}){path}?{query}" if query else f"{key}){path}"
 
 
 def _respelt(text: str) -> str:

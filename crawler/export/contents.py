@@ -9,42 +9,33 @@ from typing import Protocol, Self, TypeVar
 from crawler.config.settings import DEFAULTS
 from crawler.export import readings
 from crawler.export.account import Account
-from crawler.export.readings import Lack, Reading
-from crawler.extract.documents import Options
+from crawler.export.readings import Lack, Reader
+from crawler.extract.options import Options
 from crawler.policy import urls
 from crawler.sandbox.blocking import BATCH_BYTES, BlockingPool
 from crawler.sandbox.tasks import Exhausted, Task, TaskFailed
-from crawler.store.reading.view import Place, View
+from crawler.store.reading.view import View
+from crawler.store.records import Archived, location_of
 
 _MOST_IN_BATCH = 200
 _log = logging.getLogger("crawler")
 
 
-class Archived(Protocol):
+class StoredPage(Archived, Protocol):
     """Such as a `PageRecord`."""
 
     @property
     def url(self) -> str: ...
     @property
     def size(self) -> int | None: ...
-    @property
-    def warc_file(self) -> str | None: ...
-    @property
-    def warc_offset(self) -> int | None: ...
-    @property
-    def warc_length(self) -> int | None: ...
 
 
-P = TypeVar("P", bound=Archived)
+P = TypeVar("P", bound=StoredPage)
 T = TypeVar("T")
 
 
-def _place(page: Archived) -> Place | None:
-    return (page.warc_file, page.warc_offset or 0, page.warc_length or 0) if page.warc_file else None
-
-
 class Contents:
-    """Keep one open for many pages: its children take a moment to start."""
+    """Owns a pool of parsers. Keep one open for many pages: its children take a moment to start."""
 
     def __init__(self, view: View, account: Account | None = None) -> None:
         self._view = view
@@ -61,9 +52,9 @@ class Contents:
     def __exit__(self, *error: object) -> None:
         self._pool.close()
 
-    def read(self, reading: Reading[T], pages: Iterable[P]) -> Iterator[tuple[P, T]]:
+    def read(self, reader: Reader[T], pages: Iterable[P]) -> Iterator[tuple[P, T]]:
         """Lazily, and in order. A page that cannot be read is left out, and goes into the account."""
-        batches = (list(self._tasks(reading, batch)) for batch in _batches(pages))
+        batches = (list(self._tasks(reader, batch)) for batch in _batches(pages))
         for page, ending in self._pool.run(batches):
             if isinstance(ending, TaskFailed):
                 _log.warning("Amble failed on %s, which is a fault in Amble:\n%s", page.url, ending)
@@ -75,19 +66,19 @@ class Contents:
                 self._account.streamed += ending.streamed
                 yield page, ending.value
 
-    def _tasks(self, reading: Reading[T], pages: list[P]) -> Iterator[tuple[P, Task]]:
-        placed = [(page, place) for page in pages if (place := _place(page))]
-        self._account.unreadable += len(pages) - len(placed)
-        for host, group in groupby(placed, key=lambda each: urls.host_of(each[0].url)):
-            its_pages, places = zip(*group, strict=True)
-            for page, member in zip(its_pages, self._view.shard_of(host).members(places), strict=True):
+    def _tasks(self, reader: Reader[T], pages: list[P]) -> Iterator[tuple[P, Task]]:
+        located = [(page, location) for page in pages if (location := location_of(page))]
+        self._account.unreadable += len(pages) - len(located)
+        for host, group in groupby(located, key=lambda each: urls.host_of(each[0].url)):
+            its_pages, locations = zip(*group, strict=True)
+            for page, member in zip(its_pages, self._view.shard_of(host).members(locations), strict=True):
                 if member is None:
                     self._account.moved_away += 1
                     continue
                 options = self._options
                 if (page.size or 0) > options.max_size:
                     options = options._replace(max_size=page.size)
-                function, size = partial(readings.read, reading, options, page.url), page.size or 0
+                function, size = partial(readings.read, reader, options, page.url), page.size or 0
                 yield (
                     page,
                     Task(function, partial(bytes, member), size, urls.split(page.url)[0], 0.5 + size / 2e6),

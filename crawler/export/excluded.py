@@ -1,6 +1,6 @@
 """Who stays out of every export."""
 
-from crawler.memo import Memo
+from crawler.cache import Cache
 from crawler.policy import domains, urls
 from crawler.policy.exclusions import Exclusions
 from crawler.store.reading import listing
@@ -8,12 +8,14 @@ from crawler.store.reading.view import View, steps
 
 
 class Excluded:
+    """Holds the exclusions, and a cache of which hosts they cover."""
+
     def __init__(self, exclusions: Exclusions) -> None:
         self._exclusions = exclusions
         self._names = {entry.name for entry in exclusions.entries if entry.gap is None and not entry.is_page}
         self._has_pages = any(entry.is_page for entry in exclusions.entries)
         self._by_address: set[str] = set()
-        self._known: Memo[tuple[str, str | None], bool] = Memo(10_000)
+        self._known: Cache[tuple[str, str | None], bool] = Cache(10_000)
 
     @classmethod
     def of(cls, view: View) -> "Excluded":

@@ -61,4 +61,5 @@ def _time(name: str, text: str, day: float) -> float:
         moment = datetime.fromisoformat(text := text.strip())
     except ValueError:
         raise UsageError(f"--{name} {text}: expected a date such as 2027-01-31 or 2027-01-31T14:00") from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() + day * (len(text) <= len("2027-01-31"))
+    is_bare_date = len(text) <= len("2027-01-31")
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() + (day if is_bare_date else 0)

@@ -10,6 +10,7 @@ from crawler.store import warc
 from crawler.store.reading import listing
 from crawler.store.reading.selection import EVERYTHING, Selection
 from crawler.store.reading.view import Shard, View
+from crawler.store.records import Location, location_of
 
 
 class PageRecord(NamedTuple):
@@ -37,6 +38,10 @@ class PageRecord(NamedTuple):
     rendering: str | None  # rendered, partial, failed or pending.
     rendering_detail: str | None
 
+    @property
+    def location(self) -> Location | None:
+        return location_of(self)
+
 
 def pages(
     view: View,
@@ -51,16 +56,16 @@ def pages(
         yield from _records(listing.pages(shard, bounds, selection, outcomes), selection, excluded)
 
 
-def settled_by(
+def finished_by(
     view: View, shard: Shard, after: int, last: int, selection: Selection = EVERYTHING
 ) -> list[PageRecord]:
-    """The URLs that a shard's requests with `after < id <= last` settled: the way to follow a running crawl."""
+    """The URLs that were finished by a shard's requests with `after < id <= last`."""
     rows = listing.pages_of_requests(shard, (after, last), selection)
     return list(_records(rows, selection, Excluded(view.exclusions)))
 
 
 def rendered(view: View, shard: Shard, after: int, last: int) -> list[PageRecord]:
-    """The pages that `settled_by` leaves out, once they are rendered. See `listing.last_rendering`."""
+    """The pages that `finished_by` leaves out, once they are rendered. See `listing.last_rendering`."""
     rows = listing.pages_of_renderings(shard, (after, last))
     return list(_records(rows, EVERYTHING, Excluded(view.exclusions)))
 

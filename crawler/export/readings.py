@@ -1,16 +1,15 @@
 """What a child in the sandbox makes of a page's record. This is all that it imports of the package."""
 
-import json
 from collections.abc import Callable, Iterable
 from enum import Enum
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from crawler.extract import decoding, documents, text
-from crawler.extract.documents import Job, Options
-from crawler.extract.inflate import CodingError, inflate
-from crawler.model import Response
+from crawler.extract.inflate import CodingError
+from crawler.extract.options import Job, Options
 from crawler.sandbox.tasks import Mode
-from crawler.store import warc
+from crawler.store import records
+from crawler.store.records import Record
 
 T = TypeVar("T")
 Found = tuple[str, str, bool]  # A link's target, its anchor, and whether it is nofollow.
@@ -21,17 +20,17 @@ class Lack(Enum):
     BODY = "only its links were kept"
 
 
-Reading = Callable[[Options, str, warc.Stored, bool], T | Lack]
+Reader = Callable[[Options, str, Record, bool], T | Lack]
 
 
 def prepare() -> None:
     """Unpickling this function imports the module, which is all that a new child needs."""
 
 
-def read(reading: Reading[T], options: Options, url: str, member: bytes, mode: Mode) -> T | Lack | None:
+def read(reader: Reader[T], options: Options, url: str, member: bytes, mode: Mode) -> T | Lack | None:
     try:
-        return reading(options, url, warc.parse(member), mode.streaming)
-    except (warc.Damaged, CodingError):
+        return reader(options, url, records.decode(member), mode.streaming)
+    except (records.Damaged, CodingError):
         return None
 
 
@@ -46,11 +45,13 @@ class _Decoded(NamedTuple):
         return decoding.is_html(self.media_type)
 
 
-def _decoded(options: Options, url: str, response: Response, body: bytes) -> _Decoded:
+def _decoded(options: Options, url: str, record: Record) -> _Decoded:
+    response = record.response
+    assert response is not None
     job = Job.of(url, response)
     if not decoding.is_html(response.media_type) and response.media_type not in _PLAIN:
         return _Decoded(job, response.media_type)
-    data = inflate(body, job.content_encoding, options.max_size, partial=job.partial).data
+    data = record.inflated(options.max_size).data
     kind = decoding.true_type(job.content_type, data)
     if decoding.is_html(kind):
         return _Decoded(job, kind, *decoding.as_html(data, job.content_type, url))
@@ -61,11 +62,11 @@ def _decoded(options: Options, url: str, response: Response, body: bytes) -> _De
     )
 
 
-def links(options: Options, url: str, stored: warc.Stored, streaming: bool) -> list[Found]:
+def links(options: Options, url: str, record: Record, streaming: bool) -> list[Found]:
     """All but those to the page itself."""
-    if stored.response is None:
-        found: Iterable[Any] = map(tuple, json.loads(b"[%s]" % b",".join(stored.body.splitlines())))
-    elif (it := _decoded(options, url, stored.response, stored.body)).is_html:
+    if record.response is None:
+        found: Iterable[Found] = record.links()
+    elif (it := _decoded(options, url, record)).is_html:
         page, parsed = documents.parse(options, it.job, it.encoding, it.text, streaming=streaming, graph=True)
         found = page.links(parsed.plain)
     else:
@@ -73,27 +74,27 @@ def links(options: Options, url: str, stored: warc.Stored, streaming: bool) -> l
     return [link for link in found if link[0] != url]
 
 
-def directives(options: Options, url: str, stored: warc.Stored, streaming: bool) -> list[str] | Lack:
-    if stored.response is None:
+def directives(options: Options, url: str, record: Record, streaming: bool) -> list[str] | Lack:
+    if record.response is None:
         return Lack.BODY
-    it = _decoded(options, url, stored.response, stored.body)
+    it = _decoded(options, url, record)
     html = it.text if it.is_html else b""
     return sorted(
         documents.parse(options, it.job, it.encoding, html, streaming=streaming, graph=False)[0].directives
     )
 
 
-def main_text(options: Options, url: str, stored: warc.Stored, streaming: bool) -> str | Lack:
-    if stored.response is None:
+def main_text(options: Options, url: str, record: Record, streaming: bool) -> str | Lack:
+    if record.response is None:
         return Lack.BODY
-    it = _decoded(options, url, stored.response, stored.body)
+    it = _decoded(options, url, record)
     if it.is_html:
         return (text.visible_text if streaming else text.main_text)(it.text)
     return it.text.decode(errors="replace").strip()
 
 
-def needs_rendering(options: Options, url: str, stored: warc.Stored, streaming: bool) -> bool:
-    if stored.response is None:
+def needs_rendering(options: Options, url: str, record: Record, streaming: bool) -> bool:
+    if record.response is None:
         return False
-    it = _decoded(options, url, stored.response, stored.body)
+    it = _decoded(options, url, record)
     return it.is_html and text.needs_rendering(it.text)

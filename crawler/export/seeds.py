@@ -85,8 +85,8 @@ def seeds(
         every = map(_End._make, store.ends())
         ends = (end for end in every if selection.covers(urls.host_of(end.seed)) and not excluded.url(end.seed))
         while batch := list(islice(ends, 5000)):
-            verdicts = contents.read(readings.needs_rendering, (end for end in batch if end.may_be_shell))
-            shells = {end.seed for end, is_shell in verdicts if is_shell}
+            answers = contents.read(readings.needs_rendering, (end for end in batch if end.may_be_shell))
+            shells = {end.seed for end, is_shell in answers if is_shell}
             for end in batch:
                 yield _record(end, end.seed in shells, excluded)
 

@@ -65,9 +65,7 @@ def as_utf8(data: bytes, content_type: str, url: str) -> tuple[str, bytes]:
 
 
 def as_html(data: bytes, content_type: str, url: str) -> tuple[str, bytes]:
-    """A page's encoding, and its markup in UTF-8, in a form that an HTML parser reads as its author
-    meant it.
-    """
+    """A page's encoding, and its markup in UTF-8, in a form that an HTML parser reads as it was meant."""
     encoding, html = as_utf8(data, content_type, url)
     if "xhtml" in content_type.lower() or _XHTML.search(html, 0, 300):
         html = _SELF_CLOSED.sub(rb"<\1\2></\1>", html)

@@ -44,7 +44,7 @@ def by_tree(html: bytes, *, anchors: bool = False, media: bool = False) -> Marku
 
 
 class _Hrefs:
-    """A list of strings that takes little more room than their text."""
+    """Holds a list of strings in little more room than their text takes."""
 
     def __init__(self) -> None:
         self.latest: list[str] = []
@@ -72,7 +72,8 @@ class _Collector:
         self._templates = 0  # A tree has no links within these.
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        self._templates += tag == "template"
+        if tag == "template":
+            self._templates += 1
         if self._templates:
             return
         if tag == "title" and self.title is None:

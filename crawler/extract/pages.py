@@ -141,10 +141,8 @@ class Page:
             if target := resolve(href):
                 yield target, anchor, nofollow or barred
 
-    def news(self, seen: Seen, context: object, plain: Iterable[str]) -> Iterator[list[str]]:
+    def unseen_links(self, seen: Seen, context: object, plain: Iterable[str]) -> Iterator[list[str]]:
         """The URLs to follow, in batches, less most of those that this origin's pages gave before."""
-        if "nofollow" in self.directives:
-            return
         base = self.base or self.url
         origin = urls.split(self.url)[0]
         folder = base.partition("?")[0].rpartition("/")[0]

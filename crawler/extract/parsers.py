@@ -5,8 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from crawler.extract.documents import Document, Job, Options, Reader
+from crawler.extract import documents
+from crawler.extract.options import Job, Options
 from crawler.extract.seen import Seen
+from crawler.model import Document, Form
 from crawler.policy import urls
 from crawler.sandbox.pool import Pool
 from crawler.sandbox.tasks import Exhausted, Mode, Task, TaskFailed, TooLarge
@@ -14,19 +16,19 @@ from crawler.sandbox.worker import Plan
 
 _MOST_TRACEBACKS = 3
 _log = logging.getLogger("crawler")
-_in_child: list[tuple[Options, Seen]] = []
+_in_child: list[tuple[Options, Seen]] = []  # What a parser process keeps from one document to the next.
 
 
 def _prepare(options: Options, seen_bits: int) -> None:
     _in_child.append((options, Seen(seen_bits)))
-    sample = Job("http://example.invalid/", "text/html", "", "", "", False, False, True)
-    _read(sample, b"<a href=a>", Mode())  # So that no site's page is charged for what is set up on first use.
+    # So that no site's page is charged for what is set up on first use.
+    _read(Job("http://example.invalid/"), b"<a href=a>", Mode())
 
 
 def _read(job: Job, body: bytes, mode: Mode) -> Document:
     options, seen = _in_child[0]
     try:
-        return Reader(options, seen, largest=mode.largest).read(job, body, streaming=mode.streaming)
+        return documents.read(job, body, options, seen, mode)
     except Exception as error:
         if not isinstance(error, TooLarge):
             seen.clear()  # It may hold links that will never be reported.
@@ -34,7 +36,10 @@ def _read(job: Job, body: bytes, mode: Mode) -> Document:
 
 
 class Parsers:
-    """Owns a shard's pool: a quick worker for ordinary pages, and a roomy one at a lower priority."""
+    """Owns a shard's pool: a quick worker for ordinary pages, and a roomy one at a lower priority.
+
+    A parser reports each of an origin's links only once, so every document's outlinks must be queued.
+    """
 
     def __init__(self, options: Options, folder: Path) -> None:
         quick = Plan(partial(_prepare, options, 22), 64_000_000, batch_bytes=1_000_000, wary=True)
@@ -48,19 +53,17 @@ class Parsers:
         return self._pool.backlog
 
     async def read(self, job: Job, size: int, body: Callable[[], bytes]) -> Document:
-        effort = 15 if job.as_sitemap else 4 if job.compare else 1
+        effort = 15 if job.reading.as_sitemap else 8 if job.compare else 1
         task = Task(partial(_read, job), body, size, urls.split(job.url)[0], effort)
         try:
             document: Document = (await self._pool.run(task)).value
         except Exhausted:
-            return Document("unread", detail="it took too much time or memory to parse")
+            return Document(Form.UNREAD, "it took too much time or memory to parse")
         except TaskFailed as failure:
             self._tracebacks += 1
             if self._tracebacks <= _MOST_TRACEBACKS:
-                _log.warning(
-                    "Amble failed on %s, which is a fault in Amble. The crawl goes on.\n%s", job.url, failure
-                )
-            return Document("unread", detail=f"the parser failed with {failure.summary}")
+                _log.warning("Amble failed on %s, by its own fault. The crawl goes on.\n%s", job.url, failure)
+            return Document(Form.UNREAD, f"the parser failed with {failure.summary}")
         return document
 
     def close(self) -> None:

@@ -36,7 +36,7 @@ class Seed(NamedTuple):
 
     @property
     def spellings(self) -> list[str]:
-        return [self.url, *["http" + self.url.removeprefix("https")] * self.bare]
+        return [self.url, "http" + self.url.removeprefix("https")] if self.bare else [self.url]
 
 
 class Unusable(NamedTuple):
@@ -88,7 +88,7 @@ def _score(cell: str) -> int:
         return 0
 
 
-def from_file(path: str, tell: Callable[[str], None], *, alone: bool) -> Iterator[Seed]:
+def from_file(path: str, log: Callable[[str], None], *, alone: bool) -> Iterator[Seed]:
     """`alone`: there are no other seeds, so a file with none is an error."""
     usable = unusable = 0
     with files.opened(path) as file:
@@ -97,9 +97,9 @@ def from_file(path: str, tell: Callable[[str], None], *, alone: bool) -> Iterato
                 usable += 1
                 yield entry
             elif (unusable := unusable + 1) <= _MOST_REPORTED:
-                tell(f"{entry.where}: skipped {hide_credentials(entry.text.strip())[:100]!r}: {entry.why}")
+                log(f"{entry.where}: skipped {hide_credentials(entry.text.strip())[:100]!r}: {entry.why}")
     if unusable > _MOST_REPORTED:
-        tell(f"{name}: skipped {unusable - _MOST_REPORTED:,} more.")
+        log(f"{name}: skipped {unusable - _MOST_REPORTED:,} more.")
     if alone and not usable:
         raise UsageError(f"no valid seed in {name}: give one URL or domain to a line")
 

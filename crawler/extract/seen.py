@@ -6,7 +6,7 @@ from contextlib import suppress
 
 
 class Seen:
-    """A fixed table of 64-bit hashes, in which a newcomer replaces whatever had its place.
+    """Owns a fixed table of 64-bit hashes, in which a newcomer replaces whatever had its slot.
 
     It may forget, which costs a look-up in the real seen set. It never grows.
     """

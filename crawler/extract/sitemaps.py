@@ -40,7 +40,10 @@ class Sitemap(NamedTuple):
 
 
 class _Entries:
-    """Takes lxml's events. Namespaces are too often wrong to rely on, so only depth and local names count."""
+    """Owns the entries found so far in lxml's events.
+
+    Namespaces are too often wrong to rely on, so only depth and local names count.
+    """
 
     def __init__(self, families: Collection[str], news: bool) -> None:
         self._families = families
@@ -149,7 +152,7 @@ def _text_entries(pieces: Iterable[bytes], capped: "_Capped") -> Iterator[tuple[
 
 
 class _Capped:
-    """The pieces of a file, as far as the size limit or the first damage."""
+    """Owns the count of a file's bytes, and gives its pieces as far as the size limit or the first damage."""
 
     def __init__(self, pieces: Iterable[bytes], cut: bool) -> None:
         self._pieces = pieces

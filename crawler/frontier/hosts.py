@@ -1,40 +1,42 @@
-"""The hosts that are in memory, and the leases that they give."""
+"""The hosts that are in memory: their pace, and the health of their origins."""
 
 from dataclasses import dataclass, field
 
 from crawler.clock import MINUTE
 from crawler.config.settings import Settings
-from crawler.frontier.intake import Intake, Place
-from crawler.model import Errand, Visit, Wait
-from crawler.policy import politeness, reputation
+from crawler.frontier.reaches import Reaches, Standing
+from crawler.frontier.referrers import Referrers
+from crawler.model import Fetch, HostReport, Outcome, RobotsHop, Wait
+from crawler.policy import health, politeness, reputation
 from crawler.policy.exclusions import Entry, Exclusions
+from crawler.policy.order import Rotation
 from crawler.policy.politeness import Pace
 from crawler.policy.scope import Reach
-from crawler.store.origins import Origin
-from crawler.store.sites import Site
-from crawler.store.state import State
+from crawler.store.origins import Origin, Origins
+from crawler.store.sites import Site, Sites
 
 LONG_WAIT = 10 * MINUTE  # A host with longer to wait does so on disk.
 
 
 @dataclass(slots=True, eq=False)
 class Host:
+    """A name that has one request in flight at most, whatever the scheme or port."""
+
     name: str
-    place: Place
+    standing: Standing
     site: Site
-    own: bool
-    counted_in: str | None  # The site among whose hosts it has a place.
+    is_own: bool  # It is part of a site that the operator named.
+    counted_in: str | None  # The site among whose hosts it is counted.
     pace: Pace
-    origins: list[Origin] = field(default_factory=list)
-    errands: list[Errand] = field(default_factory=list)
-    busy: bool = False  # Its one lease is out.
-    ticket: int = 0  # Of its entry in the schedule. Any other entry for it is stale.
-    turns: int = 0  # Since it came into memory.
-    since_sitemap: int = 0
-    has_visited: bool = False  # Since it came into memory.
+    origins: list[Origin] = field(default_factory=list)  # Those that have work.
+    robots_hops: list[RobotsHop] = field(default_factory=list)  # For other origins, or after a redirect.
+    is_busy: bool = False  # Its one lease is out.
+    ticket: int = 0  # Of its entry in the timetable. Any other entry for it is stale.
+    leases: int = 0  # Since it last made room for another host.
+    rotation: Rotation = field(default_factory=Rotation)
     keeps_alive: bool = True
     address: str | None = None  # Once it has been resolved.
-    fruitful: str | None = None  # The seed that its last page was credited to.
+    credited_seed: str | None = None  # The seed that its last page was credited to.
 
     @property
     def is_warming_up(self) -> bool:
@@ -45,80 +47,137 @@ class Host:
         return next((origin for origin in self.origins if origin.url == url), None)
 
 
-@dataclass(slots=True)
-class Lease:
-    """The right to make one request to a host."""
-
-    host: Host
-    origin: Origin | None  # None when the errand is another origin's.
-    task: Visit | Errand
-    conditions: dict[str, str] | None = None  # Headers that make its request conditional.
-
-
 class Hosts:
-    def __init__(self, settings: Settings, state: State, intake: Intake, restarted: float) -> None:
-        """`restarted`: when the crawl last came back from a crash."""
+    """Owns the active hosts and the exclusions in force. Only this class changes a host's pace."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        sites: Sites,
+        origins: Origins,
+        reaches: Reaches,
+        referrers: Referrers,
+        restarted: float,
+    ) -> None:
+        """`restarted`: when the crawl last came back from a crash, or its machine from a reboot."""
         self._rules = settings.politeness
         self._most_hosts = settings.limits.max_hosts_per_site
-        self._state = state
-        self._intake = intake
+        self._sites, self._origins, self._reaches, self._referrers = sites, origins, reaches, referrers
         self._restarted = restarted
         self.exclusions = Exclusions()
         self.skew = 0.0  # Of our clock, against the one by which pauses end.
         self.active: dict[str, Host] = {}
 
     def get(self, name: str, now: float) -> Host:
+        """Bring a host into memory.
+
+        The schedule must then plan it, which lets it go again if it has no work.
+        """
         if host := self.active.get(name):
             return host
-        place = Place.of(name)
-        reach = self._intake.reach(place)
-        site = self._state.sites.load(reach.site, place.slot)
-        counted_in, pace = self._state.sites.load_host(name)
+        standing = Standing.of(name)
+        reach = self._reaches.reach(standing)
+        counted_in, pace = self._sites.load_host(name)
         if self._restarted:
             pace = politeness.after_crash(pace, self._rules, own=reach.own, restarted=self._restarted, now=now)
-        host = self.active[name] = Host(name, place, site, reach.own, counted_in, pace)
+        site = self._sites.load(reach.site, standing.slot)
+        host = self.active[name] = Host(name, standing, site, reach.own, counted_in, pace)
         return host
 
-    def save(self, host: Host) -> None:
-        self._state.sites.save_host(host.name, host.place.slot, host.counted_in, host.pace)
-
-    def at_rest(self) -> dict[str, float]:
-        """The pauses that have taken hold: no request to their hosts is under way."""
-        pauses = self.exclusions.pauses.items()
-        return {name: until for name, until in pauses if not (name in self.active and self.active[name].busy)}
-
     def reach(self, host: Host) -> Reach:
-        return self._intake.reach(host.place)
+        return self._reaches.reach(host.standing)
 
     def enrol(self, host: Host) -> bool:
-        """Give a host a place in its site, if there is room. A seed's own host always has one."""
+        """Count a host among its site's, if there is room. A seed's own host always has some."""
         site = host.site
         if host.counted_in != site.name:
             if site.hosts >= self._most_hosts and not self.reach(host).rooted:
                 return False
             site.hosts += 1
             host.counted_in = site.name
-            self._state.sites.save(site)
-            self.save(host)
+            self._sites.save(site)
+            self._set_pace(host, host.pace)
         return True
 
-    def base_gap(self, host: Host) -> float:
+    def _set_pace(self, host: Host, pace: Pace) -> None:
+        host.pace = pace
+        self._sites.save_host(host.name, host.standing.slot, host.counted_in, pace)
+
+    def note_addresses(self, host: Host, fetch: Fetch) -> None:
+        """Keep the one that is excluded or slowed, if any is, and otherwise the one that is used."""
+        if fetch.addresses:
+            covered = (each for each in fetch.addresses if self.exclusions.excludes(host.name, each))
+            host.address = next(covered, fetch.addresses[0]) if self.exclusions.entries else fetch.addresses[0]
+            if fetch.is_allowed != host.pace.allowed:
+                self._set_pace(host, host.pace._replace(allowed=fetch.is_allowed))
+
+    def note_attempt(self, host: Host, ended: float) -> None:
+        """An attempt that tells nothing of the host still earns it a gap."""
+        self._set_pace(host, host.pace._replace(ended=ended, took=0.0))
+
+    def note_request(self, host: Host, fetch: Fetch, report: HostReport, *, gave_page: bool = False) -> None:
+        if fetch.failure and fetch.failure.outcome in (Outcome.CONNECTION_LOST, Outcome.TIMED_OUT):
+            # It may hang up on a connection that it offered to keep, or miscount a body.
+            host.keeps_alive = False
+        pace = politeness.after_request(
+            host.pace,
+            self.base_gap(host),
+            started=fetch.started,
+            ended=fetch.ended,
+            strained=report.is_strained,
+            wait=report.retry_after,
+        )
+        self._set_pace(host, pace._replace(requests=politeness.WARM_UP) if gave_page else pace)
+
+    def note_crawl_delay(self, host: Host) -> None:
+        """One of its origins has a new robots.txt."""
+        self._set_pace(host, host.pace._replace(stated=self._origins.longest_delay(host.name)))
+
+    def hold_until(self, host: Host, until: float) -> None:
+        self._set_pace(host, host.pace._replace(not_before=max(until, host.pace.not_before)))
+
+    def note_service(self, host: Host, origin: Origin, report: HostReport, now: float) -> None:
+        """An origin fails alone, but a refusal is the whole host's."""
+        after = health.after_visit(origin.health, report.service, now)
+        if after.refusals != origin.health.refusals:
+            self._origins.set_refusals(host.name, after.refusals)  # For those that are not in memory.
+        for each in host.origins:
+            its_health = after if each is origin else each.health._replace(refusals=after.refusals)
+            if its_health != each.health:
+                each.health, each.failed_recently = its_health, its_health != health.HEALTHY
+                each.detail = report.trouble if each.failed_recently else None
+                self._origins.save(each, active=True)
+        origin.failed_recently = after != health.HEALTHY
+
+    def base_gap(self, host: Host, address: str | None = None) -> float:
+        """The gap of a healthy host, at the address that it was last reached at or at another."""
         popularity = 0.0
         if self._rules.popular_delay is not None:
-            popularity = reputation.popularity(self._intake.referrers(host.place.domain), host.site.pages)
-        gap = politeness.base_gap(host.pace, self._rules, own=host.own, popularity=popularity)
-        return max(gap, self.exclusions.gap(host.name, host.address)) if self.exclusions.entries else gap
+            popularity = reputation.popularity(self._referrers.count(host.standing.domain), host.site.pages)
+        gap = politeness.base_gap(host.pace, self._rules, own=host.is_own, popularity=popularity)
+        return (
+            max(gap, self.exclusions.gap(host.name, address or host.address))
+            if self.exclusions.entries
+            else gap
+        )
 
-    def ready_at(self, host: Host) -> float:
-        ready = politeness.ready_at(host.pace, self.base_gap(host))
+    def ready_at(self, host: Host, address: str | None = None) -> float:
+        ready = politeness.ready_at(host.pace, self.base_gap(host, address))
         return max(ready, until + self.skew) if (until := self.exclusions.paused_until(host.name)) else ready
 
     def queue_ends(self, host: Host) -> float:
         gap = politeness.gap(host.pace, self.base_gap(host))
-        return self.ready_at(host) + gap * max(self._state.origins.queued(host.name) - 1, 0)
+        return self.ready_at(host) + gap * max(self._origins.queued(host.name) - 1, 0)
 
     def excluded(self, host: Host) -> Entry | None:
         return self.exclusions.excludes(host.name, host.address) if self.exclusions.entries else None
+
+    def paused(self) -> dict[str, float]:
+        """The pauses that have taken hold: no request to their hosts is under way."""
+        pauses = self.exclusions.pauses.items()
+        return {
+            name: until for name, until in pauses if not (name in self.active and self.active[name].is_busy)
+        }
 
     def wait_for(self, host: Host, due: float) -> Wait:
         base = self.base_gap(host)
@@ -126,4 +185,4 @@ class Hosts:
         if self.exclusions.paused_until(host.name) + self.skew >= due:
             why = "`crawl inspect --live` has its turn"
         why = why or politeness.explain(host.pace, base, slowed=self.exclusions.gap(host.name, host.address))
-        return Wait(due, host.name, politeness.gap(host.pace, base), why, self._state.origins.queued(host.name))
+        return Wait(due, host.name, politeness.gap(host.pace, base), why, self._origins.queued(host.name))

@@ -1,182 +1,199 @@
-"""The way in: every seed and link is judged against the scope, and recorded once by its own shard."""
+"""The way in. Each URL goes to one of three places: its origin's queue, another shard, or the links outside."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import repeat, starmap
+from itertools import filterfalse
+from typing import NamedTuple
 
+from crawler.cache import Cache
 from crawler.config.settings import DEFAULTS, Settings
-from crawler.memo import Memo
-from crawler.model import Kind, Links, Outcome, Visit
-from crawler.policy import domains, news, reputation, scope, urls
-from crawler.policy.scope import Reach, Root
+from crawler.frontier.reaches import Reaches, Standing, family_of
+from crawler.frontier.referrers import Referrers
+from crawler.model import Band, Outcome, Outlinks, Purpose, ScopeRule, Visit
+from crawler.policy import domains, news, purposes, scope, urls
+from crawler.policy.admission import Admission
 from crawler.store.roots import Arrival
-from crawler.store.state import State
+from crawler.store.store import Store
+
+_RECALL_STEP = 2000
+
+
+class NewRoot(NamedTuple):
+    """A seed of this shard, or a URL that a seed has led to."""
+
+    url: str
+    standing: Standing
+    links: Outlinks  # Says what led to it. Its own `urls` do not count.
+    due: float = 0.0
 
 
 @dataclass(slots=True)
-class Place:
-    """Where a host stands: worked out once, since that takes the suffix list and the scope's roots."""
+class _Destination:
+    """What is cached of an origin that links lead to."""
 
-    host: str
-    domain: str
-    slot: int
-    id: int | None = None  # Of the origin that it is cached for.
-    reach: Reach | None = None
-    epoch: int = 0
-
-    @classmethod
-    def of(cls, host: str) -> "Place":
-        domain = domains.registered(host)
-        return cls(host, domain, domains.slot_of(domain))
+    standing: Standing
+    shard: int
+    id: int | None = None
 
 
 class Intake:
-    def __init__(self, settings: Settings, state: State) -> None:
-        self._state = state
-        self._mode = settings.scope.mode
-        self._filter = scope.Filter(settings.scope)
+    """Owns the cache of origins that links lead to, and is the only one to create origins and roots."""
+
+    def __init__(
+        self, settings: Settings, store: Store, admission: Admission, reaches: Reaches, referrers: Referrers
+    ) -> None:
+        self._admission, self._reaches, self._referrers = admission, reaches, referrers
+        self._urls, self._origins, self._roots = store.urls, store.origins, store.roots
+        self._outside, self._outbox, self._meta = store.outside, store.outbox, store.meta
+        self._shard, self._shards = store.shard, store.shards
+        self._is_web = settings.scope.mode == "web"
         self._types = settings.fetch.types
         self._most_ports = settings.limits.max_ports_per_host
         # Finding a known URL by a shorter path costs a look at its row, and matters only near a limit.
         self.minds_depth = settings.limits.max_depth < DEFAULTS.limits.max_depth
-        self._places: Memo[str, Place] = Memo(25_000)
-        self._roots: Memo[str, dict[Root, None]] = Memo(10_000)
-        self._referrers: Memo[str, int] = Memo(50_000)
-        self._epochs = [0] * domains.SLOTS  # A new root outdates the reaches in its slot.
-        self.arrivals = 0  # Goes up whenever a queue may have gained work.
+        self._has_subresources: bool = self._meta.get("has_subresources", False)
+        self._destinations: Cache[str, _Destination] = Cache(25_000)
 
-    def admit(self, links: Links, now: float) -> None:
-        groups: defaultdict[str, list[tuple[str, str | None]]] = defaultdict(list)
-        for url, lastmod in zip(links.urls, links.lastmods or repeat(None), strict=False):
-            if (
-                self._filter.empty
-                or links.kind >= Kind.SEED
-                or self._filter.passes(url, way_in=links.kind != Kind.LINK)
-            ):
-                slash = url.index("/", 8)
-                groups[url[:slash]].append((url[slash:], lastmod))
-        state = self._state
-        elsewhere: defaultdict[int, list[tuple[str, str | None]]] = defaultdict(list)
-        referrer = None
-        if self._mode == "web" and links.via and links.kind == Kind.LINK:
-            referrer = domains.registered(urls.host_of(links.via), only_icann=True)
-        for origin, found in groups.items():
-            place = self._place(origin)
-            if (shard := domains.slot_owner(place.slot, state.shards)) != state.shard:
-                elsewhere[shard] += [(origin + target, lastmod) for target, lastmod in found]
-            elif links.kind >= Kind.SEED:
-                self.add_roots((origin + target, place, links, 0) for target, _ in found)
-            else:
-                self._add(origin, found, place, links, now)
-                if referrer:
-                    self._add_referrer(place, referrer)
-        for shard, found in elsewhere.items():
-            theirs, lastmods = zip(*found, strict=True)
-            state.outbox.add(shard, links._replace(urls=theirs, lastmods=lastmods if links.lastmods else ()))
+    def add(self, links: Outlinks, now: float) -> None:
+        found = links.urls.split("\n")
+        dates = dict(zip(found, links.dates.split("\n"), strict=True)) if links.dates else {}
+        by_origin: defaultdict[str, list[str]] = defaultdict(list)
+        for url in found:
+            by_origin[url[: url.index("/", 8)]].append(url)
+        is_link = links.purpose.scope_rule is ScopeRule.IN_SCOPE
+        outside: list[tuple[int, str]] = []
+        elsewhere: defaultdict[int, list[str]] = defaultdict(list)
+        for origin, its_urls in by_origin.items():
+            if (destination := self._destinations.get(origin)) is None:
+                family = family_of(urls.host_of(origin))
+                if is_link and self._shards == 1 and not self._reaches.may_cover(family):
+                    outside += [(family, url) for url in its_urls]
+                    continue
+                destination = self._destination(origin)
+            if destination.shard != self._shard:
+                elsewhere[destination.shard] += its_urls
+            elif purposes.is_seed(links.purpose):
+                self.add_roots(NewRoot(url, destination.standing, links) for url in its_urls)
+            elif refused := self._add_here(origin, destination, its_urls, links, dates, now):
+                family = family_of(destination.standing.host)
+                outside += [(family, url) for url in refused]
+        if outside and links.purpose.may_be_page:
+            self._outside.add(outside, self._urls.source_of(links), links)
+        for shard, theirs in elsewhere.items():
+            their_dates = "\n".join([dates[url] for url in theirs]) if dates else ""
+            self._outbox.add(shard, links._replace(urls="\n".join(theirs), dates=their_dates))
 
-    def _place(self, origin: str) -> Place:
-        return self._places.get(origin) or self._places.put(origin, Place.of(urls.endpoint(origin)[0]))
+    def _destination(self, origin: str) -> _Destination:
+        if (destination := self._destinations.get(origin)) is None:
+            standing = Standing.of(urls.endpoint(origin)[0])
+            destination = _Destination(standing, domains.slot_owner(standing.slot, self._shards))
+            self._destinations.put(origin, destination)
+        return destination
 
-    def _origin_id(self, origin: str, place: Place, site: str, due: float) -> int:
-        origins = self._state.origins
-        place.id = place.id or origins.id_of(origin)
-        if place.id is None:
+    def _add_here(
+        self,
+        origin: str,
+        destination: _Destination,
+        found: list[str],
+        links: Outlinks,
+        dates: Mapping[str, str],
+        now: float,
+    ) -> list[str]:
+        """Queue those of an origin's URLs that are in scope, and return the rest."""
+        reach, refused = self._reaches.reach(destination.standing), []
+        if self._admission.has_patterns or "" not in reach.prefixes:
+            objection = self._admission.scope_objection
+            refused = [url for url in found if objection(url, links.purpose, links.via, reach)]
+            found = list(filterfalse(set(refused).__contains__, found))
+        if found:
+            origin_id = destination.id or self._create(origin, destination, now)
+            targets = [url[len(origin) :] for url in found]
+            self._queue(origin_id, targets, links, [dates[url] for url in found] if dates else [], now)
+            if self._is_web and links.via and links.purpose is purposes.LINK:
+                self._referrers.add(
+                    destination.standing, domains.registered(urls.host_of(links.via), only_icann=True)
+                )
+        return refused
+
+    def _queue(self, origin: int, targets: list[str], links: Outlinks, dates: list[str], now: float) -> None:
+        purpose = links.purpose
+        if purpose is purposes.LINK and not self._has_subresources:  # Then there is nothing to take over.
+            self._urls.add(origin, targets, links)
+        else:
+            self._urls.add_or_take_over(origin, targets, links, self._types)
+        if purpose is purposes.SUBRESOURCE and not self._has_subresources:
+            self._has_subresources = True
+            self._meta.set("has_subresources", True)
+        if purpose.band.is_unlimited:
+            self._origins.lift_site_limit(origin)
+        if links.band is Band.NEWS:  # A date of publication is no promise about the last change.
+            published = dates or [""] * len(targets)
+            priorities = [news.priority(date, now) for date in published]
+            self._urls.hasten(origin, links.band, zip(targets, priorities, strict=True))
+        elif dates:
+            self._urls.set_lastmods(origin, [each for each in zip(targets, dates, strict=True) if each[1]])
+        if links.band is Band.FEED:
+            self._urls.hasten(origin, links.band, ((target, 0) for target in targets))
+        if self.minds_depth and purpose.may_be_page:
+            self._urls.shorten(origin, targets, links)
+
+    def origin_id(self, origin: str, now: float) -> int:
+        """Of an origin of this shard, which is created if need be."""
+        destination = self._destination(origin)
+        return destination.id or self._create(origin, destination, now)
+
+    def _create(self, origin: str, destination: _Destination, now: float) -> int:
+        standing = destination.standing
+        if (origin_id := self._origins.id_of(origin)) is None:
             # Following links to every port of a host would be a port scan.
-            limited = urls.endpoint(origin)[1] not in (80, 443)
-            over = limited and len(origins.ids_of_host(place.host, self._most_ports)) == self._most_ports
-            state = Outcome.PORT_LIMIT if over else Outcome.QUEUED
-            place.id = origins.create(origin, place.host, place.slot, site, state, due)
-        return place.id
-
-    def ensure_origin(self, origin: str, now: float) -> None:
-        place = self._place(origin)
-        self._origin_id(origin, place, self.reach(place).site, now)
-
-    def _add(
-        self, origin: str, found: list[tuple[str, str | None]], place: Place, links: Links, now: float
-    ) -> None:
-        reach = self.reach(place)
-        # A site may keep its sitemaps and media anywhere. What sitemaps list is judged like any link.
-        if links.kind == Kind.LINK and "" not in reach.prefixes:
-            found = [entry for entry in found if reach.covers(entry[0])]
-            if not found:
-                return
-        origin_id = self._origin_id(origin, place, reach.site, now)
-        targets, lastmods = zip(*found, strict=True)
-        # A date of publication is no promise about the last change.
-        added = self._state.urls.add(
-            origin_id, targets, [None] * len(found) if links.early else lastmods, links
-        )
-        if links.early:
-            self._state.urls.promote(
-                origin_id, ((target, news.rank(links.kind, date, now)) for target, date in found)
+            is_odd = urls.endpoint(origin)[1] not in (80, 443)
+            is_over = (
+                is_odd and len(self._origins.ids_of_host(standing.host, self._most_ports)) == self._most_ports
             )
-        if self.minds_depth and added < len(targets):
-            self._state.urls.shorten(origin_id, targets, links)
-        if self._state.resources.any and added < len(targets) and links.kind == Kind.LINK:
-            self._state.resources.link(origin_id, targets, links.depth, self._types)
-        self.arrivals += 1
+            state = Outcome.PORT_LIMIT if is_over else Outcome.QUEUED
+            site = self._reaches.reach(standing).site
+            origin_id = self._origins.create(origin, standing.host, standing.slot, site, state, now)
+        destination.id = origin_id
+        return origin_id
 
-    def add_roots(self, found: Iterable[tuple[str, Place, Links, float]]) -> None:
-        """Queue seeds of this shard, or URLs that seeds have led to. With each comes the time it is due."""
-        self._state.roots.add(starmap(self._arrival, found))
+    def will_queue(self, url: str, purpose: Purpose, via: str | None) -> bool:
+        """Would this URL be queued in this shard?"""
+        destination = self._destination(urls.split(url)[0])
+        if destination.shard != self._shard:
+            return False
+        return not self._admission.scope_objection(url, purpose, via, self._reaches.reach(destination.standing))
 
-    def _arrival(self, url: str, place: Place, links: Links, due: float) -> Arrival:
-        _, via, seed, _, kind, hops = links[:6]
-        root = scope.root_of(url, place.host, place.domain, seed if hops else None)
-        known = self._roots.get(root.site)
-        if known is None or root.under(self._mode) not in known:
-            self._epochs[place.slot] += 1
-        if known is not None:
-            known[root.under(self._mode)] = None
-        self.arrivals += 1
-        abroad = hops > 0 and domains.registered(urls.host_of(seed)) != place.domain
+    def add_roots(self, roots: Iterable[NewRoot]) -> None:
+        """Queue each, and widen the scope to it. Links that were outside until now are then recalled."""
+        families: set[int] = set()
+        self._roots.add(self._arrival(root, families) for root in roots)
+        self._outside.recall(families)
+
+    def _arrival(self, new: NewRoot, families: set[int]) -> Arrival:
+        url, standing, links, due = new
+        root = scope.root_of(url, standing.host, standing.domain, links.seed if links.hops else None)
+        if self._reaches.note_root(root, standing.slot):
+            families.add(family_of(standing.host))
+        is_abroad = links.hops > 0 and domains.registered(urls.host_of(links.seed)) != standing.domain
         origin, target = urls.split(url)
-        where = (origin, target, urls.fingerprint(target), urls.endpoint(origin)[1], place.slot)
-        return (*root, seed, via, int(kind), hops, abroad, *where, due)
+        where = (origin, target, urls.url_key(target), urls.endpoint(origin)[1], standing.slot)
+        return (*root, links.seed, links.via, links.purpose.code, links.hops, is_abroad, *where, due)
 
-    def forward(
-        self, visit: Visit, target: str, now: float, *, hop: bool = True, kind: Kind = Kind.SEED
-    ) -> None:
+    def forward(self, visit: Visit, target: str, purpose: Purpose, hops: int, now: float) -> None:
         """Send on to `target` every seed that had ended at this visit. It joins the scope."""
-        place = self._place(visit.origin)
-        for seed in self._state.roots.move(domains.site_of(place.host, place.domain), visit.url):
-            self.admit(Links([target], visit.url, seed, 0, kind, visit.hops + hop), now)
+        standing = self._destination(visit.origin).standing
+        for seed in self._roots.move(domains.site_of(standing.host, standing.domain), visit.url):
+            self.add(Outlinks(target, purpose, visit.url, seed, 0, hops), now)
 
-    def reach(self, place: Place) -> Reach:
-        if place.reach is None or place.epoch != self._epochs[place.slot]:
-            roots = (
-                root for site in domains.lineage(place.host, place.domain) for root in self._roots_of(site)
+    def recall(self, now: float, steps: int) -> None:
+        """Go on reading through the links outside, for those that the scope has since taken in."""
+
+        def is_wanted(url: str, purpose: Purpose) -> bool:
+            may_be = purpose.scope_rule is ScopeRule.ANY_HOST or self._reaches.may_cover(
+                family_of(urls.host_of(url))
             )
-            place.reach = scope.reach_of(place.host, place.domain, roots, self._mode)
-            place.epoch = self._epochs[place.slot]
-        return place.reach
+            return may_be and self.will_queue(url, purpose, None)
 
-    def _roots_of(self, site: str) -> dict[Root, None]:
-        if (known := self._roots.get(site)) is not None:
-            return known
-        return self._roots.put(site, {root.under(self._mode): None for root in self._state.roots.of_site(site)})
-
-    def in_scope(self, visit: Visit, reach: Reach, *, as_page: bool = False) -> bool:
-        """Asked again just before a fetch, since the scope may have narrowed while the URL waited."""
-        is_link = as_page or visit.kind == Kind.LINK
-        return (not is_link or reach.covers(visit.target)) and self._filter.passes(
-            visit.url, way_in=not is_link
-        )
-
-    def covers(self, visit: Visit) -> bool:
-        return self.in_scope(visit, self.reach(self._place(visit.origin)), as_page=True)
-
-    def referrers(self, domain: str) -> int:
-        count = self._referrers.get(domain)
-        return self._referrers.put(domain, self._state.sites.referrers(domain)) if count is None else count
-
-    def _add_referrer(self, place: Place, referrer: str) -> None:
-        # Addresses, like free subdomains, come too cheaply to count.
-        if domains.is_address(referrer) or domains.is_within(place.domain, referrer):
-            return
-        if (count := self.referrers(place.domain)) < reputation.MOST_REFERRERS:
-            self._referrers.put(
-                place.domain, count + self._state.sites.add_referrer(place.domain, referrer, place.slot)
-            )
+        for links in self._outside.take(is_wanted, steps * _RECALL_STEP):
+            self.add(links, now)

@@ -1,309 +1,234 @@
 """Whose turn it is.
 
-A host in memory is in exactly one place: in the timetable, out on its one lease, or waiting for the
-answer to an errand. Any other origin with work lies dormant on disk, in order of when it is due, and is
-brought in only when no host in memory is ready. So hosts that have read their robots.txt go first, and no
-more are active than it takes to keep busy.
+A host in memory is in exactly one state: in the timetable, out on its one lease, or waiting for a robots.txt.
+Any other origin with work lies dormant on disk, in order of when it is due, and is brought in only when no host
+in memory is ready. So hosts that have read their robots.txt go first, and no more are active than it takes
+to keep busy.
 """
 
-from collections.abc import Callable
 from math import inf
+from typing import NamedTuple
 
 from crawler.clock import DAY
 from crawler.config.settings import DEFAULTS, Settings
 from crawler.config.units import show_duration
-from crawler.frontier.hosts import LONG_WAIT, Host, Hosts, Lease
-from crawler.frontier.intake import Intake
-from crawler.frontier.queues import SITEMAP_EVERY, Queues
-from crawler.frontier.robots import RobotsCache
+from crawler.frontier.heads import Heads
+from crawler.frontier.hosts import LONG_WAIT, Host, Hosts
+from crawler.frontier.robots import RobotsFiles
 from crawler.frontier.timetable import Timetable
-from crawler.model import Errand, Kind, Outcome, RobotsAnswer, Visit, Wait
-from crawler.policy import health, robots, urls
-from crawler.policy.exclusions import Exclusions
-from crawler.store.origins import AFTER_A_PAGE, Origin
-from crawler.store.state import State
+from crawler.model import Outcome, RobotsHop, Visit, Wait
+from crawler.policy import health, order, purposes, robots, urls
+from crawler.store.origins import Origin, Origins
+from crawler.store.urls import Urls
 
 MOST_ACTIVE = 120_000
-_STINT = 25  # Turns, after which a host makes room for a dormant one that is due.
-_STEPS = 10  # For one call of `acquire`, so that the event loop is never held for long.
+_STINT = 25  # Leases, after which a host makes room for a dormant one that is due.
+_STEPS = 10  # For one call of `take`, so that the event loop is never held for long.
 _SAMPLE = 8
-_REVISITS = 5000  # Queued at a time.
 _FRUITLESS = DEFAULTS.limits.max_pages_per_site  # Visits that give no page are bounded too.
 
 
-class Frontier:
+class Turn(NamedTuple):
+    """The next thing for a host to do."""
+
+    host: Host
+    origin: Origin | None  # None for a hop towards a robots.txt, unless it is the first.
+    visit: Visit
+
+
+class Schedule:
+    """Owns the timetable, which origins are in memory, and the shard's quota of pages."""
+
     def __init__(
-        self,
-        settings: Settings,
-        state: State,
-        answer: Callable[[RobotsAnswer], None],
-        *,
-        restarted: float = 0,
+        self, settings: Settings, origins: Origins, queue: Urls, hosts: Hosts, heads: Heads, files: RobotsFiles
     ) -> None:
-        """`answer` carries the result of an errand to the shard of the origin that it is for."""
-        self._state = state
+        self._origins, self._urls, self._hosts, self._heads, self._robots = origins, queue, hosts, heads, files
         self._site_pages = settings.limits.max_pages_per_site
-        self.intake = Intake(settings, state)
-        self.hosts = Hosts(settings, state, self.intake, restarted)
-        self.robots = RobotsCache(settings, state, answer)
-        self.queues = Queues(settings, state, self.intake, self.hosts, self.robots)
         self._timetable = Timetable()
         self._dormant: tuple[int, float] | None = None  # When the first is due, as of so many arrivals.
         self._slowest = ""
         self._dormant_ends = 0.0  # The latest, of the queues that were sent to wait on disk.
-        self.allowance: float = inf  # Pages that may still be begun.
-        self.full = False  # The crawl has all the pages that it may have. What needs no room goes on.
-        self.visiting = 0
+        self.page_quota: float = 0  # Pages that may still be begun. There are none until a quota is applied.
+        self.pages_in_flight = 0
+        self.is_full = False  # The crawl has all the pages that it may have. What needs no quota goes on.
 
     @property
     def may_lease(self) -> bool:
-        return self.allowance > 0 or self.full
+        return self.page_quota > 0 or self.is_full
 
-    def acquire(self, now: float) -> Lease | None:
-        """The next request that may be made. With None, `next_due` says when to ask again."""
+    def take(self, now: float) -> Turn | None:
+        """The next request that may be made. Its host is busy until `release`."""
         for _ in range(_STEPS if self.may_lease else 0):
             if host := self._timetable.pop(now):
-                if lease := self._lease(host, now):
-                    return lease
-            elif len(self.hosts.active) >= MOST_ACTIVE or not self._activate(now):
+                if turn := self._turn_of(host, now):
+                    host.is_busy, host.ticket = True, 0
+                    host.leases += 1
+                    return turn
+            elif len(self._hosts.active) >= MOST_ACTIVE or not self._activate(now):
                 break
         return None
 
-    def release(self, lease: Lease, now: float, *, paged: bool = False) -> None:
-        """`paged`: the lease gave a page, and so has used its part of the allowance."""
-        host = lease.host
-        host.busy = False
-        if isinstance(lease.task, Visit):
-            self.visiting -= 1
-            host.site.in_flight -= 1
-            self.allowance += not paged
-        self.hosts.save(host)
-        self._plan(host, now)
+    def release(self, turn: Turn, now: float, *, gave_page: bool = False) -> None:
+        turn.host.is_busy = False
+        if turn.visit.needs_quota:
+            self.pages_in_flight -= 1
+            turn.host.site.in_flight -= 1
+            if not gave_page:
+                self.page_quota += 1
+        self.plan(turn.host, now)
 
-    def defer(self, lease: Lease, until: float) -> None:
-        """The lease's task was not done, and is to be tried again no sooner than `until`."""
-        if lease.origin is not None:
-            lease.origin.due, lease.origin.awaiting = until, False
-        elif isinstance(lease.task, Errand):
-            lease.host.errands.insert(0, lease.task)
-            lease.host.pace = lease.host.pace._replace(not_before=max(until, lease.host.pace.not_before))
+    def _turn_of(self, host: Host, now: float) -> Turn | None:
+        ready = [each for each in host.origins if each.head and not each.awaits_robots and each.due <= now]
+        if self._hosts.ready_at(host) > now or not (host.robots_hops or ready):
+            self.plan(host, now)
+            return None
+        if host.robots_hops:
+            return Turn(host, None, _visit_for(host.robots_hops.pop(0)))
+        origin = ready[0] if len(ready) == 1 else min(ready, key=lambda each: _rank(each, host))
+        visit, site = origin.head, host.site
+        assert visit is not None
+        if now >= origin.robots.expires:
+            origin.awaits_robots = True
+            was_cut = origin.robots.failure in (Outcome.CONNECTION_LOST, Outcome.TIMED_OUT)
+            hop = RobotsHop(origin.url + robots.PATH, (origin.url,), was_cut=was_cut)
+            return Turn(
+                host, origin, _visit_for(hop)._replace(tries=origin.health.robots_failures, seed=visit.seed)
+            )
+        if visit.needs_quota:
+            if site.pages + site.in_flight >= self._site_pages:
+                if site.in_flight:  # It will be full if those all give pages.
+                    self._timetable.enter(host, now + 0.25, now)
+                else:
+                    self.plan(host, now)
+                return None
+            site.in_flight += 1
+            self.pages_in_flight += 1
+            self.page_quota -= 1
+        origin.head, host.rotation = None, host.rotation.after(visit)
+        return Turn(host, origin, visit)
 
-    def next_due(self) -> float:
-        """When `acquire` may next give a lease, leaving aside the allowance."""
-        due = self._timetable.next_due()
-        return min(due, self._dormant_due()) if due and len(self.hosts.active) < MOST_ACTIVE else due
+    def plan(self, host: Host, now: float) -> None:
+        """Put a host that is not busy where it belongs: in the timetable, or out of memory."""
+        if host.is_busy:
+            return
+        host.ticket = 0
+        ready = self._hosts.ready_at(host)
+        makes_room = host.leases >= _STINT and self._dormant_due() <= now
+        if makes_room:
+            host.leases = 0
+        due = inf
+        for origin in host.origins[:]:
+            if not origin.awaits_robots:
+                due = min(due, self._plan_origin(host, origin, ready, now, makes_room))
+        if host.robots_hops:
+            self._robots.end_needless_hops(host, ready - now, now, is_excluded=bool(self._hosts.excluded(host)))
+        if host.robots_hops:
+            due = ready
+        if due < inf:
+            self._timetable.enter(host, due, now)
+        elif not host.origins:
+            self._hosts.active.pop(host.name, None)
 
-    def upcoming(self) -> Wait | None:
-        """What the crawl waits for: a host in memory, or a dormant origin."""
-        waiting, origin = self._timetable.first_waiting(), self._first_dormant()
-        if waiting and (origin is None or waiting[0] <= origin.due):
-            return self.hosts.wait_for(waiting[1], waiting[0])
-        return Wait(origin.due, origin.host, 0, origin.detail or "a long wait", 0) if origin else None
-
-    def longest_queue(self, now: float) -> float:
-        """In seconds. Each call holds a few more hosts against the slowest that it has come upon so far."""
-        ends = {
-            host.name: self.hosts.queue_ends(host)
-            for host in (*self._timetable.sample(_SAMPLE), self.hosts.active.get(self._slowest))
-            if host
-        }
-        self._slowest = max(ends, key=ends.__getitem__, default="")
-        return max(ends.get(self._slowest, now), self._dormant_ends, now) - now
-
-    def is_idle(self) -> bool:
-        """Nothing is left but what is parked or held."""
-        return not self.hosts.active and self._dormant_due() == inf
-
-    def unpark_due(self, now: float) -> None:
-        if self._state.origins.unpark_due(now):
-            self._dormant = None
-
-    def heed(self, exclusions: Exclusions, now: float) -> None:
-        """Whatever the last exclusions held back is judged again, with no request."""
-        state, self.hosts.exclusions = self._state, exclusions
-        if {*map(tuple, state.get("exclusions", ()))} != {*exclusions.entries}:
-            state.origins.release(Outcome.EXCLUDED)
-            state.urls.requeue(Outcome.EXCLUDED)
-            state.origins.reconsider_waits(now)
-            for host in self.hosts.active.values():
-                for origin in host.origins:
-                    origin.head = None
-        state.set("exclusions", exclusions.entries)
-        for name in exclusions.pauses:  # It may end sooner than was first said.
-            state.origins.reconsider_waits(now, name)
-        self._plan_all(now)
-
-    def set_full(self, full: bool, now: float) -> None:
-        if full != self.full:
-            self.full = full
-            self._plan_all(now)
-
-    def _plan_all(self, now: float) -> None:
+    def plan_all(self, now: float) -> None:
+        """The rules have changed for every host."""
         self._dormant, self._dormant_ends = None, 0.0
-        for host in list(self.hosts.active.values()):
+        for host in list(self._hosts.active.values()):
             if host.ticket:
-                self._plan(host, now)
+                self.plan(host, now)
 
-    def queue_revisits(self, due_by: float) -> None:
-        """Those that are due, and those that a sitemap says have changed."""
-        histories = self._state.histories
-        if histories.queue_hinted() + histories.queue_due(due_by, _REVISITS):
-            histories.lift_site_limits()
-            self._dormant = None
-
-    def recount(self, visit: Visit, pages: int, now: float) -> None:
-        """Rendering has made a settled URL a page, or unmade it."""
-        host = self.hosts.get(urls.host_of(visit.origin), now)
-        host.site.pages += pages
-        self._state.sites.save(host.site)
-        self._plan(host, now)
-
-    def take_errand(self, errand: Errand, now: float) -> None:
-        host = self.hosts.get(urls.host_of(errand.url), now)
-        host.errands.append(errand)
-        self._plan(host, now)
-
-    def take_answer(self, answer: RobotsAnswer, now: float) -> None:
-        host = self.hosts.get(urls.host_of(answer.origin), now)
-        origin = host.origin(answer.origin)
-        if not (active := origin is not None):
-            self.intake.ensure_origin(answer.origin, now)
-            origin = self._state.origins.load(answer.origin)
-        assert origin is not None
-        self.robots.learn(origin, answer.result, now)
-        if answer.redirected and origin.tdmrep_asked == 0:
-            origin.tdmrep_asked = AFTER_A_PAGE
-        self._state.origins.save(origin, active=active)
-        self._dormant = None
-        host.pace = host.pace._replace(stated=self._state.origins.longest_delay(host.name))
-        self.hosts.save(host)
-        self._plan(host, now)
-
-    def restart_errands(self, now: float) -> None:
-        """Another shard has restarted, and any errand that it had is lost."""
-        for host in list(self.hosts.active.values()):
-            if any(origin.awaiting for origin in host.origins):
-                for origin in host.origins:
-                    origin.awaiting = False
-                self._plan(host, now)
-
-    def _first_dormant(self) -> Origin | None:
-        return self._state.origins.first_dormant(to_revisit=self.full)
-
-    def _dormant_due(self) -> float:
-        if self._dormant is None or self._dormant[0] != self.intake.arrivals:
-            origin = self._first_dormant()
-            self._dormant = (self.intake.arrivals, origin.due if origin else inf)
-        return self._dormant[1]
+    def _plan_origin(self, host: Host, origin: Origin, ready: float, now: float, makes_room: bool) -> float:
+        """When the origin next has something to do in memory, if ever."""
+        site = host.site
+        if origin.state == Outcome.QUEUED and (entry := self._hosts.excluded(host)):
+            origin.state, origin.detail = Outcome.EXCLUDED, entry.name
+        is_site_full = site.pages >= self._site_pages or site.visits >= self._site_pages + _FRUITLESS
+        due = max(ready, origin.due)
+        if origin.state != Outcome.QUEUED:
+            self._deactivate(host, origin, origin.due)
+        elif not self._heads.advance(host, origin, now, is_full=is_site_full or self.is_full):
+            if is_site_full:
+                origin.state = Outcome.SITE_PAGE_LIMIT
+            self._deactivate(host, origin, origin.due)
+        elif origin.head is None:
+            return now
+        elif ready - now > DAY:
+            self._park(host, origin, f"it asks for a wait of {show_duration(ready - now)}", ready)
+        elif origin.failed_recently and (why := health.reason_to_park(origin.health, now)):
+            why = f"{why}: {origin.detail}" if origin.detail else why
+            self._park(host, origin, why, max(ready, now + health.parked_for(origin.health)))
+        elif due - now > LONG_WAIT or makes_room:
+            self._dormant_ends = max(self._dormant_ends, self._hosts.queue_ends(host))
+            self._deactivate(host, origin, max(due, now))
+        else:
+            return due
+        return inf
 
     def _activate(self, now: float) -> bool:
         if self._dormant_due() > now or (origin := self._first_dormant()) is None:
             return False
         self._dormant = None
-        host = self.hosts.get(origin.host, now)
+        host = self._hosts.get(origin.host, now)
         origin.site = host.site.name
-        if not self.hosts.enrol(host):
+        origin.failed_recently = origin.health.refusals > 0 and not origin.health.parks
+        if not self._hosts.enrol(host):
             origin.state = Outcome.SITE_HOST_LIMIT
-        self._state.origins.save(origin, active=True)
+        self._origins.save(origin, active=True)
         host.origins.append(origin)
-        self._plan(host, now)
+        self.plan(host, now)
         return True
 
-    def _detach(self, host: Host, origin: Origin, due: float) -> None:
+    def _deactivate(self, host: Host, origin: Origin, due: float) -> None:
         host.origins.remove(origin)
         origin.due = due
-        self._state.origins.save(origin, active=False)
+        self._origins.save(origin, active=False)
         self._dormant = None
 
     def _park(self, host: Host, origin: Origin, why: str, due: float) -> None:
         origin.state, origin.detail = Outcome.PARKED, why
         origin.health = origin.health._replace(parks=origin.health.parks + 1)
-        self._detach(host, origin, due)
+        self._deactivate(host, origin, due)
 
-    def _plan(self, host: Host, now: float) -> None:
-        """Put a free host where it belongs."""
-        if host.busy:
-            return
-        host.ticket = 0
-        ready = self.hosts.ready_at(host)
-        if make_room := host.turns >= _STINT and self._dormant_due() <= now:
-            host.turns = 0
-        due = inf
-        for origin in host.origins[:]:
-            if not origin.awaiting:
-                due = min(due, self._plan_origin(host, origin, ready, now, make_room))
-        if host.errands and self.robots.settle_errands(host, ready, now):
-            due = ready
-        if due < inf:
-            self._timetable.enter(host, due, now)
-        elif not host.origins:
-            self.hosts.active.pop(host.name, None)
+    def _first_dormant(self) -> Origin | None:
+        return self._origins.first_dormant(unlimited_only=self.is_full)
 
-    def _plan_origin(self, host: Host, origin: Origin, ready: float, now: float, make_room: bool) -> float:
-        """When the origin next has something to do in memory, if ever."""
-        site = host.site
-        if origin.state == Outcome.QUEUED and (entry := self.hosts.excluded(host)):
-            origin.state, origin.detail = Outcome.EXCLUDED, entry.name
-        site_full = site.pages >= self._site_pages or site.visits >= self._site_pages + _FRUITLESS
-        due = max(ready, origin.due)
-        if origin.state != Outcome.QUEUED:
-            self._detach(host, origin, origin.due)
-        elif not self.queues.advance(host, origin, now, full=site_full or self.full):
-            origin.state = Outcome.SITE_PAGE_LIMIT if site_full else origin.state
-            self._detach(host, origin, origin.due)
-        elif origin.head is None:
-            return now
-        elif ready - now > DAY:
-            self._park(host, origin, f"it asks for a wait of {show_duration(ready - now)}", ready)
-        elif origin.struck and (why := health.reason_to_park(origin.health, now)):
-            why = f"{why}: {origin.detail}" if origin.detail else why
-            self._park(host, origin, why, max(ready, now + health.parked_for(origin.health)))
-        elif due - now > LONG_WAIT or make_room:
-            self._dormant_ends = max(self._dormant_ends, self.hosts.queue_ends(host))
-            self._detach(host, origin, max(due, now))
-        else:
-            return due
-        return inf
+    def _dormant_due(self) -> float:
+        if self._dormant is None or self._dormant[0] != self._urls.arrivals:
+            origin = self._first_dormant()
+            self._dormant = (self._urls.arrivals, origin.due if origin else inf)
+        return self._dormant[1]
 
-    def _lease(self, host: Host, now: float) -> Lease | None:
-        task: Visit | Errand
-        origin = None
-        origins = [
-            origin for origin in host.origins if origin.head and not origin.awaiting and origin.due <= now
-        ]
-        if self.hosts.ready_at(host) > now or not (host.errands or origins):
-            self._plan(host, now)
-            return None
-        if host.errands:
-            task = host.errands.pop(0)
-        else:
-            origin = origins[0] if len(origins) == 1 else min(origins, key=lambda origin: _order(host, origin))
-            assert origin.head is not None
-            if now >= origin.robots.expires:
-                origin.awaiting = True
-                was_cut = origin.robots.failure in (Outcome.CONNECTION_LOST, Outcome.TIMED_OUT)
-                task = Errand(origin.url + robots.PATH, (origin.url,), was_cut=was_cut)
-            elif host.site.pages + host.site.in_flight >= self._site_pages and not origin.head.needs_no_room:
-                # Either the site is full, or it will be if the fetches in flight all give pages.
-                if host.site.in_flight:
-                    self._timetable.enter(host, now + 0.25, now)
-                else:
-                    self._plan(host, now)
-                return None
-            else:
-                task, origin.head = origin.head, None
-                host.since_sitemap = 0 if task.kind == Kind.SITEMAP else host.since_sitemap + 1
-                host.has_visited = True
-                host.site.in_flight += 1
-                self.visiting += 1
-                self.allowance -= 1
-        host.busy, host.ticket = True, 0
-        host.turns += 1
-        return Lease(host, origin, task)
+    def look_again(self) -> None:
+        """An origin on disk has changed, so the first dormant one may be another."""
+        self._dormant = None
+
+    def next_due(self) -> float:
+        """When `take` may next give something, leaving aside the quota."""
+        due = self._timetable.next_due()
+        return min(due, self._dormant_due()) if due and len(self._hosts.active) < MOST_ACTIVE else due
+
+    def is_idle(self) -> bool:
+        """Nothing is left but what is parked or held."""
+        return not self._hosts.active and not self._urls.has_unwritten and self._dormant_due() == inf
+
+    def upcoming(self) -> Wait | None:
+        """What the crawl waits for: a host in memory, or a dormant origin."""
+        waiting, origin = self._timetable.first_waiting(), self._first_dormant()
+        if waiting and (origin is None or waiting[0] <= origin.due):
+            return self._hosts.wait_for(waiting[1], waiting[0])
+        return Wait(origin.due, origin.host, 0, origin.detail or "a long wait", 0) if origin else None
+
+    def longest_queue(self, now: float) -> float:
+        """In seconds. Each call holds a few more hosts against the slowest that it has come upon so far."""
+        hosts = (*self._timetable.sample(_SAMPLE), self._hosts.active.get(self._slowest))
+        ends = {host.name: self._hosts.queue_ends(host) for host in hosts if host}
+        self._slowest = max(ends, key=ends.__getitem__, default="")
+        return max(ends.get(self._slowest, now), self._dormant_ends, now) - now
 
 
-def _order(host: Host, origin: Origin) -> float:
-    """Breadth first over all of a host's origins. A sitemap whose turn it is comes just after the seeds."""
+def _visit_for(hop: RobotsHop) -> Visit:
+    return Visit(0, *urls.split(hop.url), purposes.ROBOTS, hops=hop.hops, seed=hop.url, robots_hop=hop)
+
+
+def _rank(origin: Origin, host: Host) -> tuple[float, float]:
     assert origin.head is not None
-    its_turn = origin.head.kind == Kind.SITEMAP and host.since_sitemap >= SITEMAP_EVERY - 1
-    return 0.5 if its_turn else origin.head.rank
+    return order.rank(origin.head, host.rotation)

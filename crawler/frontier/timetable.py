@@ -1,30 +1,33 @@
-"""The hosts in memory that have something to do: on a heap until their time comes, and then in line."""
+"""The hosts in memory that have something to do: on a heap until their time comes, and then in a fair queue."""
 
 import random
 from heapq import heappop, heappush
 from itertools import count
 from math import inf
 
+from crawler.frontier.fair_queue import FairQueue
 from crawler.frontier.hosts import Host
-from crawler.frontier.line import Line
 
 
 class Timetable:
-    """An entry counts only while its host holds the same ticket, so none is ever searched for."""
+    """Owns the order of hosts.
+
+    An entry counts only while its host holds the same ticket, so none is ever searched for.
+    """
 
     def __init__(self) -> None:
         self._timers: list[tuple[float, int, Host]] = []
-        self._ready: Line[tuple[int, Host]] = Line()
+        self._ready: FairQueue[tuple[int, Host]] = FairQueue()
         self._tickets = count(1)
 
     def enter(self, host: Host, due: float, now: float) -> None:
         host.ticket = next(self._tickets)
         if due <= now:
-            self._line_up(host)
+            self._enqueue(host)
         else:
             heappush(self._timers, (due, host.ticket, host))
 
-    def _line_up(self, host: Host) -> None:
+    def _enqueue(self, host: Host) -> None:
         self._ready.join(host.site.name, (host.ticket, host), urgent=host.is_warming_up)
 
     def pop(self, now: float) -> Host | None:
@@ -32,7 +35,7 @@ class Timetable:
         while timers and timers[0][0] <= now:
             _, ticket, host = heappop(timers)
             if ticket == host.ticket:
-                self._line_up(host)
+                self._enqueue(host)
         while self._ready:
             ticket, host = self._ready.pop()
             if ticket == host.ticket:

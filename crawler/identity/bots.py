@@ -85,6 +85,8 @@ def select(bots: list[Bot], name: str, published: tuple[str, ...] = ()) -> Bot:
 
 
 class Claims:
+    """Holds the known crawlers, and finds the one that a User-Agent claims to be."""
+
     def __init__(self, bots: Iterable[Bot]) -> None:
         self._bots = {word: bot for bot in bots for word in bot.words}
         words = "|".join(map(re.escape, sorted(self._bots, key=len, reverse=True)))

@@ -21,7 +21,7 @@ class Unanswered(Exception):
 
 
 class Lookups(Resolver):
-    """Asks for records, where `resolve` would trust the hosts file and keep only a few addresses."""
+    """Owns a DNS channel. It asks for records, where `resolve` would trust the hosts file."""
 
     def __init__(self, servers: Sequence[str]) -> None:
         super().__init__(servers)

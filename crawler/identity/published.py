@@ -12,7 +12,7 @@ from crawler.errors import CrawlError, UsageError
 from crawler.extract import files
 from crawler.extract.inflate import CodingError, inflate
 from crawler.identity import ranges
-from crawler.model import Exchange, Failure, Response
+from crawler.model import Failure, Fetch, Response
 from crawler.net.body import Body, Budget
 from crawler.net.dns import Resolver
 from crawler.net.fetch import Fetcher
@@ -46,7 +46,7 @@ async def _download(url: str, settings: Settings) -> str:
     async with aclosing(Fetcher(settings)) as fetcher:
         for _ in range(1 + _MOST_REDIRECTS):
             address = await _address(url, given, settings)
-            response, body = await _get(fetcher, Exchange(url, clock.now(), address=address))
+            response, body = await _get(fetcher, url, address)
             if response.status not in answers.REDIRECTS:
                 text, capped_at = inflate(body, response.header(b"content-encoding"), files.LARGEST)
                 if response.truncated or capped_at:
@@ -78,10 +78,11 @@ async def _address(url: str, given: str, settings: Settings) -> str:
     raise _Unfetched(f"{found[0]} is not a public address: add it to network.allow")
 
 
-async def _get(fetcher: Fetcher, exchange: Exchange) -> tuple[Response, bytes]:
+async def _get(fetcher: Fetcher, url: str, address: str) -> tuple[Response, bytes]:
     with closing(Body(Budget(files.LARGEST, Path(tempfile.gettempdir())))) as body:
-        await fetcher.fetch(exchange, body, lambda response: files.LARGEST)
-        if failure := answers.failure_of(exchange):
+        fetch = Fetch(url, body, clock.now(), address=address)
+        await fetcher.fetch(fetch, body, lambda response: files.LARGEST)
+        if failure := answers.failure_of(fetch):
             raise _Unfetched(failure.detail)
-        assert exchange.response is not None
-        return exchange.response, body.read()
+        assert fetch.response is not None
+        return fetch.response, body.read()

@@ -25,7 +25,7 @@ def network(text: str) -> Network:
 
 
 class Ranges:
-    """A search costs one step for each size of range, however many ranges there are."""
+    """Holds address ranges. A search costs one step for each size of range, however many there are."""
 
     def __init__(self, networks: Iterable[Network] = ()) -> None:
         self._by_size: dict[tuple[int, int], dict[int, Network]] = {}

@@ -17,7 +17,7 @@ from crawler.policy import domains, politeness, robots, urls
 from crawler.policy.robots import Rules
 from crawler.store import warc
 from crawler.store.reading import tracing
-from crawler.store.reading.tracing import Reading, Request
+from crawler.store.reading.tracing import LoggedRequest, RobotsReading
 from crawler.store.reading.view import Shard, View, skew
 
 MOST_LISTED = 100
@@ -25,7 +25,7 @@ _NOTICE = 1.0  # How soon an exclusion must take effect.
 _TICK = 0.001
 
 
-class Version(NamedTuple):
+class RobotsVersion(NamedTuple):
     """A robots.txt, for as long as it stayed the same."""
 
     url: str
@@ -56,7 +56,7 @@ class Audit:
     last: str | None = None
     shortest_gap: float | None = None  # From the end of one answer to the next request to that host.
     median_gap: float | None = None
-    robots: list[Version] = field(default_factory=list)
+    robots: list[RobotsVersion] = field(default_factory=list)
     breach_count: int = 0
     breaches: list[Breach] = field(default_factory=list)  # The first of them.
     unjudged: int = 0  # Requests from before the folder kept each run's settings.
@@ -70,25 +70,25 @@ class Audit:
 
 @dataclass
 class _Host:
-    last: Request | None = None
+    last: LoggedRequest | None = None
     requests: int = 0
     paged: bool = False
     wait: float = 0.0  # What is left, at the end of the last request, of what Retry-After asked for.
 
-    def gap_before(self, request: Request) -> float:
+    def gap_before(self, request: LoggedRequest) -> float:
         """The true time since its last request ended, though the clock may have been stepped between runs."""
         assert self.last is not None
         return request.started - self.last.ended - (request.clock_step or 0) + (self.last.clock_step or 0)
 
 
-class _Law:
-    """The rules as they stood at each moment."""
+class _RulesInForce:
+    """Holds the settings, exclusions and copies of robots.txt as they stood at each moment."""
 
-    def __init__(self, view: View, shard: Shard, readings: list[Reading]) -> None:
+    def __init__(self, view: View, shard: Shard, readings: list[RobotsReading]) -> None:
         self._exclusions = view.exclusions
         self._notice = _NOTICE + skew(shard)
         self._runs = tracing.runs(shard)
-        self._readings: defaultdict[str, defaultdict[str, list[Reading]]] = defaultdict(
+        self._readings: defaultdict[str, defaultdict[str, list[RobotsReading]]] = defaultdict(
             lambda: defaultdict(list)
         )
         for reading in readings:
@@ -106,15 +106,15 @@ class _Law:
             if (read := bisect_right(readings, at, key=lambda reading: reading.at))
         }
 
-    def breaches(self, name: str, host: _Host, request: Request, settings: Settings) -> Iterator[str]:
+    def breaches(self, name: str, host: _Host, request: LoggedRequest, settings: Settings) -> Iterator[str]:
         at = request.started
         in_force = self._in_force(name, at, settings)
         origin, target = urls.split(request.url)
         if not request.for_robots:
             if origin not in in_force:
                 yield "made before robots.txt had been read"
-            elif not (verdict := in_force[origin].check(target, first_match=settings.robots.first)).allowed:
-                yield f"forbidden by robots.txt, line {verdict.line}"
+            elif not (decision := in_force[origin].check(target, first_match=settings.robots.first)).allowed:
+                yield f"forbidden by robots.txt, line {decision.line}"
         promises = [
             e for e in self._exclusions.covering(name, request.address) if 0 < e.since < at - self._notice
         ]
@@ -153,7 +153,7 @@ def audit(view: View, site: str) -> Audit:
     agents = {}
     for shard in view.shards:
         requests, readings = _log(view, shard, site)
-        law = _Law(view, shard, readings)
+        in_force_at = _RulesInForce(view, shard, readings)
         for name, request in requests:
             host = hosts[name]
             result.hosts[name] += 1
@@ -162,11 +162,11 @@ def audit(view: View, site: str) -> Audit:
             span = [min([*span, request.started]), max([*span, request.started])]
             if host.last is not None:
                 gaps[float(f"{host.gap_before(request):.4g}")] += 1
-            if (settings := law.settings(request.started)) is None:
+            if (settings := in_force_at.settings(request.started)) is None:
                 result.unjudged += 1
             else:
                 agents[id(settings)] = settings.agent
-                if why := "; ".join(law.breaches(name, host, request, settings)):
+                if why := "; ".join(in_force_at.breaches(name, host, request, settings)):
                     result.breach_count += 1
                     if len(result.breaches) < MOST_LISTED:
                         result.breaches.append(Breach(warc.timestamp(request.started), request.url, why))
@@ -176,7 +176,7 @@ def audit(view: View, site: str) -> Audit:
                 host.wait = max(host.wait - host.gap_before(request) - (request.ended - request.started), 0)
             host.last, host.requests = request, host.requests + 1
             host.paged |= request.outcome in (Outcome.FETCHED, Outcome.NOINDEX)
-        result.robots += _versions(shard, readings, law, view.settings)
+        result.robots += _versions(shard, readings, in_force_at, view.settings)
     result.requests = result.hosts.total()
     result.user_agents = list(dict.fromkeys(agent.headers["User-Agent"] for agent in agents.values()))
     if span:
@@ -186,7 +186,9 @@ def audit(view: View, site: str) -> Audit:
     return result
 
 
-def _log(view: View, shard: Shard, site: str) -> tuple[Iterator[tuple[str, Request]], list[Reading]]:
+def _log(
+    view: View, shard: Shard, site: str
+) -> tuple[Iterator[tuple[str, LoggedRequest]], list[RobotsReading]]:
     """A shard's requests to the site, each with its host, and its readings of robots.txt."""
     reached = tracing.reached_at(shard, site) if domains.is_address(site) else {}
     slots = {*reached.values()} or tracing.slots_under(shard, site)
@@ -210,23 +212,25 @@ def _median(counts: Counter[float]) -> float:
     return round(sum(values[bisect_right(reached, middle)] for middle in middles) / 2, 6)
 
 
-def _versions(shard: Shard, readings: list[Reading], law: _Law, latest: Settings) -> Iterator[Version]:
+def _versions(
+    shard: Shard, readings: list[RobotsReading], in_force_at: _RulesInForce, latest: Settings
+) -> Iterator[RobotsVersion]:
     in_order = sorted(readings, key=lambda reading: reading.origin)
     for (origin, digest), same in groupby(in_order, key=lambda reading: reading[1:]):
         times = [reading.at for reading in same]
-        rules = law.rules(digest, (law.settings(times[-1]) or latest).agent.tokens)
+        rules = in_force_at.rules(digest, (in_force_at.settings(times[-1]) or latest).agent.tokens)
         first, last, size = (
             warc.timestamp(times[0]),
             warc.timestamp(times[-1]),
             len(tracing.robots(shard, digest)),
         )
-        yield Version(
+        yield RobotsVersion(
             origin + robots.PATH,
             first,
             last,
             len(times),
             warc.label(digest),
             size,
-            len(rules.in_order),
+            len(rules),
             rules.delay,
         )

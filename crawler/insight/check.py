@@ -45,8 +45,8 @@ def check(view: View) -> Findings:
     records, lost = 0, []
     files: dict[str, Shard] = {}
     for shard in view.shards:
-        if (verdict := shard.rows("PRAGMA quick_check(1)")[0][0]) != "ok":
-            raise CrawlError(f"the state in {view.folder.path} is damaged: {' '.join(verdict.split())}")
+        if (answer := shard.rows("PRAGMA quick_check(1)")[0][0]) != "ok":
+            raise CrawlError(f"the state in {view.folder.path} is damaged: {' '.join(answer.split())}")
         files |= dict.fromkeys(standing.archives(shard), shard)
         for batch in _records(shard):
             records += len(batch)

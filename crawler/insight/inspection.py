@@ -9,8 +9,9 @@ from crawler.config.settings import Settings
 from crawler.config.units import show_duration
 from crawler.errors import UsageError
 from crawler.extract.seeds import typed
-from crawler.model import FAILURES, LIMITS, Kind, Outcome, Visit
-from crawler.policy import domains, politeness, robots, scope, screening, urls
+from crawler.model import FAILURES, LIMITS, Outcome, Visit
+from crawler.policy import domains, politeness, purposes, robots, scope, urls
+from crawler.policy.admission import Admission, Facts, Refusal, varied_path
 from crawler.store.reading import tracing
 from crawler.store.reading.tracing import Known, Queue
 from crawler.store.reading.view import View
@@ -25,9 +26,9 @@ _MEANINGS: dict[str, str] = {
     Outcome.NO_HTTPS: "its host does not answer over HTTPS, so HTTP was tried",
     Outcome.WWW_ONLY: "its host has no address, so its www. name was tried",
     Outcome.SKIPPED_TYPE: "its type is not in fetch.types",
-    Outcome.SKIPPED_ACTION: "it looks like a link that acts, such as logging out (scope.skip_actions)",
     Outcome.ADDRESS_REFUSED: "its address was refused",
     Outcome.EXCLUDED: "it is excluded (`crawl exclude --list`)",
+    Outcome.ROBOTS_DISALLOWED: "robots.txt forbade it when its turn came",
     Outcome.OUT_OF_SCOPE: "it was out of scope when its turn came",
 } | dict.fromkeys(FAILURES, "it failed (`crawl retry` queues it again)")
 _MEANINGS[Outcome.CHALLENGED] = "a wall came in place of the page, and Amble does not try to pass one"
@@ -89,6 +90,8 @@ def inspect(view: View, spellings: Sequence[str]) -> Inspection:
 
 
 class _Case:
+    """Holds what has been read of one URL's surroundings."""
+
     def __init__(self, view: View, url: str) -> None:
         self._view, self._settings, self._url = view, view.settings, url
         self._origin, self._target = urls.split(url)
@@ -99,20 +102,23 @@ class _Case:
             self._host, domains.registered(self._host), roots, self._settings.scope.mode
         )
         self._queue = tracing.queue(self._shard, self._origin)
-        self._ruling = None
+        self._admission = Admission(self._settings)
+        self._rules = self._ruling = None
         if self._queue and self._queue.robots:
             body = tracing.robots(self._shard, self._queue.robots)
+            self._rules = robots.parse(body, self._settings.agent.tokens)
             first = self._settings.robots.first
             self._ruling = ruling(body, self._settings.agent.tokens, self._target, first_match=first)
 
     def inspection(self) -> Inspection:
         known = tracing.known(self._shard, self._url)
         if known is None or self._queue is None:
-            link = Visit(0, self._origin, self._target, Kind.LINK, 0, 0, 0, 0, "")
+            link = Visit(0, self._origin, self._target, purposes.LINK)
             unlinked = (
                 "it is in scope, but no page or sitemap read so far has a link to it that may be followed"
             )
-            return Inspection(self._url, "unknown", self._obstacle(link) or unlinked, robots=self._ruling)
+            refusal = self._refusal(link)
+            return Inspection(self._url, "unknown", refusal.why if refusal else unlinked, robots=self._ruling)
         outcome, due = known.outcome or self._queue.state, None
         if known.outcome is not None:
             why = self._explain(known.outcome, known.detail, known.visit)
@@ -139,47 +145,34 @@ class _Case:
         )
 
     def _explain(self, outcome: str, detail: str | None, visit: Visit) -> str:
-        if key := LIMITS.get(Outcome(outcome)):
-            return f"it is held by {key} = {self._settings.flat()[key]}; raising that frees it"
-        if outcome == Outcome.ROBOTS_DISALLOWED:
-            return str(self._ruling) if self._ruling and not self._ruling.allowed else f"forbidden by {detail}"
-        if outcome == Outcome.OUT_OF_SCOPE and (why := self._out_of_scope(visit)):
-            return why
+        if (refusal := self._refusal(visit)) and refusal.outcome == outcome:
+            return refusal.why
+        if outcome in LIMITS:
+            return self._admission.held_by(Outcome(outcome)).why
         return _MEANINGS.get(outcome, outcome) + (f": {detail}" if detail else "")
 
-    def _out_of_scope(self, visit: Visit) -> str | None:
-        is_link = visit.kind == Kind.LINK
-        if is_link and not self._reach.covers(self._target):
-            mode = f"scope.mode = {self._settings.scope.mode}"
-            if not self._reach.prefixes:
-                return f"it is out of scope: no seed covers the host {self._host} ({mode})"
-            covered = ", ".join(sorted(self._reach.prefixes)[:5])
-            return f"it is out of scope: on this host the seeds cover only what is under {covered} ({mode})"
-        objection = scope.Filter(self._settings.scope).objection(self._url, way_in=not is_link)
-        return objection and f"it is out of scope: {objection}"
-
-    def _obstacle(self, visit: Visit) -> str | None:
-        """What would stop a URL that has yet to come to the head of its queue."""
-        if entry := self._view.exclusions.excludes(self._host) or self._view.exclusions.excludes_page(
-            self._url
-        ):
-            return self._explain(Outcome.EXCLUDED, entry.name, visit)
-        if why := self._out_of_scope(visit):
-            return why
-        if outcome := screening.screen(visit, self._settings):
-            return self._explain(outcome, None, visit)
-        return str(self._ruling) if self._ruling and not self._ruling.allowed else None
+    def _refusal(self, visit: Visit) -> Refusal | None:
+        """What would stop the URL if it came to the head of its queue now. The frontier asks the same."""
+        queue, path = self._queue, varied_path(visit)
+        variants = tracing.variants(self._shard, queue.id, path) if queue and path else 0
+        failure = queue.robots_failure if queue and not queue.robots else None
+        refusal = self._admission.refusal(
+            visit, Facts(self._reach, self._view.exclusions, self._rules, failure, variants)
+        )
+        if refusal and refusal.outcome == Outcome.ROBOTS_DISALLOWED:
+            return refusal._replace(why=str(self._ruling))  # With the words of the rule.
+        return refusal
 
     def _waiting(self, known: Known, queue: Queue) -> tuple[str, float | None]:
         if queue.state == Outcome.PARKED:
             return f"its host is parked: {queue.detail}", queue.due
         if queue.state != Outcome.QUEUED:
             return self._explain(queue.state, queue.detail, known.visit), None
-        if obstacle := self._obstacle(known.visit):
-            return f"it is queued, but will not be fetched: {obstacle}", None
+        if refusal := self._refusal(known.visit):
+            return f"it is queued, but will not be fetched: {refusal.why}", None
         pace, base = tracing.pace(self._view, self._host, own=self._reach.own)
         gap, ahead = politeness.gap(pace, base), tracing.ahead(self._shard, queue.id, known.visit)
-        place = f"behind {ahead:,}{' or more' * (ahead == tracing.MOST_AHEAD)}" if ahead else "first"
+        place = f"behind {ahead:,}{' or more' if ahead == tracing.MOST_AHEAD else ''}" if ahead else "first"
         reason = politeness.explain(pace, base, slowed=self._view.exclusions.gap(self._host))
         why = f"it is queued {place} on its host, whose gap is {show_duration(gap)} ({reason})"
         if known.visit.tries:
@@ -192,10 +185,10 @@ class _Case:
 
     def _chain(self, known: Known) -> list[str]:
         chain = {known.visit.url: None}
-        via = known.via
+        via = known.visit.via
         while via is not None and via not in chain:
             chain[via] = None
             step = tracing.known(self._view.shard_of(urls.host_of(via)), via)
             # A robots.txt that names a sitemap has no row, and stands for the seed that led to its site.
-            via = step.via if step else known.visit.seed
+            via = step.visit.via if step else known.visit.seed
         return list(reversed(chain))

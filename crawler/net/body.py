@@ -6,12 +6,16 @@ from typing import IO
 
 
 class Budget:
+    """Owns the count of the bytes that bodies may still take in memory."""
+
     def __init__(self, size: int, folder: Path) -> None:
         self.free = size
         self.folder = folder  # The crawl's own: the system's temporary folder may be memory too.
 
 
 class Body:
+    """Owns one response's bytes, in memory or in a temporary file."""
+
     __slots__ = ("_budget", "_file", "_pieces", "size")
 
     def __init__(self, budget: Budget) -> None:

@@ -47,9 +47,7 @@ def missing_issuer_urls(chain: Sequence[Certificate]) -> list[str]:
 
 
 def intermediates_in(file: bytes) -> list[Certificate]:
-    """The certificates of authorities in a DER, PEM or PKCS #7 file, less any that name themselves
-    as issuer.
-    """
+    """The authorities' certificates in a DER, PEM or PKCS #7 file, less any that are self-issued."""
     found = []
     for der in _ders(file):
         reader = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Python parses a certificate only as it loads one.

@@ -3,7 +3,7 @@
 from aiohttp import CookieJar
 from yarl import URL
 
-from crawler.memo import Memo
+from crawler.cache import Cache
 
 _MOST_JARS = 5000
 _MOST_COOKIES = 30
@@ -14,7 +14,7 @@ class Jars:
     """Owns a jar for each such registered domain, so that no cookie can reach another."""
 
     def __init__(self) -> None:
-        self._jars: Memo[str, CookieJar] = Memo(_MOST_JARS)
+        self._jars: Cache[str, CookieJar] = Cache(_MOST_JARS)
 
     def keep(self, domain: str, url: str, lines: list[str]) -> None:
         """Take in the Set-Cookie lines of a response from `url`."""

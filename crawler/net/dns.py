@@ -11,7 +11,7 @@ import aiodns
 import pycares
 
 from crawler import clock
-from crawler.memo import Memo
+from crawler.cache import Cache
 from crawler.model import Failure, Outcome
 from crawler.policy import domains
 
@@ -33,12 +33,14 @@ class _Entry:
 
 
 class Resolver:
+    """Owns the DNS channel, and the cache of each host's addresses in the order in which to try them."""
+
     def __init__(self, servers: Sequence[str]) -> None:
         self._servers = list(servers) or None
         self._channel = self._open()
         self._retired: aiodns.DNSResolver | None = None
         self._opened = clock.now()
-        self._cache: Memo[str, _Entry] = Memo(50_000)
+        self._cache: Cache[str, _Entry] = Cache(50_000)
 
     def _open(self) -> aiodns.DNSResolver:
         # Without NOSEARCH, a missing name is asked again under our own search domains.

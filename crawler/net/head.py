@@ -9,8 +9,6 @@ import asyncio
 import re
 from collections.abc import Callable
 
-from aiohttp.client_proto import ResponseHandler
-
 from crawler.model import Response
 from crawler.net.chunks import Dechunker
 
@@ -43,14 +41,14 @@ def framing(response: Response) -> bytes:
     else:
         body = b""
     status = response.status if response.status in _BODILESS else 200
-    return b"HTTP/1.1 %d OK\r\n%s%s\r\n" % (status, body, b"Connection: close\r\n" * close)
+    return b"HTTP/1.1 %d OK\r\n%s%s\r\n" % (status, body, b"Connection: close\r\n" if close else b"")
 
 
 class HeadReader(asyncio.Protocol):
-    """Stands between a connection and aiohttp's protocol, for one response."""
+    """Owns one response's head until it is whole. It stands between the connection and aiohttp's protocol."""
 
     def __init__(
-        self, transport: asyncio.Transport, theirs: ResponseHandler, on_head: Callable[[Response], None]
+        self, transport: asyncio.Transport, theirs: asyncio.Protocol, on_head: Callable[[Response], None]
     ) -> None:
         self._transport = transport
         self._theirs = theirs

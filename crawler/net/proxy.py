@@ -14,6 +14,8 @@ from crawler.net.head import LARGEST
 
 
 class Proxy:
+    """Holds the proxy's address and credentials."""
+
     def __init__(self, url: str) -> None:
         parts = URL(url)
         self.endpoint = (parts.raw_host or "", parts.port or 80)
@@ -59,7 +61,8 @@ class Proxy:
             what = "refuses our password" if self.credentials else "wants a password, and none is ever stored"
             raise CrawlError(f"{self._name} {what}: set CRAWL_NETWORK_PROXY=http://USER:PASSWORD@HOST:PORT")
         if _is_its_own(response):
-            hint = ": is its password right?" * (response.status == 401)  # Tinyproxy's word for a wrong one.
+            # Tinyproxy's word for a wrong one.
+            hint = ": is its password right?" if response.status == 401 else ""
             raise self._unreached(f"answered HTTP {response.status}{hint}")
 
     def _unreached(self, what: str, *, silent: bool = False) -> Unreached:

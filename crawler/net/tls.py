@@ -9,8 +9,8 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
+from crawler.cache import Cache
 from crawler.errors import CrawlError
-from crawler.memo import Memo
 from crawler.model import Failure, Outcome
 from crawler.net import certificates
 from crawler.net.certificates import Certificate
@@ -45,7 +45,7 @@ class _Context(ssl.SSLContext):
     sslobject_class = _Connection
 
     def __init__(self, protocol: int) -> None:
-        self.sessions: Memo[str, ssl.SSLSession] = Memo(_SESSIONS)
+        self.sessions: Cache[str, ssl.SSLSession] = Cache(_SESSIONS)
         self.opened: dict[str, ssl.SSLObject] = {}
         self.unproven: Sequence[Certificate] = ()  # Fetched intermediates, which may be forged.
 
@@ -94,9 +94,9 @@ class Tls:
 
     def __init__(self) -> None:
         self._contexts: dict[Offer, _Context] = {}  # Loading the authorities is slow: only when needed.
-        self._offers: Memo[str, Offer] = Memo(100_000)
+        self._offers: Cache[str, Offer] = Cache(100_000)
         self._proven: list[Certificate] = []  # Intermediates that have been verified up to the system's roots.
-        self._trials: Memo[str, _Context] = Memo(50)  # Each is for one host, and holds unproven ones.
+        self._trials: Cache[str, _Context] = Cache(50)  # Each is for one host, and holds unproven ones.
 
     def _offer(self, host: str) -> Offer:
         return self._offers.get(host) or Offer.CHEAPEST

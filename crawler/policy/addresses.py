@@ -32,6 +32,8 @@ def identity(address: str) -> str:
 
 
 class Guard:
+    """Holds `network.allow`, and a cache of what was decided for each address."""
+
     def __init__(self, allow: Iterable[str]) -> None:
         self._allow = tuple(map(ip_network, allow))
         self.access = lru_cache(50_000)(self._access)
@@ -47,3 +49,11 @@ class Guard:
             and not any(address in network for network in _SPECIAL)
         )
         return Access.PUBLIC if public else Access.REFUSED
+
+
+_access = Guard(allow=()).access
+
+
+def may_read(page: str | None, file: str | None) -> bool:
+    """By their addresses. A public page could pass on, in its next URL, what it read in `network.allow`."""
+    return page is None or file is None or _access(file) is Access.PUBLIC or _access(page) is not Access.PUBLIC

@@ -3,7 +3,7 @@
 import re
 from email.utils import mktime_tz, parsedate_tz
 
-from crawler.model import FAILURES, Exchange, Failure, Outcome, Response, Visit
+from crawler.model import FAILURES, Failure, Fetch, Outcome, Response, Visit
 from crawler.policy import challenges, media, urls
 
 TRIES = 3
@@ -18,13 +18,13 @@ _LONGEST = 500
 _PASSING = FAILURES - {Outcome.HTTP_ERROR, Outcome.BAD_REDIRECT, Outcome.CHALLENGED, Outcome.EMPTY}
 
 
-def failure_of(exchange: Exchange) -> Failure | None:
+def failure_of(fetch: Fetch) -> Failure | None:
     """What went wrong, if anything. Only a 2xx needs its whole body."""
-    response = exchange.response
+    response = fetch.response
     if response is not None and (wall := challenges.by_headers(response)):
         return challenge(response, wall)
-    if response is None or 200 <= response.status < 300:
-        return exchange.failure
+    if response is None or response.is_success:
+        return fetch.failure
     if response.status in REDIRECTS:
         return None
     passing = response.status in (408, 429) or response.status >= 500
@@ -57,16 +57,16 @@ def may_pass(failure: Failure) -> bool:
     return failure.outcome in _PASSING
 
 
-def worth_retrying(visit: Visit, failure: Failure) -> bool:
-    return may_pass(failure) and visit.tries + 1 < TRIES
+def may_retry(visit: Visit) -> bool:
+    return visit.tries + 1 < TRIES
 
 
-def strained(exchange: Exchange, tries: int) -> bool | None:
+def strained(fetch: Fetch, tries: int) -> bool | None:
     """Does this answer say that the host is under strain, or that it is well? None if neither.
 
-    One broken URL is blamed on its host only once, but 429 and 503 always speak for the host.
+    One broken URL is held against its host only once, but 429 and 503 always speak for the host.
     """
-    failure, response = failure_of(exchange), exchange.response
+    failure, response = failure_of(fetch), fetch.response
     if response is not None and response.status in (429, 503):
         return True
     if failure is None or not may_pass(failure) or (response is not None and is_miscounted(response)):

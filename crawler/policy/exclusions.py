@@ -28,13 +28,15 @@ def page_key(url: str) -> str:
 
 
 class Pause(NamedTuple):
-    """A host is left alone while `crawl inspect --live` has its turn."""
+    """A host is left alone while `crawl inspect --live` is asking it."""
 
     host: str
     until: float
 
 
 class Exclusions:
+    """Holds one version of the entries and pauses, indexed by name. It never changes."""
+
     def __init__(self, entries: Iterable[Entry] = (), pauses: Iterable[Pause] = ()) -> None:
         self.entries = tuple(dict.fromkeys(entries))
         self.pauses = dict(sorted(pauses))

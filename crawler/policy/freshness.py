@@ -45,9 +45,9 @@ class Habit(NamedTuple):
 def learn(habit: Habit, elapsed: float, size: int, *, changed: bool, hub: bool = False) -> Habit:
     """`elapsed` is the time since the last visit, whether or not this one was due."""
     elapsed = max(elapsed, 1.0)
-    quiet = _MEMORY * habit.quiet + elapsed * (not changed)
-    busy = _MEMORY * habit.busy + elapsed * changed
-    changes = _MEMORY * habit.changes + changed
+    quiet = _MEMORY * habit.quiet + (0 if changed else elapsed)
+    busy = _MEMORY * habit.busy + (elapsed if changed else 0)
+    changes = _MEMORY * habit.changes + (1 if changed else 0)
     fits = [
         changes * log(-expm1(-rate * busy / changes)) - rate * quiet if changes else -rate * quiet
         for rate in _RATES

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from crawler.clock import DAY, HOUR, MINUTE
+from crawler.model import DNS_FAILURES, Failure, Service
 
 ROBOTS_TRIES = 4
 MOST_REFUSALS = 20
@@ -20,11 +21,10 @@ class Health(NamedTuple):
 HEALTHY = Health()
 
 
-def after_visit(health: Health, status: int | None, now: float) -> Health:
-    """`status` is None when no whole answer came."""
-    if status in (401, 403):
+def after_visit(health: Health, service: Service, now: float) -> Health:
+    if service is Service.REFUSED:
         return health._replace(refusals=health.refusals + 1, failing_since=None, failures=0)
-    if status is None or status == 429 or status >= 500:
+    if service is Service.FAILED:
         since = now if health.failing_since is None else health.failing_since
         return health._replace(failing_since=since, failures=health.failures + 1)
     return HEALTHY
@@ -49,12 +49,20 @@ def is_down(health: Health, now: float) -> bool:
     return health.failing_since is not None and now - health.failing_since >= 10 * MINUTE
 
 
-def connection_pause(health: Health, gap: float, *, refused: bool) -> float:
-    """The wait after another failure to connect, which doubles.
+def network_pause(down_for: float) -> float:
+    """How long to leave our network, or DNS, alone before trying it again."""
+    return min(1 + max(down_for, 0) / 4, 30.0)
 
-    Silence may be our own network's, and soon over.
+
+def unexplained_pause(health: Health, gap: float, failure: Failure, now: float) -> float:
+    """The wait after a failure that may be the host's or our network's.
+
+    If the host may have seen it, it doubles.
     """
-    return min(max(gap, 0.5) * 2.0 ** min(health.failures, 20), HOUR if refused else 10 * MINUTE)
+    if failure.outcome in DNS_FAILURES:
+        return network_pause(now - (health.failing_since or now))
+    longest = 10 * MINUTE if failure.silent else HOUR  # Silence is the likelier to be ours, and soon over.
+    return min(max(gap, 0.5) * 2.0 ** min(health.failures, 20), longest)
 
 
 def parked_for(health: Health) -> float:

@@ -2,8 +2,6 @@
 
 from collections.abc import Collection
 
-from crawler.model import Kind
-
 HTML = frozenset({"text/html", "application/xhtml+xml"})
 
 _FAMILIES = frozenset({"image", "video", "audio"})
@@ -85,12 +83,13 @@ def worth_asking(target: str, types: Collection[str]) -> bool:
     return media_type is None or ":" in name or wanted(media_type, types) or name.startswith("sitemap")
 
 
-def may_be_sitemap(kind: Kind, target: str, media_type: str, *, feeds: bool = False) -> bool:
-    """Only the body can tell a sitemap. This says when it is worth looking."""
-    if kind == Kind.SITEMAP:
-        return True
-    if media_type in HTML or kind == Kind.MEDIA or media_type.startswith("image/"):
+def may_be_sitemap(media_type: str, *, is_named: bool, feeds: bool) -> bool:
+    """Only the body can tell a sitemap. This says when it is worth looking.
+
+    `is_named`: it is a seed, or has "sitemap" in its URL. With `feeds`, any XML is worth it.
+    """
+    if media_type in HTML or media_type.startswith("image/"):
         return False
-    if kind == Kind.LINK and "sitemap" not in target.lower():
+    if not is_named:
         return feeds and media_type.endswith("xml")
     return not media_type or media_type.endswith(("xml", "gzip", "octet-stream", "text/plain"))

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from heapq import nlargest
 
-from crawler.model import Kind
 from crawler.policy import urls
 from crawler.policy.dates import moment
 
@@ -23,11 +22,6 @@ def promising(sitemaps: Sequence[str], lastmods: Sequence[str | None] = ()) -> l
     return nlargest(3, sitemaps, key=lambda url: ("news" in urls.split(url)[1].lower(), changed.get(url) or 0))
 
 
-def rank(kind: Kind, published: str | None, now: float) -> float:
-    """A place in a queue: after the seeds (0), before any link (1 and up), and the newest first."""
-    when = now if kind == Kind.SITEMAP else moment(published) or 0.0  # A feed may hold anything newer.
-    return 1 - max(min(when, now), 1.0) / _END_OF_TIME
-
-
-def is_early(rank: float) -> bool:
-    return 0 < rank < 1
+def priority(published: str | None, now: float) -> float:
+    """From 0 to 1, with the newest first and the undated last. A date in the future counts as now."""
+    return 1 - max(min(moment(published) or 0.0, now), 1.0) / _END_OF_TIME

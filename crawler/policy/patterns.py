@@ -1,5 +1,6 @@
 """The wildcard patterns of robots.txt, which `scope.include` and `scope.exclude` borrow."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from crawler.policy.urls import respell
@@ -21,16 +22,30 @@ class Pattern(NamedTuple):
     def length(self) -> int:
         return len(self.head) + sum(map(len, self.pieces)) + len(self.pieces) + self.anchored
 
+    def __str__(self) -> str:
+        """Respelt, so that its only `*` and `$` are those with a meaning."""
+        return "*".join((self.head, *self.pieces)) + ("$" if self.anchored else "")
+
     def matches(self, text: str) -> bool:
-        if not text.startswith(self.head):
+        return _matches(self.head, self.pieces, self.anchored, text)
+
+
+def matches(pattern: str, text: str) -> bool:
+    """For a pattern that is kept as its `str`."""
+    head, *pieces = pattern.removesuffix("$").split("*")
+    return _matches(head, pieces, pattern.endswith("$"), text)
+
+
+def _matches(head: str, pieces: Sequence[str], anchored: bool, text: str) -> bool:
+    if not text.startswith(head):
+        return False
+    start = end = len(head)
+    # The earliest place for each piece leaves the most room for the rest: nothing to backtrack.
+    for piece in pieces:
+        start = text.find(piece, end)
+        if start < 0:
             return False
-        start = end = len(self.head)
-        # The earliest place for each piece leaves the most room for the rest: nothing to backtrack.
-        for piece in self.pieces:
-            start = text.find(piece, end)
-            if start < 0:
-                return False
-            end = start + len(piece)
-        if not self.anchored:
-            return True
-        return text.endswith(self.pieces[-1], start) if self.pieces else end == len(text)
+        end = start + len(piece)
+    if not anchored:
+        return True
+    return text.endswith(pieces[-1], start) if pieces else end == len(text)

@@ -90,11 +90,12 @@ def after_crash(pace: Pace, rules: Politeness, *, own: bool, restarted: float, n
     return pace
 
 
-def address_gap(pace: Pace, rules: Politeness, *, own: bool) -> float:
+def address_gap(rules: Politeness, *, own: bool) -> float:
+    """`own`: the operator named the site, or its address is in `network.allow`."""
     wanted = min(1.0, rules.min_delay) if rules.ip_delay is None else rules.ip_delay
-    return max(wanted, _floor(pace, own))
+    return wanted if own else max(wanted, STRANGERS_GAP)
 
 
-def domain_gap(pace: Pace, rules: Politeness, *, own: bool, factor: float) -> float:
+def domain_gap(rules: Politeness, *, own: bool, factor: float) -> float:
     """A registered domain's budget in scope `web`, as the time between requests to any of its hosts."""
-    return max(rules.default_delay, _floor(pace, own)) / factor
+    return max(rules.default_delay, 0.0 if own else STRANGERS_GAP) / factor

@@ -16,7 +16,6 @@ from crawler.policy.urls import respell
 
 TDM = "tdm"
 TDMREP = "/.well-known/tdmrep.json"
-LARGEST_TDMREP = 100_000
 TDM_FIELD = "tdm-reservation"  # The name of both the header and the `meta`.
 _DIRECTIVES = frozenset({"noai", "noimageai"})
 _HEADERS = frozenset({TDM_FIELD.encode(), b"content-signal", b"content-usage", b"x-robots-tag"})

@@ -1,6 +1,7 @@
 """robots.txt (RFC 9309): what a file says to us, and for how long we trust our copy."""
 
 import re
+from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -10,12 +11,12 @@ from w3lib.encoding import read_bom
 from crawler.clock import DAY, HOUR
 from crawler.config.settings import BOT
 from crawler.config.units import parse_duration
-from crawler.policy import reservations
+from crawler.policy import patterns, purposes, reservations
 from crawler.policy.patterns import Pattern
 from crawler.policy.urls import from_header, respell
 
 PATH = "/robots.txt"
-MAX_SIZE = 1_000_000
+MAX_SIZE = purposes.ROBOTS.size_cap or 0
 MAX_REDIRECTS = 5
 SHORTEST_LIFE = DAY
 LONGEST_LIFE = 7 * DAY
@@ -39,18 +40,18 @@ class Rule(NamedTuple):
     line: int
 
 
-class Verdict(NamedTuple):
+class Decision(NamedTuple):
     allowed: bool
     line: int | None = None  # Of the rule that decided, if one did.
 
 
-_NO_RULE = Verdict(True)
+_NO_RULE = Decision(True)
 
 
 class Rules:
-    """The part of one robots.txt that binds us."""
+    """Holds the part of one robots.txt that binds us. Every active origin has one, so it is packed small."""
 
-    __slots__ = ("_heads", "_longest_first", "cost", "delay", "in_order", "signals", "sitemaps")
+    __slots__ = ("__weakref__", "_allows", "_lines", "_patterns", "cost", "delay", "signals", "sitemaps")
 
     def __init__(
         self,
@@ -59,35 +60,43 @@ class Rules:
         sitemaps: Sequence[str],
         signals: Sequence[reservations.Signal] = (),
     ) -> None:
-        self.in_order = tuple(rules)
         self.delay = delay
         self.sitemaps = tuple(sitemaps)
         self.signals = tuple(signals)
-        patterns = [rule.pattern for rule in rules] + [signal.pattern for signal in signals]
-        self.cost = len(sitemaps) + sum(1 + len(pattern.pieces) for pattern in patterns)  # Time and memory.
-        self._longest_first = sorted(rules, key=lambda rule: (-rule.pattern.length, not rule.allow))
-        self._heads = tuple({rule.pattern.head for rule in rules})
+        self.cost = sum(1 + len(rule.pattern.pieces) for rule in rules)  # The time that a check may take.
+        longest_first = sorted(rules, key=lambda rule: (-rule.pattern.length, not rule.allow))
+        self._patterns = "\n".join([str(rule.pattern) for rule in longest_first])
+        self._allows = bytes([rule.allow for rule in longest_first])
+        self._lines = array("I", [rule.line for rule in longest_first])
 
-    def check(self, target: str, *, first_match: bool = False) -> Verdict:
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def check(self, target: str, *, first_match: bool = False) -> Decision:
         """With `first_match`, the first rule in the file that matches must allow the target too."""
         target = respell(target)
-        if not target.startswith(self._heads) or target == PATH:
+        if not self._lines or target == PATH:
             return _NO_RULE
-        verdict = _decide(self._longest_first, target)
-        if first_match and verdict.allowed and not (first := _decide(self.in_order, target)).allowed:
-            return first
-        return verdict
+        matches = [
+            Decision(bool(self._allows[index]), self._lines[index])
+            for index, pattern in enumerate(self._patterns.split("\n"))
+            if (
+                patterns.matches(pattern, target)
+                if "*" in pattern or "$" in pattern
+                else target.startswith(pattern)
+            )
+        ]
+        if not matches:
+            return _NO_RULE
+        first = min(matches, key=lambda match: match.line or 0)
+        return first if first_match and matches[0].allowed and not first.allowed else matches[0]
 
     def says_the_same(self, other: "Rules") -> bool:
-        ours, theirs = ([rule[:2] for rule in rules.in_order] for rules in (self, other))
-        return ours == theirs and self.delay == other.delay
+        return self._in_file_order() == other._in_file_order() and self.delay == other.delay
 
-
-def _decide(rules: Sequence[Rule], target: str) -> Verdict:
-    for allow, pattern, line in rules:
-        if pattern.matches(target):
-            return Verdict(allow, line)
-    return _NO_RULE
+    def _in_file_order(self) -> list[tuple[int, str]]:
+        rules = sorted(zip(self._lines, self._allows, self._patterns.split("\n"), strict=False))
+        return [(allow, pattern) for _, allow, pattern in rules]
 
 
 def parse(body: bytes, tokens: Sequence[str]) -> Rules:

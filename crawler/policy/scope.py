@@ -90,7 +90,7 @@ def reach_of(host: str, domain: str, roots: Iterable[Root], mode: str) -> Reach:
 
 
 class Filter:
-    """`scope.include` and `scope.exclude`. A pattern may match anywhere in a URL."""
+    """Holds the patterns of `scope.include` and `scope.exclude`. One may match anywhere in a URL."""
 
     def __init__(self, scope: settings.Scope) -> None:
         self._include = [Pattern.parse("*" + text) for text in scope.include]
@@ -106,6 +106,3 @@ class Filter:
         if way_in or not self._include or any(pattern.matches(url) for pattern in self._include):
             return None
         return "it matches nothing in scope.include"
-
-    def passes(self, url: str, *, way_in: bool = False) -> bool:
-        return self.empty or self.objection(url, way_in=way_in) is None

@@ -124,7 +124,7 @@ def _respell(match: re.Match[str]) -> str:
 
 
 @lru_cache(16)  # For "/", a million times over in a list of seeds.
-def fingerprint(target: str) -> int:
+def url_key(target: str) -> int:
     """64 bits that stand for a target within its origin.
 
     The first 8 are its folder's, so that the links of one page are near each other in the seen set.

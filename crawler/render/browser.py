@@ -56,7 +56,10 @@ def find(settings: Render) -> str:
 
 
 class Browser:
-    """It starts when first needed. It is driven through pipes, so it ends however this process ends."""
+    """Owns Chromium, which starts when first needed.
+
+    It is driven through pipes, so it ends with this process.
+    """
 
     def __init__(self, settings: Render) -> None:
         self._settings = settings

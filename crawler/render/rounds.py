@@ -17,7 +17,7 @@ _PATIENCE = 1.5  # For a file, before its tab closes. A short gap costs less tha
 _MOST_BYTES = 100_000_000  # In one round.
 
 # Gives a URL's file, however long that takes, or says why there is none.
-Fetch = Callable[[str], Coroutine[Any, Any, File | str]]
+GetFile = Callable[[str], Coroutine[Any, Any, File | str]]
 
 
 class Rendering(NamedTuple):
@@ -26,9 +26,11 @@ class Rendering(NamedTuple):
 
 
 class Rounds:
-    """Those of one page. `tabs` bounds the tabs of all pages together."""
+    """Owns the files that one page has asked for, over all its loads.
 
-    def __init__(self, browser: Browser, tabs: asyncio.Semaphore, settings: Settings, fetch: Fetch) -> None:
+    `tabs` bounds the tabs of all pages together."""
+
+    def __init__(self, browser: Browser, tabs: asyncio.Semaphore, settings: Settings, fetch: GetFile) -> None:
         self._browser = browser
         self._tabs = tabs
         self._settings = settings

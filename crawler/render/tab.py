@@ -74,6 +74,8 @@ async def load(browser: Browser, settings: Settings, url: str, page: File, at: f
 
 
 class _Tab:
+    """Owns one browser context, and answers each request that its page makes."""
+
     def __init__(self, settings: Settings, url: str, page: File, serve: Serve) -> None:
         self._settings = settings
         self._url = url

@@ -18,7 +18,7 @@ async def crawl(
     settings: Settings,
     stop: asyncio.Event,
     show: Callable[[Progress], None],
-    tell: Callable[[str], None],
+    log: Callable[[str], None],
 ) -> Ending:
     async with AsyncExitStack() as stack:
         if settings.run.metrics is not None:
@@ -27,21 +27,21 @@ async def crawl(
             show = await stack.enter_async_context(metrics.serving(settings.run.metrics, folder, show))
         shards: Sequence[Handle]
         if settings.run.cluster is not None:
-            from crawler.run import cluster
+            from crawler.run.ray import driver
 
-            shards = await stack.enter_async_context(cluster.running(folder, settings, tell))
+            shards = await stack.enter_async_context(driver.running(folder, settings, log))
         elif settings.run.workers == 1:
             from crawler.run import local  # The network stack is slow to import, and only a shard needs it.
 
             shards = [await stack.enter_async_context(local.running(folder, settings))]
         else:
-            shards = await stack.enter_async_context(processes.running(folder, settings, tell))
-        return await supervise(shards, settings.limits, _watch(folder, settings, tell), stop, show)
+            shards = await stack.enter_async_context(processes.running(folder, settings, log))
+        return await supervise(shards, settings.limits, _watch(folder, settings, log), stop, show)
 
 
-def _watch(folder: Folder, settings: Settings, tell: Callable[[str], None]) -> Callable[[], Exclusions]:
+def _watch(folder: Folder, settings: Settings, log: Callable[[str], None]) -> Callable[[], Exclusions]:
     """A crawl whose folder has been moved can no longer see its exclusions, so it must stop."""
-    watch, at_start = Watch(folder, settings, tell), folder.path.stat()
+    watch, at_start = Watch(folder, settings, log), folder.path.stat()
 
     def in_force() -> Exclusions:
         if not (folder.path.exists() and os.path.samestat(at_start, folder.path.stat())):

@@ -5,21 +5,23 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from crawler.config.settings import Settings
-from crawler.shard.messages import Message, Orders, Report, Send
-from crawler.shard.shard import Shard
+from crawler.engine.messages import Control, Message, Report, Send
+from crawler.engine.shard import Shard
 from crawler.store.folder import Folder
-from crawler.store.state import State
+from crawler.store.store import Store
 
 
 class Local:
+    """Owns the task in which a shard runs."""
+
     def __init__(self, shard: Shard) -> None:
         self.shard = shard
         self.running = asyncio.create_task(shard.run())
 
-    async def report(self, orders: Orders) -> Report:
+    async def report(self, control: Control) -> Report:
         if self.shard.has_failed or self.running.done():
             await self.running
-        return self.shard.report(orders)
+        return self.shard.report(control)
 
 
 def _nobody(shard: int, message: Message) -> None:
@@ -30,8 +32,8 @@ def _nobody(shard: int, message: Message) -> None:
 async def running(
     folder: Folder, settings: Settings, shard: int = 0, send: Send = _nobody
 ) -> AsyncIterator[Local]:
-    with folder.errors(), State.open(folder, shard, settings.run.workers) as state:
-        local = Local(Shard(settings, state, send))
+    with folder.errors(), Store.open(folder, shard, settings.run.workers) as store:
+        local = Local(Shard(settings, store, send))
         try:
             yield local
         finally:

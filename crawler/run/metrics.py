@@ -18,13 +18,13 @@ from crawler.errors import CrawlError
 from crawler.model import Outcome
 from crawler.run.supervisor import Progress
 from crawler.store.folder import Folder
-from crawler.store.pulse import STUCK_AFTER
+from crawler.store.heartbeat import STUCK_AFTER
 
 _OF_URLS = [outcome for outcome in Outcome if outcome not in (Outcome.ROBOTS, Outcome.INTERRUPTED)]
 
 
 class Monitor(Collector):
-    """Keeps the latest progress, so that a scrape costs the shards nothing."""
+    """Owns the latest progress, so that a scrape costs the shards nothing."""
 
     def __init__(self, folder: Folder, now: float) -> None:
         self._folder = folder
@@ -67,9 +67,9 @@ class Monitor(Collector):
 
 def application(monitor: Monitor) -> web.Application:
     async def health(request: web.Request) -> web.Response:
-        verdict = monitor.health(clock.now())
+        state = monitor.health(clock.now())
         # A restart would not bring the network back, so an outage is no failure of ours.
-        return web.json_response({"status": verdict}, status=503 if verdict == "stuck" else 200)
+        return web.json_response({"status": state}, status=503 if state == "stuck" else 200)
 
     registry = CollectorRegistry()
     registry.register(monitor)

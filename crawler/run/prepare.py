@@ -11,14 +11,17 @@ from crawler.config.layers import Given
 from crawler.config.settings import DEFAULTS, Settings
 from crawler.errors import UsageError
 from crawler.extract.seeds import Seed
-from crawler.frontier.intake import Place
+from crawler.frontier.changes import NewRun, Retry
+from crawler.frontier.frontier import NewSeed
+from crawler.frontier.reaches import Standing
 from crawler.model import Recrawl
 from crawler.policy import domains
 from crawler.render import browser
-from crawler.run.setup import Planting, Setup
-from crawler.store import database, exclusions, nodes, reshard, upgrade
+from crawler.run.ray import nodes
+from crawler.run.setup import Setup
+from crawler.run.shards import at_each
+from crawler.store import database, exclusions, reshard, upgrade
 from crawler.store.folder import Folder, Manifest
-from crawler.store.shards import at_each
 
 _BATCH = 100_000
 _LONG, _SHORT = DEFAULTS.politeness.default_delay, DEFAULTS.politeness.min_delay
@@ -36,7 +39,7 @@ def prepared(
     folder: Folder,
     given: Sequence[Given],
     seeds: Iterable[Seed],
-    tell: Callable[[str], None],
+    log: Callable[[str], None],
     recrawl: Recrawl | None = None,
     stopped: Callable[[], bool] = lambda: False,
 ) -> Iterator[Settings]:
@@ -64,7 +67,7 @@ def prepared(
         settings = settings_for(folder, given)
         stored = folder.read()
         exclusions.safeguard(folder)
-        manifest = _manifest(stored, settings, tell, stopped)
+        manifest = _manifest(stored, settings, log, stopped)
         _update(
             folder,
             stored,
@@ -74,18 +77,18 @@ def prepared(
             recrawl,
         )
         if manifest.shards != settings.run.workers:
-            tell(f"Moving the state from {manifest.shards} to {settings.run.workers} workers.")
+            log(f"Moving the state from {manifest.shards} to {settings.run.workers} workers.")
             manifest = reshard.reshard(folder, manifest, settings.run.workers)
         reshard.discard_unused(folder, manifest)
         yield settings
 
 
 def _manifest(
-    stored: Manifest | None, settings: Settings, tell: Callable[[str], None], stopped: Callable[[], bool]
+    stored: Manifest | None, settings: Settings, log: Callable[[str], None], stopped: Callable[[], bool]
 ) -> Manifest:
     cluster, workers = settings.run.cluster, settings.run.workers
     if stored is None:
-        homes = nodes.place(nodes.connect(cluster), workers, tell) if cluster else []
+        homes = nodes.place(nodes.connect(cluster), workers, log) if cluster else []
         return Manifest(workers, settings.differences(DEFAULTS), id=secrets.token_hex(8), nodes=homes)
     if bool(cluster) != bool(stored.nodes):
         where = "on a cluster" if stored.nodes else "on this machine alone"
@@ -93,7 +96,7 @@ def _manifest(
     if cluster and workers != stored.shards:
         raise UsageError(f"a cluster crawl keeps its number of workers, which for this one is {stored.shards}")
     if cluster:
-        nodes.wait_for(nodes.connect(cluster), stored.nodes, tell, stopped)
+        nodes.wait_for(nodes.connect(cluster), stored.nodes, log, stopped)
     return stored._replace(settings=settings.differences(DEFAULTS))
 
 
@@ -105,11 +108,8 @@ def _update(
     seeds: Iterable[Seed],
     recrawl: Recrawl | None,
 ) -> None:
-    if (
-        stored
-        and inherited
-        and manifest.settings.get("scope.mode") == "web" != stored.settings.get("scope.mode")
-    ):
+    is_web = manifest.settings.get("scope.mode") == "web"
+    if stored and inherited and is_web and stored.settings.get("scope.mode") != "web":
         raise UsageError(_ask_again(inherited, "scope web adds new sites"))
     with at_each(folder, manifest, partial(Setup, create=stored is None)) as setups:
         _add_seeds(seeds, setups, inherited)
@@ -118,7 +118,7 @@ def _update(
         if stored:
             folder.write(manifest)  # First: new seeds must never meet the old delay.
         for setup in setups:
-            setup.finish(recrawl, seeded=seeded, resumes=resumes)
+            setup.begin_run(NewRun(recrawl, seeded), resumes=resumes)
     folder.write(manifest)
 
 
@@ -126,10 +126,10 @@ def _add_seeds(seeds: Iterable[Seed], setups: Sequence[Setup], inherited: list[s
     numbered = enumerate(seeds)
     # Sorted by host, so that each index is written in a sweep rather than all over.
     while batch := sorted(islice(numbered, _BATCH), key=lambda entry: entry[1].host):
-        shares: list[list[Planting]] = [[] for _ in setups]
+        shares: list[list[NewSeed]] = [[] for _ in setups]
         for line, (url, host, bare) in batch:
-            place = Place.of(host)
-            shares[domains.slot_owner(place.slot, len(setups))].append((url, place, bare, line))
+            standing = Standing.of(host)
+            shares[domains.slot_owner(standing.slot, len(setups))].append(NewSeed(url, standing, bare, line))
         for setup, share in zip(setups, shares, strict=True):
             if inherited and (stranger := setup.stranger(share)):
                 raise UsageError(_ask_again(inherited, f"{stranger} is a new site"))
@@ -164,4 +164,4 @@ def retry(folder: Folder, outcomes: Sequence[str] = (), host: str | None = None)
     with folder.errors():
         upgrade.current(folder)
         with folder.locked(), at_each(folder, folder.require(), Setup) as setups:
-            return sum(setup.retry(outcomes, host) for setup in setups)
+            return sum(setup.apply(Retry(outcomes, host)) for setup in setups)

@@ -5,35 +5,37 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
 from crawler.config.settings import Settings
+from crawler.engine.messages import Control, Report
 from crawler.errors import CrawlError
 from crawler.run.supervisor import PATIENCE, STOP_PATIENCE
 from crawler.sandbox.process import Child
-from crawler.shard.messages import Orders, Report
 from crawler.store.folder import Folder
 
 _MOST_FALSE_STARTS = 5
 
 
 class Worker:
+    """Owns one worker process, and starts another if that dies."""
+
     def __init__(
         self,
         folder: Folder,
         settings: Settings,
         shard: int,
         peers: list["Worker"],
-        tell: Callable[[str], None],
+        log: Callable[[str], None],
     ) -> None:
         self._setup = (folder.path, settings, shard)
         self._shard = shard
         self._peers = peers
-        self._tell = tell
+        self._log = log
         self._child: Child | None = None
         self._reply: asyncio.Future[Report | None] | None = None
         self._false_starts = 0
         self._stopping = False
-        self.living = asyncio.create_task(self._live())
+        self.running = asyncio.create_task(self._keep_running())
 
-    async def _live(self) -> None:
+    async def _keep_running(self) -> None:
         restarting = False
         while not self._stopping:
             child = self._child = await Child.start("crawler.run.worker")
@@ -55,15 +57,15 @@ class Worker:
                     self._reply.set_result(None)
             if self._false_starts >= _MOST_FALSE_STARTS:
                 raise CrawlError(f"worker {self._shard} keeps dying as it starts")
-            self._tell(f"Worker {self._shard} died, and is being restarted.")
+            self._log(f"Worker {self._shard} died, and is being restarted.")
             restarting = True
 
     async def _listen(self, child: Child) -> None:
         while True:
             match await child.receive():
-                case ("mail", parcels):
-                    for shard, messages in parcels:
-                        self._peers[shard].send("mail", messages)
+                case ("messages", batches):
+                    for shard, messages in batches:
+                        self._peers[shard].send("messages", messages)
                 case ("report", report) if self._reply is not None:
                     self._reply.set_result(report)
                     self._false_starts = 0
@@ -76,14 +78,14 @@ class Worker:
         if self._child is not None:
             self._child.send(message)
 
-    async def report(self, orders: Orders) -> Report | None:
-        if self.living.done():
-            self.living.result()
+    async def report(self, control: Control) -> Report | None:
+        if self.running.done():
+            self.running.result()
         if self._child is None:
             return None
         if self._reply is None:
             self._reply = asyncio.get_running_loop().create_future()
-            self.send("report", orders)
+            self.send("report", control)
         await asyncio.wait([self._reply], timeout=PATIENCE)
         if not self._reply.done():
             return None
@@ -97,20 +99,20 @@ class Worker:
 
 @asynccontextmanager
 async def running(
-    folder: Folder, settings: Settings, tell: Callable[[str], None]
+    folder: Folder, settings: Settings, log: Callable[[str], None]
 ) -> AsyncIterator[list[Worker]]:
     workers: list[Worker] = []
-    workers += [Worker(folder, settings, shard, workers, tell) for shard in range(settings.run.workers)]
+    workers += [Worker(folder, settings, shard, workers, log) for shard in range(settings.run.workers)]
     try:
         yield workers
     finally:
         for worker in workers:
             worker.stop()
-        lives = [worker.living for worker in workers]
-        _, stuck = await asyncio.wait(lives, timeout=STOP_PATIENCE)
-        for life in stuck:
-            life.cancel()
-        endings = await asyncio.gather(*lives, return_exceptions=True)
+        tasks = [worker.running for worker in workers]
+        _, stuck = await asyncio.wait(tasks, timeout=STOP_PATIENCE)
+        for task in stuck:
+            task.cancel()
+        endings = await asyncio.gather(*tasks, return_exceptions=True)
     for ending in endings:
         if isinstance(ending, Exception):
             raise ending

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from crawler.frontier.changes import LostRecords
 from crawler.run.setup import Setup
+from crawler.run.shards import at_each, manifest_from_state
 from crawler.store import upgrade
 from crawler.store.folder import DamagedManifest, Folder, LostManifest
-from crawler.store.shards import at_each, manifest_from_state
 
 
 def restore_manifest(folder: Folder) -> bool:
@@ -27,4 +28,4 @@ def forget(folder: Folder, lost: Mapping[str, Sequence[int]]) -> int:
     with folder.errors():
         manifest = upgrade.current(folder)
         with folder.locked(), at_each(folder, manifest, Setup) as setups:
-            return sum(setup.forget_records(lost) for setup in setups)
+            return sum(setup.apply(LostRecords(lost)) for setup in setups)

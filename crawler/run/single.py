@@ -14,11 +14,12 @@ from crawler.extract.seeds import Seed
 from crawler.policy import politeness
 from crawler.policy.exclusions import Entry, Exclusions, Pause
 from crawler.run.prepare import prepared
+from crawler.run.shards import opened
 from crawler.run.supervisor import Ending, supervise
 from crawler.store import exclusions
 from crawler.store.folder import Folder, lock
 from crawler.store.reading import tracing
-from crawler.store.reading.view import View, meta, opened, skew
+from crawler.store.reading.view import View, meta, skew
 
 PATIENCE = 5 * MINUTE
 _ALONE = {
@@ -40,7 +41,10 @@ _ALONE = {
 
 
 class _Borrowing(Exclusions):
-    """Each host is paused here until the real crawl has let go of it, and its gap there has passed."""
+    """Holds the hosts that an inspection has asked for.
+
+    Each is paused here until the real crawl has let go of it, and its gap there has passed.
+    """
 
     def __init__(self, entries: Iterable[Entry]) -> None:
         super().__init__(entries)
@@ -61,13 +65,13 @@ class _Borrowing(Exclusions):
 
 
 async def fetch(
-    seed: Seed, settings: Settings, folder: Folder, scratch: Folder, tell: Callable[[str], None]
+    seed: Seed, settings: Settings, folder: Folder, scratch: Folder, log: Callable[[str], None]
 ) -> None:
     """Crawl `seed` alone into `scratch`, in turn with the crawl in `folder` if there is one."""
     from crawler.run import local  # The network stack is slow to import.
 
     gate = _Borrowing(exclusions.check(exclusions.paths_of(folder, settings)))
-    watch = exclusions.Watch(folder, settings, tell)
+    watch = exclusions.Watch(folder, settings, log)
 
     def in_force() -> Exclusions:
         """A site may be excluded while we wait out its gap."""
@@ -85,9 +89,9 @@ async def fetch(
                 lock(folder.path / "inspect.lock", "another inspection is under way", patience=1)
             )
             stack.callback(_give_back, gate, folder, scratch)
-        alone = stack.enter_context(prepared(scratch, layers.from_stored(values), [seed], tell))
+        alone = stack.enter_context(prepared(scratch, layers.from_stored(values), [seed], log))
         stop = asyncio.Event()
-        borrowing = asyncio.create_task(_borrow(gate, view, tell))
+        borrowing = asyncio.create_task(_borrow(gate, view, log))
         borrowing.add_done_callback(lambda _: stop.set())
         try:
             async with local.running(scratch, alone) as shard:
@@ -107,7 +111,7 @@ def _has_let_go(view: View, pause: Pause) -> bool:
     return not crawling or meta(shard, "paused", {}).get(pause.host) == pause.until
 
 
-async def _borrow(gate: _Borrowing, view: View | None, tell: Callable[[str], None]) -> None:
+async def _borrow(gate: _Borrowing, view: View | None, log: Callable[[str], None]) -> None:
     while host := await gate.wanted.get():
         ready = clock.now()
         if view is not None:
@@ -121,7 +125,7 @@ async def _borrow(gate: _Borrowing, view: View | None, tell: Callable[[str], Non
         if (wait := ready - clock.now()) > PATIENCE:
             raise CrawlError(f"the crawl must leave {host} alone for another {show_duration(wait)}")
         if wait > 2:
-            tell(f"Waiting {show_duration(wait)} for the crawl's gap at {host}.")
+            log(f"Waiting {show_duration(wait)} for the crawl's gap at {host}.")
 
 
 def _give_back(gate: _Borrowing, folder: Folder, scratch: Folder) -> None:

@@ -9,19 +9,19 @@ from typing import NamedTuple, Protocol
 
 from crawler import clock
 from crawler.config.settings import Limits
+from crawler.engine.messages import Control, Report
 from crawler.model import Outcome, Wait
 from crawler.policy.exclusions import Exclusions
-from crawler.shard.messages import Orders, Report
 
 _ROUND = 0.1
-PATIENCE = 0.3  # For a report. A shard that is busy or away must not hold up the others' orders.
+PATIENCE = 0.3  # For a report. A shard that is busy or away must not hold up the others' control messages.
 STOP_PATIENCE = 20.0
 
 
 class Handle(Protocol):
     """A shard, wherever it lives."""
 
-    async def report(self, orders: Orders) -> Report | None:
+    async def report(self, control: Control) -> Report | None:
         """None while the shard is away. Raises if it has failed for good."""
 
 
@@ -47,7 +47,10 @@ class Progress(NamedTuple):
 
 
 class Quotas:
-    """`max_pages`, in shares whose sum never exceeds it. A share shrinks only once its shard has agreed."""
+    """Owns each shard's share of `max_pages`.
+
+    Their sum never exceeds it: one shrinks only once its shard agrees.
+    """
 
     def __init__(self, limit: int | None, shards: int) -> None:
         self._limit = limit
@@ -79,16 +82,16 @@ async def supervise(
     quotas = Quotas(limits.max_pages, len(shards))
     latest: dict[int, Report] = {}
     quiet: list[int] | None = None
-    edition, exclusions = 0, watch()
+    version, exclusions = 0, watch()
     full = False
     while True:
-        if (latest_word := watch()) is not exclusions:
-            edition, exclusions = edition + 1, latest_word
-        heeding = {shard for shard, report in latest.items() if report.edition == edition}
+        if (in_force := watch()) is not exclusions:
+            version, exclusions = version + 1, in_force
+        up_to_date = {shard for shard, report in latest.items() if report.version == version}
         asked = (
             shards[shard].report(
-                Orders(
-                    quota, quotas.share, edition, None if shard in heeding else exclusions, full, clock.now()
+                Control(
+                    quota, quotas.share, version, None if shard in up_to_date else exclusions, full, clock.now()
                 )
             )
             for shard, quota in enumerate(quotas.quotas)
@@ -102,12 +105,15 @@ async def supervise(
 
         # Two rounds in which all are idle and no message was taken: then none is under way either.
         was_quiet, quiet = quiet, None
-        if full >= was_full and all(report and report.idle and report.edition == edition for report in reports):
-            quiet = [report.mail for report in reports if report]
+        has_room_again = was_full and not full  # Then the shards have yet to hear of it.
+        if not has_room_again and all(
+            report and report.idle and report.version == version for report in reports
+        ):
+            quiet = [report.messages for report in reports if report]
             if quiet == was_quiet or len(shards) == 1:
                 return Ending.MAX_PAGES if full and progress.tally[Outcome.QUEUED] else Ending.FINISHED
         # One that is silent may have died with pages that it had counted, but not committed.
-        if full and all(report and not report.lingering for report in reports):
+        if full and all(report and not report.has_unlimited_work for report in reports):
             return Ending.MAX_PAGES
         if limits.max_time is not None and progress.elapsed >= limits.max_time:
             return Ending.MAX_TIME

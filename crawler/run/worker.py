@@ -1,4 +1,4 @@
-"""A worker process: one shard, and its end of the line to the parent."""
+"""A worker process: one shard, and its end of the socket to the parent."""
 
 import asyncio
 import os
@@ -11,21 +11,25 @@ from collections import defaultdict
 import uvloop
 
 from crawler import memory
+from crawler.engine.messages import Message
 from crawler.errors import CrawlError
+from crawler.frontier.changes import ShardRestarted
 from crawler.run import local
 from crawler.sandbox import frames
-from crawler.shard.messages import Message, Restarted
 from crawler.store.folder import Folder
 
-_GATHER = 0.004  # Messages wait this long for company: waking two other processes costs more than they do.
+# Messages wait this long, to go in a batch: waking two other processes costs more than they do.
+_GATHER = 0.004
 
 
 class _Outgoing:
+    """Owns the messages that wait to go to the parent."""
+
     def __init__(self, writer: asyncio.StreamWriter) -> None:
         self._writer = writer
         self._waiting: defaultdict[int, list[Message]] = defaultdict(list)
 
-    def tell(self, *message: object) -> None:
+    def write(self, *message: object) -> None:
         self._writer.write(frames.pack(message))
 
     def send(self, shard: int, message: Message) -> None:
@@ -35,7 +39,9 @@ class _Outgoing:
 
     def flush(self) -> None:
         if self._waiting:  # Pickled apart, so that the parent passes them on unread.
-            self.tell("mail", [(shard, pickle.dumps(messages)) for shard, messages in self._waiting.items()])
+            self.write(
+                "messages", [(shard, pickle.dumps(messages)) for shard, messages in self._waiting.items()]
+            )
             self._waiting.clear()
 
 
@@ -48,13 +54,13 @@ async def _serve(reader: asyncio.StreamReader, outgoing: _Outgoing) -> None:
             except EOFError:
                 os._exit(1)  # The parent was killed. No orphan may go on crawling, and a crash loses nothing.
             match message:
-                case ("mail", messages):
-                    handle.shard.mail.deliver(pickle.loads(messages))
+                case ("messages", messages):
+                    handle.shard.mailbox.deliver(pickle.loads(messages))
                 case ("restarted", peer):
-                    handle.shard.mail.deliver([Restarted(peer)])
-                case ("report", orders):
+                    handle.shard.mailbox.deliver([ShardRestarted(peer)])
+                case ("report", control):
                     outgoing.flush()
-                    outgoing.tell("report", await handle.report(orders))
+                    outgoing.write("report", await handle.report(control))
                 case ("stop",):
                     return
 
@@ -64,13 +70,13 @@ async def _main() -> None:
     outgoing = _Outgoing(writer)
     try:
         await _serve(reader, outgoing)
-        outgoing.tell("stopped")
+        outgoing.write("stopped")
     except EOFError:
         return
     except CrawlError as error:
-        outgoing.tell("failed", str(error))
+        outgoing.write("failed", str(error))
     except Exception:
-        outgoing.tell("failed", "a worker failed:\n" + traceback.format_exc())
+        outgoing.write("failed", "a worker failed:\n" + traceback.format_exc())
     writer.close()
     await writer.wait_closed()
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from crawler.memo import Memo
+from crawler.cache import Cache
 from crawler.sandbox.tasks import Exhausted, Mode, Reply, Task, TaskFailed
 from crawler.sandbox.worker import Plan, Worker
 
@@ -36,8 +36,8 @@ class Pool:
     def __init__(self, roomy: Sequence[Plan], quick: Plan | None = None, folder: Path | None = None) -> None:
         self._roomy = [Worker(plan, folder) for plan in roomy]
         self._quick = quick and Worker(quick, folder)
-        self._costs: Memo[str, float] = Memo(50_000)  # A moving average, so that one slow page is forgiven.
-        self._deaths: Memo[str, int] = Memo(10_000)
+        self._costs: Cache[str, float] = Cache(50_000)  # A moving average, so that one slow page is forgiven.
+        self._deaths: Cache[str, int] = Cache(10_000)
 
     @property
     def backlog(self) -> int:

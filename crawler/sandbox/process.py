@@ -11,6 +11,8 @@ from crawler.sandbox import frames
 
 
 class Child:
+    """Owns one child process and the socket to it."""
+
     def __init__(
         self, process: subprocess.Popen[bytes], reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:

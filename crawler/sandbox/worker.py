@@ -23,9 +23,8 @@ class Plan(NamedTuple):
     memory: int
     batch_bytes: int
     niceness: int = 0
-    wary: bool = (
-        False  # After a death it streams every document for a while, so deaths take little of its time.
-    )
+    # After a death it streams every document for a while, so deaths take little of its time.
+    wary: bool = False
 
 
 class _Waiting(NamedTuple):

@@ -5,7 +5,6 @@ disk. So after any crash the state knows every file, and how much of it to keep.
 """
 
 import gzip
-import json
 import logging
 import os
 import secrets
@@ -22,27 +21,26 @@ from crawler import __version__
 from crawler.config.settings import Settings
 from crawler.disk import replacing, sync
 from crawler.errors import CrawlError
-from crawler.policy import urls
 from crawler.store import warc
-from crawler.store.sites import Sites
+from crawler.store.records import Location
 
 _BUFFER = 500_000
-_PLACES = (
-    "SELECT archive, offset, length FROM requests UNION ALL SELECT archive, offset, length FROM renderings"
-)
 _log = logging.getLogger("crawler")
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
+    """A record's location as the state keeps it."""
+
     archive: int
     offset: int
     length: int
 
 
 class Archive:
-    def __init__(self, db: sqlite3.Connection, root: Path, shard: int, sites: Sites) -> None:
+    """Owns the file that is being written."""
+
+    def __init__(self, db: sqlite3.Connection, root: Path, shard: int) -> None:
         self._db = db
-        self._sites = sites
         self._root = root
         self._shard = shard
         self._id: int | None = None
@@ -66,8 +64,8 @@ class Archive:
             "http-header-user-agent": settings.agent.headers["User-Agent"],
         } | ({"operator": settings.agent.contact} if settings.agent.contact else {})
 
-    def append(self, *records: bytes) -> Place:
-        """Returns the place of the last record."""
+    def append(self, *records: bytes) -> Position:
+        """Returns the position of the last record."""
         assert self._id is not None
         if self._file is None:
             self._make_folder()
@@ -79,7 +77,7 @@ class Archive:
         self.length += sum(map(len, records))
         if self.length - self._written > _BUFFER:
             self.flush()
-        return Place(self._id, self.length - len(records[-1]), len(records[-1]))
+        return Position(self._id, self.length - len(records[-1]), len(records[-1]))
 
     def flush(self) -> None:
         data = memoryview(b"".join(self._unwritten))
@@ -88,32 +86,12 @@ class Archive:
             data = data[os.write(self._file, data) :]
         self._written = self.length
 
-    def member(self, name: str | None, offset: int, length: int) -> bytes | None:
-        """A record, however recent, that has been checked. None if it was not kept or its file is away.
-
-        Raises `warc.Damaged`.
-        """
-        if name is None:
-            return None
-        if self._root / name == self._path and self._file is not None:
+    def read(self, location: Location) -> bytes | None:
+        """A record's gzip member, however recent. None if its file has been moved away."""
+        if self._root / location.file == self._path and self._file is not None:
             self.flush()
-            found: bytes | None = os.pread(self._file, length, offset)
-        else:
-            found = members(self._root, [(name, offset, length)])[0]
-        if found is not None and not warc.is_sound(found):
-            raise warc.Damaged
-        return found
-
-    def sound_member(self, name: str | None, offset: int, length: int) -> bytes | None:
-        """As `member`, but a damaged record is forgotten, and its page is queued to be fetched again."""
-        try:
-            return self.member(name, offset, length)
-        except warc.Damaged:
-            self.forget(name or "", [offset])
-            _log.warning(
-                f"A record in {name} is damaged, and will be fetched again. `crawl check` finds any others."
-            )
-            return None
+            return os.pread(self._file, location.length, location.offset)
+        return members(self._root, [location])[0]
 
     def sync(self) -> None:
         """Safe in another thread, as long as the file is not closed meanwhile."""
@@ -194,8 +172,8 @@ class Archive:
         self._forget()
         with suppress(OSError, sqlite3.Error):
             if was_open and length is not None and path.stat().st_size >= length:
-                _cut(path, length)
-                self._seal(path.name).touch()  # The disk may be too full for a commit, but not for this.
+                cut(path, length)
+                seal(self._root, path.name).touch()  # The disk may be too full for a commit, but not for this.
 
     def _committed_length(self) -> int | None:
         with suppress(sqlite3.Error):
@@ -203,89 +181,13 @@ class Archive:
                 return int(length)
         return None
 
-    def _seal(self, name: str) -> Path:
-        """An empty file, which says that an archive was finished though the state does not."""
-        return self._root / "state" / f"{PurePath(name).name}.finished"
 
-    def recover(self) -> None:
-        """Bring the files that a crash left open back to what the state says. No other file is touched."""
-        unclosed = self._db.execute("SELECT id, name, length FROM archives WHERE NOT closed").fetchall()
-        for archive, name, length in unclosed:
-            if not self._seal(name).exists():
-                length = self._mend(archive, name, length)
-            self._db.execute("UPDATE archives SET length = ?, closed = 1 WHERE id = ?", (length, archive))
-            self._db.execute("DELETE FROM archives WHERE id = ? AND length = 0", (archive,))
-            if not length:
-                self._seal(name).unlink(missing_ok=True)
-        for (name,) in self._db.execute("SELECT name FROM archives WHERE closed ORDER BY id DESC LIMIT 9"):
-            if all(name != open_name for _, open_name, _ in unclosed):  # So its closing has been committed.
-                self._seal(name).unlink(missing_ok=True)
-
-    def _mend(self, archive: int, name: str, length: int) -> int:
-        """Cut an unfinished file back to its last committed record, or its last whole one.
-
-        Return its length.
-        """
-        path = self._root / name
-        places = f"SELECT offset, length FROM ({_PLACES}) WHERE archive = ? ORDER BY offset DESC"
-        lost, whole_length = [], 0
-        for offset, size in self._db.execute(places, (archive,)).fetchall():
-            if warc.is_sound(members(self._root, [(name, offset, size)])[0] or b""):
-                whole_length = offset + size
-                break
-            lost.append(offset)
-        if lost:
-            requeued = self.forget(name, lost)
-            _log.warning(
-                f"{name} was unfinished, and is cut short or gone: {requeued:,} URLs are queued again."
-            )
-            if not whole_length and path.exists() and path.stat().st_size and is_valid(path):
-                return path.stat().st_size  # It may have been recompressed, and is not ours to destroy.
-            length = whole_length
-        _cut(path, length)
-        return length
-
-    def forget(self, name: str, offsets: Sequence[int]) -> int:
-        """Give up these records of a file. Queue again the URLs that they stood for, and count those."""
-        db = self._db
-        within = (
-            "archive = (SELECT id FROM archives WHERE name = ?) AND offset IN (SELECT value FROM json_each(?))"
-        )
-        values = (name, json.dumps(offsets))
-        lost = db.execute(
-            f"UPDATE requests SET archive = NULL, offset = NULL, length = NULL WHERE {within} RETURNING id, "
-            "url",
-            values,
-        )
-        requeued = sum(self.requeue(request, url) for request, url in lost.fetchall())
-        update = f"UPDATE renderings SET pending = 1, request = NULL, archive = NULL WHERE {within}"
-        return requeued + db.execute(update, values).rowcount
-
-    def drop_if_missing(self, name: str) -> None:
-        """Strike off a file that is not there, and whose records have been given up."""
-        if not (self._root / name).exists():
-            self._db.execute("UPDATE archives SET length = 0 WHERE name = ?", (name,))
-
-    def requeue(self, request: int, url: str) -> bool:
-        """Queue a URL afresh, if this request is still the one that holds its content."""
-        origin, target = urls.split(url)
-        found = self._db.execute(
-            """SELECT urls.id, outcome, site FROM origins CROSS JOIN urls ON origin = origins.id
-               WHERE url = ? AND key = ? AND request = ? AND outcome IS NOT NULL""",
-            (origin, urls.fingerprint(target), request),
-        ).fetchone()
-        if found is None:
-            return False
-        update = "UPDATE urls SET outcome = NULL, request = NULL, tries = 0, reread = NULL WHERE id = ?"
-        self._db.execute(update, found[:1])
-        if found[1] == "fetched":
-            self._sites.uncount_page(found[2])
-            release = "UPDATE origins SET state = 'queued' WHERE url = ? AND state = 'site_page_limit'"
-            self._db.execute(release, (origin,))
-        return True
+def seal(root: Path, name: str) -> Path:
+    """An empty file, which says that an archive was finished though the state does not."""
+    return root / "state" / f"{PurePath(name).name}.finished"
 
 
-def _cut(path: Path, length: int) -> None:
+def cut(path: Path, length: int) -> None:
     if length == 0:
         path.unlink(missing_ok=True)
     elif path.exists() and path.stat().st_size > length:
@@ -293,10 +195,10 @@ def _cut(path: Path, length: int) -> None:
         sync(path)
 
 
-def members(root: Path, places: Sequence[tuple[str, int, int]]) -> list[bytes | None]:
-    """Records by file, offset and length. None for one whose file has been moved away."""
+def members(root: Path, locations: Sequence[Location]) -> list[bytes | None]:
+    """The gzip members of some records. None for one whose file has been moved away."""
     found: list[bytes | None] = []
-    for name, group in groupby(places, key=lambda place: place[0]):
+    for name, group in groupby(locations, key=lambda location: location[0]):
         spans = list(group)
         try:
             with (root / name).open("rb", buffering=0) as file:

@@ -1,17 +1,16 @@
 """Opening a shard's SQLite file."""
 
-import json
 import sqlite3
 from contextlib import closing
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
-from crawler.errors import CrawlError
+from crawler.errors import CrawlError, UsageError
 from crawler.model import Outcome
 from crawler.policy import reservations
-from crawler.store.folder import FORMAT
+from crawler.store.folder import FORMAT, Folder, Manifest
+from crawler.store.meta import Meta
 
 _CACHE_BYTES = 64_000_000  # For the whole crawl, over all its shards.
 _OLDEST_SQLITE = (3, 35)  # For RETURNING, and for upserts that name no constraint.
@@ -28,8 +27,7 @@ def require_sqlite() -> None:
     if sqlite3.sqlite_version_info < _OLDEST_SQLITE or not has_json:
         raise CrawlError(
             f"Amble needs SQLite {'.'.join(map(str, _OLDEST_SQLITE))} or later with its JSON functions, "
-            "and this "
-            f"Python has {sqlite3.sqlite_version}{'' if has_json else ' without them'}. "
+            f"and this Python has {sqlite3.sqlite_version}{'' if has_json else ' without them'}. "
             "Use a Python that has a newer one, such as conda-forge's or uv's."
         )
 
@@ -70,14 +68,13 @@ def _in_tdmrep(file: bytes | None, target: str) -> bool:
     return file is not None and reservations.in_tdmrep(file, target)
 
 
-def get_meta(db: sqlite3.Connection, key: str, default: Any = None) -> Any:
-    row = db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
-    return json.loads(row[0]) if row else default
+def own(folder: Folder, manifest: Manifest, shard: int) -> Path:
+    """The path of a shard's file, which must be this crawl's.
 
-
-def set_meta(db: sqlite3.Connection, key: str, value: object) -> None:
-    db.execute("REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
-
-
-def tally(db: sqlite3.Connection) -> dict[str, int]:
-    return dict(db.execute("SELECT outcome, urls FROM tally WHERE urls > 0").fetchall())
+    A node may come back with an empty disk, or with that of another crawl.
+    """
+    path = folder.existing(shard, manifest.shards)
+    with closing(open_for_reading(path)) as db:
+        if Meta(db).get("crawl", manifest.id) != manifest.id:
+            raise UsageError(f"{path} is part of another crawl: restore this one's, or use another --dir")
+    return path

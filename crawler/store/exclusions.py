@@ -19,7 +19,7 @@ from crawler.policy.exclusions import Entry, Exclusions, Pause
 from crawler.store.folder import Folder, lock
 from crawler.store.warc import timestamp
 
-_SETTLED = 2.0  # An editor may empty a file before it fills it again.
+_AT_REST = 2.0  # An editor may empty a file before it fills it again.
 _log = logging.getLogger("crawler")
 
 
@@ -141,12 +141,12 @@ def pause(folder: Folder, new: Pause) -> None:
 
 
 class Watch:
-    """The exclusions in force while a crawl runs. Only a file that is sound and at rest lifts an entry."""
+    """Owns the exclusions in force while a crawl runs. Only a file that is sound and at rest lifts an entry."""
 
-    def __init__(self, folder: Folder, settings: Settings, tell: Callable[[str], None]) -> None:
+    def __init__(self, folder: Folder, settings: Settings, log: Callable[[str], None]) -> None:
         self._folder = folder
         self._settings = settings
-        self._tell = tell
+        self._log = log
         self._stamps: list[object] = []
         self._sound: tuple[float, list[Entry]] | None = None  # What is to be in force alone, and from when.
         self._current = Exclusions()
@@ -158,10 +158,10 @@ class Watch:
         if stamps != self._stamps:
             self._stamps = stamps
             entries, problems = read(paths)
-            self._sound = None if problems else (time.monotonic() + _SETTLED, entries)
+            self._sound = None if problems else (time.monotonic() + _AT_REST, entries)
             self._current = Exclusions([*self._current.entries, *entries], pauses(self._folder))
             if problems:
-                self._tell(f"{problems[0]}. No exclusion is lifted until that is mended.")
+                self._log(f"{problems[0]}. No exclusion is lifted until that is mended.")
         elif self._sound and time.monotonic() > self._sound[0]:
             if {*self._sound[1]} != {*self._current.entries}:
                 self._current = Exclusions(self._sound[1], pauses(self._folder))

@@ -38,6 +38,8 @@ class DamagedManifest(CrawlError):
 
 
 class Folder:
+    """Owns the manifest and the lock, and holds the path of everything else in a crawl folder."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.exclusions = path / "exclusions.txt"

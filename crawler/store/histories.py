@@ -1,70 +1,51 @@
-"""What visits have shown of each URL, and the queues of those that are due again."""
+"""What visits have shown of each URL, and queuing those that are due again."""
 
 import sqlite3
-from typing import NamedTuple
+from contextlib import suppress
 
 from crawler import clock
-from crawler.model import FAILURES, Kind, Outcome, Visit
-from crawler.policy import freshness
+from crawler.model import FAILURES, Band, Outcome, Visit
+from crawler.policy import freshness, reservations
+from crawler.policy.context import History, Version
 from crawler.policy.freshness import Habit
-from crawler.store import database
+from crawler.store import records
+from crawler.store.archive import Archive
+from crawler.store.meta import Meta
+from crawler.store.records import Location
+from crawler.store.urls import Urls
 
-# A queue is in order of `place`, which is when a URL fell due. Before those come the lanes below. Sitemaps and
-# feeds keep theirs in the order of their last visits, so that runs which are cut short come round to them all.
-_WANTED, _FEEDS, _SITEMAPS, _HINTED = -4, -3, -2, -1
-_LANE = f"""(SELECT iif(rank < 1, {_FEEDS}, {_SITEMAPS}) + checked / 1e10 FROM urls
-             WHERE id = url AND outcome = 'sitemap')"""
 _STEP = 2000
+# The priority of a page that its sitemap says has changed. The others' is the time when they fell due.
+_HINTED = 1
 _FAILED = ", ".join(f"'{outcome}'" for outcome in sorted(FAILURES))
-_PUT_OFF = "UPDATE histories SET place = NULL, tries = 0, due = iif(due > ?1, due, ?1 + interval)"
-_ANSWERED = {Outcome.FETCHED, Outcome.NOINDEX, Outcome.REDIRECTED, Outcome.SITEMAP, Outcome.RESOURCE, *FAILURES}
+_ANSWERED = f"'fetched', 'noindex', 'redirected', 'sitemap', 'resource', {_FAILED}"
 _ENROL = f"""
     INSERT OR IGNORE INTO histories (url, origin, checked, due, etag, last_modified, lastmod, appeared)
     SELECT urls.id, origin, min(started, ?1), min(started, ?1) + {freshness.FIRST_GUESS}, etag, last_modified,
-    lastmod,
-           iif(urls.outcome = 'fetched', started, NULL)
-    FROM urls CROSS JOIN requests ON requests.id = request
-    WHERE +urls.outcome IN ({", ".join(f"'{outcome}'" for outcome in sorted(_ANSWERED))})"""
-_RELEASE = """UPDATE origins SET state = 'queued'
-              WHERE state != 'queued' AND state = 'site_page_limit' AND revisits > 0"""
-
-
-class Version(NamedTuple):
-    """The request whose answer stands for a URL."""
-
-    request: int
-    url: str
-    started: float
-    received: int
-    truncated: str | None
-    digest: bytes | None
-    gist: bytes | None
-    reserved: str | None
-    archive: str | None
-    offset: int
-    length: int
-    outcome: str  # As it was settled. Rendering may since have made the URL `noindex`.
-
-
-class History(NamedTuple):
-    checked: float
-    outcome: str
-    detail: str | None
-    etag: str | None
-    last_modified: str | None
-    rendered: bool
-    doubted: bool  # It was checked under other settings, of which a 304 would know nothing.
-    claim: str | None  # A `lastmod` by which it has changed since it was checked.
-    version: Version
-    habit: Habit
+           lastmod, iif(urls.outcome = 'fetched', started, NULL)
+    FROM urls CROSS JOIN requests ON requests.id = request WHERE +urls.outcome IN ({_ANSWERED})"""
+# Sitemaps go in the order of their last visits, so that runs which are cut short come round to them all. A feed
+# is one whose priority has always been under 1. A URL that is known to fail has had its first try, which alone
+# is held against its host.
+_QUEUE = f"""
+    UPDATE urls SET tries = outcome IN ({_FAILED}),
+        band = iif(outcome != 'sitemap', {Band.REVISIT:d},
+                   iif(priority < 1, {Band.FEED_REVISIT:d}, {Band.SITEMAP_REVISIT:d})),
+        priority = iif(outcome != 'sitemap', {{}}, iif(priority < 1, checked / 1e10, checked))
+    FROM histories WHERE histories.url = urls.id AND band IS NULL AND urls.id IN ({{}})"""
+_POSTPONE = "UPDATE histories SET due = iif(due > ?1, due, ?1 + interval)"
 
 
 class Histories:
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-        recrawling = database.get_meta(db, "recrawl")
-        self.any = bool(recrawling or db.execute("SELECT 1 FROM histories LIMIT 1").fetchone())
-        self._doubted_before: float = database.get_meta(db, "doubted_before", 0)
+    """Owns the table `histories`.
+
+    Its rows are made by the first recrawl, so a single crawl pays nothing for them.
+    """
+
+    def __init__(self, db: sqlite3.Connection, meta: Meta, archive: Archive, urls: Urls) -> None:
+        self._db, self._meta, self._archive, self._urls = db, meta, archive, urls
+        self.exist = bool(meta.get("recrawl") or db.execute("SELECT 1 FROM histories LIMIT 1").fetchone())
+        self._doubted_before: float = meta.get("doubted_before", 0)
 
     def enrol(self, url: int | None = None) -> None:
         """Begin the history of one URL, or of all that lack one."""
@@ -72,49 +53,45 @@ class Histories:
             self._db.execute(_ENROL, (clock.now(),))
         else:
             self._db.execute(_ENROL + " AND urls.id = ?2", (clock.now(), url))
-        self.any = True
+        self.exist = True
+
+    def _queue(self, chosen: str, *values: object, priority: object = "due") -> int:
+        queued = self._db.execute(_QUEUE.format(priority, chosen), values).rowcount
+        self._urls.arrivals += queued
+        return queued
 
     def queue_sitemaps(self) -> None:
-        sitemaps = "SELECT id FROM urls WHERE outcome != 'fetched' AND outcome = 'sitemap'"
-        self._db.execute(f"UPDATE histories SET place = {_LANE} WHERE url IN ({sitemaps})")
+        self._queue("SELECT id FROM urls WHERE outcome != 'fetched' AND outcome = 'sitemap'")
 
-    def queue_due(self, until: float, most: int = -1) -> int:
-        due = "SELECT url FROM histories WHERE place IS NULL AND due <= ? ORDER BY due LIMIT ?"
-        update = f"UPDATE histories SET place = coalesce({_LANE}, due) WHERE url IN ({due})"
-        return self._db.execute(update, (until, most)).rowcount
+    def queue_due(self, until: float, most: int) -> int:
+        return self._queue(
+            "SELECT url FROM histories WHERE NOT queued AND due <= ? ORDER BY due LIMIT ?", until, most
+        )
 
     def queue_nearly_due(self, now: float) -> None:
         """A daily run would just miss what the last one visited, a day after that began.
 
         So up to half of an interval is counted from the start of that run, and a 24th of it is forgiven.
         """
-        into_its_run = "checked - (SELECT max(started) FROM runs WHERE started <= checked)"
-        self._db.execute(
-            f"""UPDATE histories SET place = coalesce({_LANE}, due) WHERE +place IS NULL
-                AND due - min(coalesce({into_its_run}, 0), interval / 2) - interval / 24 <= ?""",
-            (now,),
+        into_its_run = "coalesce(checked - (SELECT max(started) FROM runs WHERE started <= checked), 0)"
+        self._queue(
+            f"SELECT url FROM histories WHERE due - min({into_its_run}, interval / 2) - interval / 24 <= ?", now
         )
 
     def queue_cut(self) -> None:
         """Whatever was cut at the size cap, to be asked for outright."""
-        cut = self._db.execute(
-            """SELECT urls.id FROM urls CROSS JOIN requests ON requests.id = request
-               WHERE truncated = 'length' AND status < 300"""
-        ).fetchall()
-        for (url,) in cut:
+        query = """SELECT urls.id FROM urls CROSS JOIN requests ON requests.id = request
+                   WHERE truncated = 'length' AND status < 300"""
+        for (url,) in self._db.execute(query).fetchall():
             self.enrol(url)
-        update = "UPDATE histories SET place = checked, etag = NULL, last_modified = NULL WHERE url = ?"
-        self._db.executemany(update, cut)
+            self.forget_validators(url)
+            self._queue("?", url, priority="checked")
 
-    def queue_now(self, url: int) -> None:
-        """A page that is being rendered waits for it."""
+    def queue_needed(self, url: int) -> None:
+        """Something waits for it."""
         self.enrol(url)
-        self._db.execute("UPDATE histories SET place = ? WHERE url = ?", (_WANTED, url))
-
-    def any_queued(self) -> bool:
-        """Leaving aside those on hosts that are parked or held."""
-        query = "SELECT 1 FROM origins WHERE state = 'queued' AND revisits > 0 AND NOT active LIMIT 1"
-        return self._db.execute(query).fetchone() is not None
+        self._db.execute("UPDATE urls SET band = ?, tries = 0 WHERE id = ?", (Band.NEEDED.value, url))
+        self._urls.arrivals += 1
 
     def has_hints(self) -> bool:
         return self._db.execute("SELECT 1 FROM histories WHERE hinted LIMIT 1").fetchone() is not None
@@ -127,45 +104,23 @@ class Histories:
             (_STEP,),
         ).fetchall()
         self._db.executemany("UPDATE histories SET hinted = NULL WHERE url = ?", [hint[:1] for hint in hints])
-        news = [(_HINTED, url) for url, *dates in hints if freshness.is_news(*dates)]
-        return self._db.executemany(
-            "UPDATE histories SET place = ? WHERE url = ? AND place IS NULL", news
-        ).rowcount
-
-    def lift_site_limits(self) -> None:
-        """A site that is full may still be revisited."""
-        self._db.execute(_RELEASE)
+        return sum(
+            self._queue("?", url, priority=_HINTED) for url, *dates in hints if freshness.is_news(*dates)
+        )
 
     def next_due(self) -> tuple[float, str] | None:
         """When, and on which host."""
         query = """SELECT histories.due, host FROM histories CROSS JOIN origins ON origins.id = origin
-                   WHERE place IS NULL ORDER BY histories.due LIMIT 1"""
+                   WHERE NOT queued ORDER BY histories.due LIMIT 1"""
         return self._db.execute(query).fetchone()  # type: ignore[no-any-return]
-
-    def head(self, origin: int, url: str, *, sitemaps_turn: bool = True) -> Visit | None:
-        """Its rank is 0 if it is a feed, or a file that a page waits for."""
-        first = self._first(origin, url, _WANTED)
-        if first and first.was == Outcome.SITEMAP and first.rank and not sitemaps_turn:
-            return self._first(origin, url, _HINTED) or first
-        return first
-
-    def _first(self, origin: int, url: str, lane: int) -> Visit | None:
-        # A URL that is known to fail has had its first try, which alone is blamed on its host.
-        row = self._db.execute(
-            f"""SELECT urls.id, target, kind, depth, hops, histories.tries + (outcome IN ({_FAILED})),
-                       iif(place < {_SITEMAPS}, 0, max(depth, 1)), seed, outcome
-                FROM histories INDEXED BY histories_queue CROSS JOIN urls ON urls.id = url
-                CROSS JOIN sources ON sources.id = source
-                WHERE histories.origin = ? AND place >= ? ORDER BY place LIMIT 1""",
-            (origin, lane),
-        ).fetchone()
-        return Visit(row[0], url, row[1], Kind(row[2]), *row[3:]) if row else None
 
     def rests_on_lies(self, visit: Visit, now: float) -> bool:
         """Is it queued only on the word of a site whose `lastmod` is no longer trusted?"""
+        if (visit.band, visit.priority) != (Band.REVISIT, _HINTED):
+            return False
         query = """SELECT lies FROM histories CROSS JOIN origins ON origins.id = origin
-                   WHERE histories.url = ? AND place = ? AND histories.due > ?"""
-        row = self._db.execute(query, (visit.id, _HINTED, now)).fetchone()
+                   WHERE histories.url = ? AND histories.due > ?"""
+        row = self._db.execute(query, (visit.id, now)).fetchone()
         return row is not None and not freshness.is_trusted(row[0])
 
     def note_claim(self, origin: int, *, changed: bool) -> None:
@@ -173,15 +128,15 @@ class Histories:
         update = "UPDATE origins SET lies = ? WHERE id = ?"
         self._db.execute(update, (freshness.after_claim(lies, changed=changed), origin))
 
-    def recall(self, visit: Visit) -> History | None:
+    def load(self, visit: Visit) -> History | None:
         """None if the URL has been queued afresh meanwhile."""
         row = self._db.execute(
             """SELECT urls.lastmod, histories.lastmod, checked, urls.outcome, urls.detail,
                       histories.etag, histories.last_modified,
                       EXISTS (SELECT 1 FROM renderings WHERE renderings.url = urls.id),
-                      request, requests.url, started, received, truncated, digest, gist,
-                      reserved, archives.name, offset, requests.length, requests.outcome,
-                      interval, quiet, busy, changes
+                      request, requests.url, started, received, truncated, digest, fingerprint,
+                      reserved, requests.outcome, interval, quiet, busy, changes,
+                      archives.name, offset, requests.length
                FROM histories CROSS JOIN urls ON urls.id = histories.url
                CROSS JOIN requests ON requests.id = request LEFT JOIN archives ON archives.id = archive
                WHERE histories.url = ?""",
@@ -191,28 +146,40 @@ class Histories:
             return None
         lastmod, before, checked = row[:3]
         claim = lastmod if freshness.is_news(lastmod, before, checked) else None
-        doubted = checked < self._doubted_before
-        return History._make((*row[2:8], doubted, claim, Version(*row[8:20]), Habit(*row[20:])))
+        is_doubted = checked < self._doubted_before
+        history = History(*row[2:8], is_doubted, claim, Version(*row[8:17]), Habit(*row[17:21]))  # type: ignore[call-arg]
+        return self._with_record(history, Location(*row[21:])) if row[21] else history
 
-    def note(self, visit: Visit, now: float, habit: Habit, etag: str | None, last_modified: str | None) -> None:
+    def _with_record(self, history: History, location: Location) -> History:
+        if (member := self._archive.read(location)) is None:
+            # A file that has been moved away is taken to be safe elsewhere.
+            return history._replace(is_archived=history.version.outcome != Outcome.NOINDEX)
+        with suppress(records.Damaged):  # Then the page is asked for outright, and stored again.
+            if (record := records.decode(member)).response is not None:
+                reserved = reservations.by_headers(record.response, ())
+                return history._replace(
+                    is_archived=True, record=member, record_id=record.id, reserved_in_record=reserved
+                )
+        return history
+
+    def note_visit(
+        self, visit: Visit, now: float, habit: Habit, etag: str | None, last_modified: str | None
+    ) -> None:
         """The revisit is over, and told us something."""
         self._db.execute(
-            """UPDATE histories SET place = NULL, tries = 0, hinted = NULL, checked = ?, due = ?, etag = ?,
-                   last_modified = ?, interval = ?, quiet = ?, busy = ?, changes = ?,
+            """UPDATE histories SET hinted = NULL, checked = ?, due = ?, etag = ?, last_modified = ?,
+                   interval = ?, quiet = ?, busy = ?, changes = ?,
                    lastmod = (SELECT lastmod FROM urls WHERE id = url) WHERE url = ?""",
             (now, now + habit.interval, etag, last_modified, *habit, visit.id),
         )
 
-    def respell(self, visit: Visit, target: str) -> None:
-        self._db.execute("UPDATE urls SET target = ? WHERE id = ?", (target, visit.id))
-
     def doubt_validators(self, now: float) -> None:
         """Each URL's next visit asks for it outright."""
         self._doubted_before = now
-        database.set_meta(self._db, "doubted_before", now)
+        self._meta.set("doubted_before", now)
 
-    def forget_validators(self, visit: Visit) -> None:
-        self._db.execute("UPDATE histories SET etag = NULL, last_modified = NULL WHERE url = ?", (visit.id,))
+    def forget_validators(self, url: int) -> None:
+        self._db.execute("UPDATE histories SET etag = NULL, last_modified = NULL WHERE url = ?", (url,))
 
     def mark(self, url: int, event: str, now: float) -> None:
         """`event` is `appeared`, `changed` or `gone`."""
@@ -230,15 +197,12 @@ class Histories:
             )
         self.mark(url, "changed", now)
 
-    def send_back(self, visit: Visit, now: float) -> None:
-        self._db.execute(
-            "UPDATE histories SET tries = tries + 1, place = ? WHERE url = ?",
-            (now + freshness.LONGEST, visit.id),
-        )
-
-    def put_off(self, visit: Visit, now: float) -> None:
+    def postpone(self, visit: Visit, now: float) -> None:
         """The revisit told us nothing, or was not made. What we hold stands."""
-        self._db.execute(_PUT_OFF + " WHERE url = ?2", (now, visit.id))
+        self._db.execute(_POSTPONE + " WHERE url = ?2", (now, visit.id))
+        self._urls.dequeue(visit)
 
-    def put_off_all(self, origin: int, now: float) -> None:
-        self._db.execute(_PUT_OFF + " WHERE origin = ?2 AND place IS NOT NULL", (now, origin))
+    def postpone_all(self, origin: int, now: float) -> None:
+        revisits = "FROM urls WHERE origin = ?2 AND band IS NOT NULL AND outcome IS NOT NULL"
+        self._db.execute(f"{_POSTPONE} WHERE url IN (SELECT id {revisits})", (now, origin))
+        self._db.execute(f"UPDATE urls SET band = NULL WHERE id IN (SELECT id {revisits})", (now, origin))

@@ -1,109 +1,82 @@
 """The request log: a row for every request, and its records in the archive."""
 
 import sqlite3
+from dataclasses import replace
 from typing import NamedTuple
 
-from crawler.extract.documents import Document
-from crawler.model import Exchange, Kind, Outcome, Visit
+from crawler.model import Document, Fetch, Form, Result, Visit, digest
 from crawler.policy import answers
-from crawler.store import database, renderings, warc
+from crawler.store import renderings, urls, warc
 from crawler.store.archive import Archive
+from crawler.store.records import Location
 
-_NO_DOCUMENT = Document("other")
+_NO_DOCUMENT = Document(Form.UNWANTED)
+_NO_ANSWER = (None, None, 0, None, None, None, None, None)
+_NOT_ARCHIVED = (None, None, None)
 _INSERT = f"INSERT INTO requests VALUES (NULL{', ?' * 27})"
 
 
-class Past(NamedTuple):
-    """A settled URL that may have links."""
+class Rereading(NamedTuple):
+    """A URL whose links are to be judged again."""
 
     visit: Visit
     outcome: str
     detail: str | None
-    archive: str | None
-    offset: int
-    length: int
+    location: Location | None
 
 
-class Log:
-    def __init__(self, db: sqlite3.Connection, archive: Archive) -> None:
-        self._db = db
-        self._archive = archive
-        self._clock_step = database.get_meta(db, "clock_step")
+class RequestLog:
+    """Owns the table `requests`."""
+
+    def __init__(self, db: sqlite3.Connection, archive: Archive, clock_step: float | None) -> None:
+        self._db, self._archive, self._clock_step = db, archive, clock_step
 
     def record(
-        self,
-        exchange: Exchange,
-        slot: int,
-        outcome: Outcome,
-        detail: str | None = None,
-        *,
-        body: bytes = b"",
-        keep: bool = False,
-        document: Document | None = None,
-        reserved: str | None = None,
-        original: warc.Original | None = None,
+        self, visit: Visit, fetch: Fetch, result: Result, slot: int, original: warc.Original | None = None
     ) -> int:
-        """Archive the answer if told to `keep` it, or else the document's links. Returns the row's id."""
-        response = exchange.response
-        answer: tuple[object, ...] = (None, None, 0, None, None, None, None, None)
-        place: tuple[int | None, ...] = (None, None, None)
+        """Write a request's row and its records, and return the row's id.
+
+        With an `original`, it is a revisit of that.
+        """
+        response, document = fetch.response, result.document or _NO_DOCUMENT
+        answer: tuple[object, ...] = _NO_ANSWER
+        position: tuple[int | None, ...] = _NOT_ARCHIVED
         if response is not None:
-            digest = None if response.unwanted else warc.digest(body)
+            if result.truncated not in (None, response.truncated):
+                response = replace(response, truncated=result.truncated)
+            payload_digest = None if response.unwanted else digest(result.payload)
             if original is not None:
-                place, digest = (
-                    self._archive.append(*warc.revisit(exchange, response, original)),
+                position, payload_digest = (
+                    self._archive.append(*warc.revisit(fetch, response, original)),
                     original.digest,
                 )
-            elif keep and digest:
-                place = self._archive.append(*warc.pair(exchange, response, body, digest))
-            elif document and document.graph is not None:
-                place = self._archive.append(warc.links(exchange, document.graph))
-            answer = (
-                response.status,
-                (document and document.media_type) or response.media_type or None,
-                len(body),
-                document and document.size,
-                response.truncated,
-                digest,
-                *answers.validators(response),
-            )
-        page = document or _NO_DOCUMENT
-        request = (
-            slot,
-            exchange.url,
-            exchange.started,
-            exchange.ended,
-            exchange.address,
-            outcome.value,
-            detail,
-        )
-        wait = response and answers.retry_after(response, exchange.ended)
+            elif result.keeps_body and payload_digest:
+                position = self._archive.append(*warc.pair(fetch, response, result.payload, payload_digest))
+            elif document.graph is not None:
+                position = self._archive.append(warc.links(fetch, document.graph))
+            media_type = document.media_type or response.media_type or None
+            sizes = (len(result.payload), document.size or None, response.truncated)
+            answer = (response.status, media_type, *sizes, payload_digest, *answers.validators(response))
         row = (
-            *request,
+            *(slot, fetch.url, fetch.started, fetch.ended, fetch.address, result.outcome.value, result.detail),
             *answer,
-            page.title,
-            page.language,
-            page.canonical,
-            *place,
-            reserved,
-            wait,
-            exchange.for_robots,
-            page.gist,
-            (response and b"set-cookie" in response.fields) or None,
-            self._clock_step,
+            *(document.title, document.language, document.canonical),
+            *position,
+            *(result.reserved, result.host.retry_after, visit.robots_hop is not None, document.fingerprint),
+            *((response is not None and b"set-cookie" in response.fields) or None, self._clock_step),
         )
         return self._db.execute(_INSERT, row).lastrowid or 0
 
-    def reserve(self, request: int, reserved: str | None) -> None:
+    def set_reserved(self, request: int, reserved: str | None) -> None:
         self._db.execute("UPDATE requests SET reserved = ? WHERE id = ?", (reserved, request))
 
-    def next_to_reread(self) -> Past | None:
+    def next_to_reread(self) -> Rereading | None:
         row = self._db.execute(
-            f"""SELECT urls.id, origins.url, target, kind, depth, hops, tries, rank, seed,
-                      urls.outcome, urls.detail, {renderings.CONTENT}
-               FROM urls INDEXED BY urls_to_reread
-               CROSS JOIN origins ON origins.id = urls.origin CROSS JOIN sources ON sources.id = source
-               LEFT JOIN requests ON requests.id = urls.request {renderings.JOINS}
-               WHERE reread LIMIT 1"""
+            f"""SELECT {urls.VISIT}, urls.outcome, urls.detail, {renderings.CONTENT}
+                FROM urls INDEXED BY urls_to_reread {urls.VISIT_TABLES}
+                LEFT JOIN requests ON requests.id = urls.request {renderings.JOINS}
+                WHERE reread LIMIT 1"""
         ).fetchone()
-        return Past(Visit(*row[:9])._replace(kind=Kind(row[3])), *row[9:]) if row else None
+        return row and Rereading(
+            urls.visit_from(row), row[-5], row[-4], Location(*row[-3:]) if row[-3] else None
+        )

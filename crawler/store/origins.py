@@ -5,14 +5,16 @@ import zlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from crawler.model import Outcome, Visit
+from crawler.model import Outcome, Visit, digest
 from crawler.policy.health import Health
-from crawler.store import warc
+from crawler.policy.reservations import TDMREP
+from crawler.policy.robots import Rules
+from crawler.policy.urls import url_key
 
 AFTER_A_PAGE = -1.0
 
 
-class Copy(NamedTuple):
+class RobotsCopy(NamedTuple):
     """What we hold of a robots.txt."""
 
     digest: bytes | None
@@ -25,6 +27,8 @@ class Copy(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Origin:
+    """A scheme, host and port: the state of one queue, and its robots.txt."""
+
     id: int
     url: str
     host: str
@@ -33,25 +37,28 @@ class Origin:
     detail: str | None
     due: float
     probed: bool
-    robots: Copy
+    robots: RobotsCopy
     health: Health
     tdmrep_asked: float  # The `robots.read` with which that file was last asked for, or AFTER_A_PAGE.
+    tdmrep: bytes | None
     # In memory only:
+    rules: Rules | None = None  # Of the copy in force, once they have been needed.
     head: Visit | None = None  # The next URL, once it has passed every check.
-    awaiting: bool = False  # An errand for its robots.txt is out.
-    struck: bool = False  # It has failed since it came into memory: a parked origin first gets its try.
+    awaits_robots: bool = False  # A request for its robots.txt is under way, here or at another host.
+    failed_recently: bool = False  # Since it came into memory. One that was parked first gets its try.
 
 
 _SELECT = """SELECT id, url, host, site, state, detail, due, probed,
                     robots, robots_read, robots_life, robots_expires, robots_delay, robots_failure,
-                    robots_failures, refusals, failing_since, parks, failures, tdmrep_asked FROM origins """
+                    robots_failures, refusals, failing_since, parks, failures, tdmrep_asked, tdmrep
+                    FROM origins """
 _DORMANT = "state = 'queued' AND waiting > 0 AND NOT active"
-_TO_REVISIT = "state = 'queued' AND revisits > 0 AND NOT active"
-_WITH_RESOURCES = """+state = 'queued' AND NOT active AND id IN (
-    SELECT origin FROM urls INDEXED BY urls_resources WHERE kind = -1 AND outcome IS NULL)"""
+_UNLIMITED = "state = 'queued' AND unlimited > 0 AND NOT active"
 
 
 class Origins:
+    """Owns the tables `origins`, `robots` and `readings`."""
+
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
@@ -65,23 +72,21 @@ class Origins:
         ]
 
     def create(self, url: str, host: str, slot: int, site: str, state: Outcome, due: float) -> int:
-        insert = "INSERT INTO origins (url, host, slot, site, state, due) VALUES (?, ?, ?, ?, ?, ?)"
+        insert = """INSERT INTO origins (url, host, slot, site, state, due, refusals)
+                    SELECT ?1, ?2, ?3, ?4, ?5, ?6, coalesce(max(refusals), 0) FROM origins WHERE host = ?2"""
         return self._db.execute(insert, (url, host, slot, site, state.value, due)).lastrowid or 0
 
     def _one(self, where: str, *values: object) -> Origin | None:
         if (row := self._db.execute(_SELECT + where, values).fetchone()) is None:
             return None
-        return Origin(*row[:8], Copy(*row[8:14]), Health(*row[14:-1]), row[-1])  # type: ignore[call-arg]
+        return Origin(*row[:8], RobotsCopy(*row[8:14]), Health(*row[14:-2]), *row[-2:])  # type: ignore[call-arg]
 
     def load(self, url: str) -> Origin | None:
         return self._one("WHERE url = ?", url)
 
-    def first_dormant(self, *, to_revisit: bool = False) -> Origin | None:
+    def first_dormant(self, *, unlimited_only: bool) -> Origin | None:
         """Of the origins that have work and are not in memory, the one that has been due the longest."""
-        if to_revisit and (origin := self._one(f"WHERE {_WITH_RESOURCES} ORDER BY +due LIMIT 1")):
-            other = self._one(f"WHERE {_TO_REVISIT} ORDER BY due LIMIT 1")
-            return other if other and other.due < origin.due else origin
-        return self._one(f"WHERE {_TO_REVISIT if to_revisit else _DORMANT} ORDER BY due LIMIT 1")
+        return self._one(f"WHERE {_UNLIMITED if unlimited_only else _DORMANT} ORDER BY due LIMIT 1")
 
     def save(self, origin: Origin, *, active: bool) -> None:
         self._db.execute(
@@ -94,6 +99,9 @@ class Origins:
                 *(*origin.robots, *origin.health, origin.tdmrep_asked, origin.id),
             ),
         )
+
+    def set_refusals(self, host: str, refusals: int) -> None:
+        self._db.execute("UPDATE origins SET refusals = ? WHERE host = ?", (refusals, host))
 
     def longest_delay(self, host: str) -> float | None:
         """A host has one gap, so the longest Crawl-delay of its origins binds them all."""
@@ -126,6 +134,18 @@ class Origins:
         )
         return sum(waiting for (waiting,) in rows)
 
+    def lift_site_limit(self, origin: int | None = None) -> None:
+        """A site that has all the pages that it may have is still served for what is no new page."""
+        update = "UPDATE origins SET state = 'queued' WHERE state = 'site_page_limit' AND unlimited > 0 AND "
+        if origin is None:
+            self._db.execute(update + "state != 'queued'")
+        else:
+            self._db.execute(update + "id = ?", (origin,))
+
+    def has_unlimited_work(self) -> bool:
+        """Leaving aside origins that are parked or held."""
+        return self._db.execute(f"SELECT 1 FROM origins WHERE {_UNLIMITED} LIMIT 1").fetchone() is not None
+
     def release_ports(self, most: int) -> None:
         self._db.execute(
             """UPDATE origins SET state = 'queued' WHERE state != 'queued' AND state = 'port_limit'
@@ -152,37 +172,33 @@ class Origins:
             self._db.execute(update + "id = ?", (origin,))
 
     def keep_robots(self, origin: Origin, body: bytes, now: float) -> bytes:
-        digest = warc.digest(body)
+        key = digest(body)
         self._db.execute(
-            "REPLACE INTO readings SELECT url, ?, ?, slot FROM origins WHERE id = ?", (now, digest, origin.id)
+            "REPLACE INTO readings SELECT url, ?, ?, slot FROM origins WHERE id = ?", (now, key, origin.id)
         )
-        self._db.execute("INSERT OR IGNORE INTO robots VALUES (?, ?)", (digest, zlib.compress(body)))
-        return digest
+        self._db.execute("INSERT OR IGNORE INTO robots VALUES (?, ?)", (key, zlib.compress(body)))
+        return key
 
-    def keep_tdmrep(self, origin: int, file: bytes | None) -> None:
-        self._db.execute("UPDATE origins SET tdmrep = ? WHERE id = ?", (file or b"", origin))
+    def keep_tdmrep(self, origin: int, file: bytes) -> None:
+        self._db.execute("UPDATE origins SET tdmrep = ? WHERE id = ?", (file, origin))
 
     def set_tdmrep_redirect(self, origin: int, target: str | None) -> None:
         self._db.execute("UPDATE origins SET tdmrep_at = ? WHERE id = ?", (target, origin))
 
-    def tdmrep_redirects(self, most: int) -> list[tuple[int, str, str]]:
-        """The id and URL of some origins whose TDMRep file is yet to be read elsewhere, and where that is."""
-        query = "SELECT id, url, tdmrep_at FROM origins WHERE tdmrep_at IS NOT NULL LIMIT ?"
-        return self._db.execute(query, (most,)).fetchall()
+    def tdmrep_redirects(self, most: int) -> list[tuple[str, str, str]]:
+        """Some origins whose TDMRep file is yet to be read elsewhere, each with that URL and with its seed."""
+        query = """SELECT url, tdmrep_at, seed FROM origins INDEXED BY origins_tdmrep_elsewhere
+                   CROSS JOIN urls ON origin = origins.id AND key = ? CROSS JOIN sources ON sources.id = source
+                   WHERE tdmrep_at IS NOT NULL LIMIT ?"""
+        return self._db.execute(query, (url_key(TDMREP), most)).fetchall()
 
     def without_tdmrep(self) -> list[tuple[str, str, str]]:
-        """The origins that have pages, and whose TDMRep file was never asked for: each with a page
-        and its seed.
-        """
+        """The origins that have pages but were never asked for a TDMRep file, each with a page and its seed."""
         query = """SELECT url, url || target, seed FROM origins CROSS JOIN urls ON urls.id = (
                        SELECT id FROM urls INDEXED BY urls_seen WHERE origin = origins.id
                        AND outcome = 'fetched')
                    CROSS JOIN sources ON sources.id = source WHERE tdmrep_asked <= 0 AND robots IS NOT NULL"""
         return self._db.execute(query).fetchall()
-
-    def tdmrep(self, origin: Origin) -> bytes | None:
-        row = self._db.execute("SELECT tdmrep FROM origins WHERE id = ?", (origin.id,)).fetchone()
-        return row[0]  # type: ignore[no-any-return]
 
     def robots(self, digest: bytes) -> bytes:
         return zlib.decompress(

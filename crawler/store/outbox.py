@@ -3,43 +3,54 @@
 import json
 import sqlite3
 from collections import defaultdict
+from collections.abc import Iterable
 
-from crawler.model import Kind, Links
+from crawler.model import Band, Outlinks, purpose_of
 
-_PARCEL_URLS = 5000
+_BATCH_BYTES = 400_000
 
 
 class Outbox:
+    """Owns the table `outbox`, whose rows are batches of links, and the batches that are still being filled."""
+
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._open: defaultdict[int, list[Links]] = defaultdict(list)
+        self._unwritten: defaultdict[int, list[Outlinks]] = defaultdict(list)
         self._size = 0
 
-    def add(self, shard: int, links: Links) -> None:
-        self._open[shard].append(links)
+    @property
+    def has_unwritten(self) -> bool:
+        return bool(self._unwritten)
+
+    def add(self, shard: int, links: Outlinks) -> None:
+        self._unwritten[shard].append(links)
         self._size += len(links.urls)
-        if self._size >= _PARCEL_URLS:
-            self.seal()
+        if self._size >= _BATCH_BYTES:
+            self.flush()
 
-    def seal(self) -> None:
-        parcels = [(shard, json.dumps(links)) for shard, links in self._open.items()]
-        self._db.executemany("INSERT INTO outbox (shard, links) VALUES (?, ?)", parcels)
-        self._open.clear()
+    def flush(self) -> None:
+        batches = [(shard, pack(links)) for shard, links in self._unwritten.items()]
+        self._db.executemany("INSERT INTO outbox (shard, links) VALUES (?, ?)", batches)
+        self._unwritten.clear()
         self._size = 0
 
-    def parcels(self, shard: int, after: int, most: int) -> list[tuple[int, str]]:
+    def batches(self, shard: int, after: int, most: int) -> list[tuple[int, str]]:
         query = "SELECT id, links FROM outbox WHERE shard = ? AND id > ? ORDER BY id LIMIT ?"
         return self._db.execute(query, (shard, after, most)).fetchall()
 
-    def remove(self, parcel: int) -> None:
-        self._db.execute("DELETE FROM outbox WHERE id = ?", (parcel,))
+    def remove(self, batch: int) -> None:
+        self._db.execute("DELETE FROM outbox WHERE id = ?", (batch,))
 
     def is_empty(self) -> bool:
-        return not self._open and self._db.execute("SELECT 1 FROM outbox LIMIT 1").fetchone() is None
+        return not self._unwritten and self._db.execute("SELECT 1 FROM outbox LIMIT 1").fetchone() is None
 
 
-def unpack(parcel: str) -> list[Links]:
+def pack(batch: Iterable[Outlinks]) -> str:
+    return json.dumps([(links.urls, links.purpose.code, *links[2:]) for links in batch])
+
+
+def unpack(batch: str) -> list[Outlinks]:
     return [
-        Links(urls, via, seed, depth, Kind(kind), hops, *rest)
-        for urls, via, seed, depth, kind, hops, *rest in json.loads(parcel)
+        Outlinks(urls, purpose_of(code), via, seed, depth, hops, dates, band and Band(band))
+        for urls, code, via, seed, depth, hops, dates, band in json.loads(batch)
     ]

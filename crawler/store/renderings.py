@@ -5,9 +5,11 @@ import sqlite3
 from collections.abc import Collection
 from typing import NamedTuple
 
-from crawler.extract.documents import Document
-from crawler.model import Kind, Shortfall, Visit
+from crawler.model import Document, Form, Shortfall, Visit
 from crawler.store.archive import Archive
+from crawler.store.losses import Losses
+from crawler.store.records import Location
+from crawler.store.urls import VISIT, VISIT_TABLES, visit_from
 
 # From `urls` and its row of `requests` to the record that holds its content: the rendering's, if there is one.
 JOINS = """LEFT JOIN renderings ON renderings.url = urls.id AND renderings.request = urls.request
@@ -18,7 +20,7 @@ CONTENT = """archives.name, iif(renderings.archive, renderings.offset, requests.
 _MARK = (
     "INSERT INTO renderings (url, origin, pending, held) {} ON CONFLICT DO UPDATE SET pending = 1, held = {}"
 )
-_NO_DOCUMENT = Document("other")
+_NO_DOCUMENT = Document(Form.UNWANTED)
 
 
 class Marked(NamedTuple):
@@ -32,14 +34,17 @@ class Marked(NamedTuple):
     address: str | None
     rendered: int | None  # The request whose content was last rendered. The next three are of that time.
     made: float
-    gist: bytes | None
+    fingerprint: bytes | None
     files: dict[str, str]
 
 
 class Renderings:
-    def __init__(self, db: sqlite3.Connection, archive: Archive) -> None:
+    """Owns the table `renderings`."""
+
+    def __init__(self, db: sqlite3.Connection, archive: Archive, losses: Losses) -> None:
         self._db = db
         self._archive = archive
+        self._losses = losses
 
     def mark(self, url: int, held: bytes | None) -> None:
         """`held` is the page's record, if the archive may not have it. It is dropped once rendered."""
@@ -84,27 +89,26 @@ class Renderings:
 
     def marked(self, url: int) -> Marked:
         row = self._db.execute(
-            """SELECT urls.id, origins.url, target, kind, depth, hops, urls.tries, rank, seed, urls.outcome,
+            f"""SELECT {VISIT}, urls.outcome,
                       urls.request, started, coalesce(checked, started), address,
-                      renderings.request, made, renderings.gist, files
+                      renderings.request, made, renderings.fingerprint, files
                FROM renderings CROSS JOIN urls ON urls.id = renderings.url
-               CROSS JOIN origins ON origins.id = urls.origin CROSS JOIN sources ON sources.id = source
+               {VISIT_TABLES}
                LEFT JOIN histories ON histories.url = urls.id
                LEFT JOIN requests ON requests.id = urls.request WHERE renderings.url = ?""",
             (url,),
         ).fetchone()
-        visit = Visit(*row[:9])._replace(kind=Kind(row[3]))
-        return Marked._make((visit, *row[9:-1], json.loads(row[-1] or "{}")))
+        return Marked._make((visit_from(row), *row[11:-1], json.loads(row[-1] or "{}")))
 
     def original(self, page: Marked) -> bytes | None:
         """The record of the page as it came."""
-        held, *place = self._db.execute(
+        held, *position = self._db.execute(
             """SELECT held, archives.name, requests.offset, requests.length FROM renderings
                LEFT JOIN requests ON requests.id = ? LEFT JOIN archives ON archives.id = requests.archive
                WHERE renderings.url = ?""",
             (page.request, page.visit.id),
         ).fetchone()
-        return held or self._archive.sound_member(*place)
+        return held or (self._losses.read(Location(*position)) if position[0] else None)
 
     def leave(self, url: int) -> None:
         """Any earlier rendering stands."""
@@ -120,15 +124,17 @@ class Renderings:
 
     def keep(self, page: Marked, record: bytes | None = None, document: Document = _NO_DOCUMENT) -> None:
         """With no record, the page is given as it came."""
-        place = self._archive.append(record) if record else (None, None, None)
-        about = (document.size or None, document.title, document.language, document.canonical, document.gist)
+        position = self._archive.append(record) if record else (None, None, None)
+        about = (
+            document.size or None,
+            document.title,
+            document.language,
+            document.canonical,
+            document.fingerprint,
+        )
         self._db.execute(
             """UPDATE renderings SET request = ?, archive = ?, offset = ?, length = ?, size = ?, title = ?,
-                   language = ?, canonical = ?, gist = coalesce(?, gist), reserved = ?,
+                   language = ?, canonical = ?, fingerprint = coalesce(?, fingerprint), reserved = ?,
                    serial = (SELECT coalesce(max(serial), 0) + 1 FROM renderings) WHERE url = ?""",
-            (page.request, *place, *about, " ".join(document.reserved) or None, page.visit.id),
+            (page.request, *position, *about, " ".join(document.reserved) or None, page.visit.id),
         )
-
-    def set_outcome(self, url: int, outcome: str | None) -> None:
-        """None queues it afresh."""
-        self._db.execute("UPDATE urls SET outcome = ? WHERE id = ?", (outcome, url))

@@ -11,9 +11,10 @@ from contextlib import closing
 
 from crawler.disk import sync
 from crawler.policy.domains import SLOTS
-from crawler.store import database
+from crawler.store import database, outbox, outside
 from crawler.store.folder import Folder, Manifest
-from crawler.store.state import State
+from crawler.store.meta import Meta
+from crawler.store.store import Store
 
 _MINE = "slot * :shards / :slots = :shard"
 _ORIGIN_IS_MINE = f"origin IN (SELECT id FROM old.origins WHERE {_MINE})"
@@ -49,7 +50,7 @@ _NUMBERED = ("origins", "sources", "urls", "requests")
 def reshard(folder: Folder, manifest: Manifest, shards: int) -> Manifest:
     """The caller holds the folder's lock."""
     for shard in range(manifest.shards):
-        with State.open(folder, shard, manifest.shards):
+        with Store.open(folder, shard, manifest.shards):
             pass  # Opening it mends whatever a crash left.
     discard_unused(folder, manifest)
     folder.state(shards).mkdir()
@@ -98,6 +99,8 @@ def _copy(db: sqlite3.Connection, shard: int, shards: int) -> None:
         )
     if shard == 0:  # It passes on whatever is not its own.
         db.execute("INSERT INTO main.outbox (shard, links) SELECT 0, links FROM old.outbox")
+        batches = ((outbox.pack(links),) for links in outside.all_outlinks(db, "old") if links)
+        db.executemany("INSERT INTO main.outbox (shard, links) VALUES (0, ?)", batches)
     _merge_meta(db)
 
 
@@ -105,9 +108,9 @@ def _merge_meta(db: sqlite3.Connection) -> None:
     """Of any two values the later, or the true, one is the cautious one."""
     for key, value in db.execute("SELECT key, value FROM old.meta").fetchall():
         theirs = json.loads(value)
-        ours = database.get_meta(db, key)
+        ours = Meta(db).get(key)
         if ours is None or (isinstance(theirs, int | float) and theirs > ours):
-            database.set_meta(db, key, theirs)
+            Meta(db).set(key, theirs)
 
 
 def _recount(db: sqlite3.Connection) -> None:

@@ -3,21 +3,24 @@
 import sqlite3
 from collections.abc import Iterable, Iterator
 
+from crawler.model import Band
+from crawler.policy import purposes
 from crawler.policy.scope import Root
+from crawler.store.urls import Urls
 
 # A root and its URL, in the order of the columns of `arriving`.
 Arrival = tuple[str, str, str, bool, bool, str, str | None, int, int, bool, str, str, int, int, int, float]
 
 _ARRIVING = """CREATE TEMP TABLE IF NOT EXISTS arriving (
-    site TEXT, host TEXT, prefix TEXT, confined, own, seed TEXT, via TEXT, kind, hops, abroad,
+    site TEXT, host TEXT, prefix TEXT, confined, own, seed TEXT, via TEXT, purpose, hops, abroad,
     authority TEXT, target TEXT, key INTEGER, port, slot, due)"""
 _PLACED = "arriving CROSS JOIN origins ON origins.url = authority"
 _ITS_URL = "urls.origin = origins.id AND urls.key = arriving.key"
 _ITS_ROOT = "roots.site = arriving.site AND roots.url = authority || target AND roots.seed = arriving.seed"
+_SEEDS = (purposes.SEED.code, purposes.BARE_SEED.code)
 _READ = "('fetched', 'noindex', 'sitemap')"
 _SEEDS_PASS = """('redirected', 'no_https', 'www_only', 'out_of_scope', 'skipped_type', 'skipped_action',
-                 'depth_limit',
-                  'query_limit', 'segment_limit', 'resource')"""
+                  'depth_limit', 'query_limit', 'segment_limit', 'resource')"""
 
 # Whole sets at a time, since a list may hold a million seeds.
 _STEPS = (
@@ -29,8 +32,8 @@ _STEPS = (
             FROM {_PLACED} CROSS JOIN urls ON {_ITS_URL} WHERE arriving.hops AND outcome = 'no_https')""",
     # A seed's redirects have come back to a URL that had wanted a cookie, and no longer redirects.
     f"""UPDATE roots SET moved = 0 WHERE moved AND (site, url, seed) IN (
-            SELECT arriving.site, authority || arriving.target, seed FROM {_PLACED} CROSS JOIN urls
-            ON {_ITS_URL}
+            SELECT arriving.site, authority || arriving.target, seed
+            FROM {_PLACED} CROSS JOIN urls ON {_ITS_URL}
             WHERE arriving.hops AND (outcome IS NULL OR outcome = 'fetched'))""",
     f"DELETE FROM arriving WHERE EXISTS (SELECT 1 FROM roots WHERE {_ITS_ROOT})",
     "INSERT INTO sources SELECT :source + rowid, via, seed FROM arriving",
@@ -40,31 +43,38 @@ _STEPS = (
         FROM {_PLACED}""",
     # A known URL goes to the front. If it had redirected, we must now see where to; if it was read, its
     # links are now a seed's.
-    f"""INSERT INTO urls (origin, key, target, kind, depth, hops, rank, source)
-        SELECT origins.id, key, target, kind, 0, hops, 0, :source + arriving.rowid FROM {_PLACED} WHERE true
-        ON CONFLICT DO UPDATE SET kind = excluded.kind, hops = excluded.hops, source = excluded.source,
-            depth = 0, rank = 0, tries = 0, outcome = iif(outcome IN {_READ}, outcome, NULL),
+    f"""INSERT INTO urls (origin, key, target, purpose, depth, hops, band, priority, source)
+        SELECT origins.id, key, target, purpose, 0, hops, {Band.SEED:d}, 0, :source + arriving.rowid
+        FROM {_PLACED} WHERE true
+        ON CONFLICT DO UPDATE SET purpose = excluded.purpose, hops = excluded.hops, source = excluded.source,
+            depth = 0, priority = 0, tries = 0, outcome = iif(outcome IN {_READ}, outcome, NULL),
+            band = iif(outcome IN {_READ}, band, excluded.band),
             reread = iif(outcome IN {_READ}, 1, NULL)
-        WHERE (outcome IS NULL OR outcome IN {_READ}) AND kind < 2 OR outcome IN {_SEEDS_PASS}""",
-    """UPDATE origins SET waiting = waiting + added
-       FROM (SELECT origin, count(*) AS added FROM urls NOT INDEXED WHERE id > :url GROUP BY origin)
-       WHERE id = origin""",
+        WHERE (outcome IS NULL OR outcome IN {_READ}) AND purpose NOT IN {_SEEDS}
+        OR outcome IN {_SEEDS_PASS}""",
     "DELETE FROM arriving",
 )
 
 
 class Roots:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    """Owns the tables `roots` and `fruitful`."""
+
+    def __init__(self, db: sqlite3.Connection, urls: Urls) -> None:
+        self._urls = urls
         self._db = db
         db.execute(_ARRIVING)
 
     def add(self, arrivals: Iterable[Arrival]) -> None:
         """Record each root and queue its URL, unless its seed has led there before."""
         self._db.executemany(f"INSERT INTO arriving VALUES (?{', ?' * 15})", arrivals)
-        last = "SELECT (SELECT max(id) FROM sources), (SELECT max(id) FROM urls)"
-        source, url = self._db.execute(last).fetchone()
+        self._urls.flush()
+        (source,), url = self._db.execute("SELECT max(id) FROM sources").fetchone(), self._urls.last_id()
         for step in _STEPS:
-            self._db.execute(step, {"source": source or 0, "url": url or 0})
+            self._db.execute(step, {"source": source or 0})
+        self._urls.count_new(url)
+
+    def sites(self) -> Iterator[str]:
+        return (site for (site,) in self._db.execute("SELECT DISTINCT site FROM roots"))
 
     def count(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM roots").fetchone()[0])
@@ -83,5 +93,5 @@ class Roots:
         query = "SELECT 1 FROM roots WHERE site = ? AND port = ? AND own LIMIT 1"
         return self._db.execute(query, (host, port)).fetchone() is not None
 
-    def bore_fruit(self, seed: str, slot: int) -> None:
+    def note_page(self, seed: str, slot: int) -> None:
         self._db.execute("INSERT OR IGNORE INTO fruitful VALUES (?, ?)", (seed, slot))

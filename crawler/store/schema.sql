@@ -84,7 +84,7 @@ CREATE TABLE origins (
     failing_since REAL,
     parks INTEGER NOT NULL DEFAULT 0,
     tdmrep BLOB,                        -- Its TDMRep file: empty if it has none, and NULL if that is not known.
-    revisits INTEGER NOT NULL DEFAULT 0,  -- Of those `waiting`.
+    unlimited INTEGER NOT NULL DEFAULT 0,  -- Of those `waiting`, the ones in bands that no page limit holds back.
     lies INTEGER NOT NULL DEFAULT 0,    -- How far its sitemaps' `lastmod` has misled us lately.
     failures INTEGER NOT NULL DEFAULT 0,  -- Since `failing_since`.
     tdmrep_asked REAL NOT NULL DEFAULT 0,  -- The `robots_read` with which that file was last asked for.
@@ -117,24 +117,30 @@ CREATE TABLE urls (
     origin INTEGER NOT NULL,
     key INTEGER NOT NULL,               -- Fingerprint of the target.
     target TEXT NOT NULL,
-    kind INTEGER NOT NULL,
+    purpose INTEGER NOT NULL,           -- Its code in `policy/purposes.py`.
     depth INTEGER NOT NULL,
     hops INTEGER NOT NULL,
-    rank INTEGER NOT NULL,              -- The order of the queue: the depth, until a retry.
+    priority INTEGER NOT NULL,          -- Within its band, lowest first. It may be a fraction.
     source INTEGER NOT NULL,
     lastmod TEXT,
     tries INTEGER NOT NULL DEFAULT 0,
-    outcome TEXT,                       -- NULL while it waits.
+    outcome TEXT,                       -- NULL until its first visit is over.
     detail TEXT,
     request INTEGER,                    -- The latest.
     reread INTEGER,                     -- Its links are to be judged again, from the archive.
-    shortfall INTEGER NOT NULL DEFAULT 0  -- The bits of `model.Shortfall`.
+    shortfall INTEGER NOT NULL DEFAULT 0,  -- The bits of `model.Shortfall`.
+    band INTEGER                        -- A `model.Band` while it is queued, for a first visit or a revisit.
 );
 CREATE INDEX urls_short ON urls (shortfall, origin) WHERE shortfall;
 CREATE UNIQUE INDEX urls_seen ON urls (origin, key);
-CREATE INDEX urls_queue ON urls (origin, rank) WHERE outcome IS NULL;
+CREATE INDEX urls_queue ON urls (origin, band, priority) WHERE band IS NOT NULL;
 CREATE INDEX urls_to_reread ON urls (id) WHERE reread;
 CREATE INDEX urls_unfetched ON urls (outcome, origin) WHERE outcome != 'fetched';
+
+-- Links that were out of scope when they were found. A new root has its bucket read again, and no page.
+CREATE TABLE outside (id INTEGER PRIMARY KEY, bucket INTEGER NOT NULL, links BLOB NOT NULL);
+CREATE INDEX outside_by_bucket ON outside (bucket);
+CREATE TABLE recalls (bucket INTEGER PRIMARY KEY, after INTEGER NOT NULL);
 
 -- How many URLs with a query have been fetched, for each path.
 CREATE TABLE variants (
@@ -179,7 +185,7 @@ CREATE TABLE requests (
     reserved TEXT,                      -- Its reservations against mining and training, separated by spaces.
     wait REAL,                          -- What its Retry-After asked for.
     for_robots INTEGER,                 -- It was a hop towards a robots.txt.
-    gist BLOB,                          -- Of a revisit: what the page says, less its clocks and tokens.
+    fingerprint BLOB,                   -- Of a revisit: a hash of what the page says.
     sets_cookie INTEGER,
     clock_step REAL                     -- The sum of the steps that the clock had made between runs.
 );
@@ -192,8 +198,7 @@ CREATE INDEX outbox_by_shard ON outbox (shard);
 -- URLs by outcome, kept right by the triggers, so that nothing ever has to count them.
 CREATE TABLE tally (outcome TEXT PRIMARY KEY, urls INTEGER NOT NULL DEFAULT 0) WITHOUT ROWID;
 
-CREATE TRIGGER url_settled AFTER UPDATE OF outcome ON urls WHEN old.outcome IS NOT new.outcome BEGIN
-    UPDATE origins SET waiting = waiting + (new.outcome IS NULL) - (old.outcome IS NULL) WHERE id = new.origin;
+CREATE TRIGGER url_finished AFTER UPDATE OF outcome ON urls WHEN old.outcome IS NOT new.outcome BEGIN
     UPDATE tally SET urls = urls - 1 WHERE outcome = old.outcome;
     UPDATE tally SET urls = urls + 1 WHERE outcome = new.outcome;
 END;
@@ -220,24 +225,22 @@ CREATE TABLE histories (
     quiet REAL NOT NULL DEFAULT 0,
     busy REAL NOT NULL DEFAULT 0,
     changes REAL NOT NULL DEFAULT 0,
-    place REAL,                         -- In its origin's queue of revisits, while it waits there.
-    tries INTEGER NOT NULL DEFAULT 0,
-    hinted INTEGER                      -- Its `lastmod` has moved, and that is yet to be judged.
+    hinted INTEGER,                     -- Its `lastmod` has moved, and that is yet to be judged.
+    queued INTEGER NOT NULL DEFAULT 0   -- Its URL has a band.
 );
-CREATE INDEX histories_due ON histories (due) WHERE place IS NULL;
-CREATE INDEX histories_queue ON histories (origin, place) WHERE place IS NOT NULL;
 CREATE INDEX histories_hinted ON histories (url) WHERE hinted;
-CREATE INDEX origins_to_revisit ON origins (due) WHERE state = 'queued' AND revisits > 0 AND NOT active;
+CREATE INDEX histories_due ON histories (due) WHERE NOT queued;
+CREATE INDEX origins_unlimited ON origins (due) WHERE state = 'queued' AND unlimited > 0 AND NOT active;
 
-CREATE TRIGGER revisit_queued AFTER UPDATE OF place ON histories
-WHEN (old.place IS NULL) != (new.place IS NULL) BEGIN
-    UPDATE origins SET waiting = waiting + iif(new.place IS NULL, -1, 1),
-                       revisits = revisits + iif(new.place IS NULL, -1, 1) WHERE id = new.origin;
+CREATE TRIGGER url_moved AFTER UPDATE OF band ON urls WHEN old.band IS NOT new.band BEGIN
+    UPDATE origins SET waiting = waiting + (old.band IS NULL) - (new.band IS NULL),
+                       unlimited = unlimited + coalesce(new.band % 2, 0) - coalesce(old.band % 2, 0)
+    WHERE id = new.origin;
+    UPDATE histories SET queued = new.band IS NOT NULL WHERE old.outcome IS NOT NULL AND url = new.id;
 END;
 
 -- A URL that is queued afresh starts a new history.
 CREATE TRIGGER url_requeued AFTER UPDATE OF outcome ON urls WHEN new.outcome IS NULL BEGIN
-    UPDATE histories SET place = NULL WHERE url = new.id;
     DELETE FROM histories WHERE url = new.id;
 END;
 
@@ -260,7 +263,7 @@ CREATE TABLE renderings (
     language TEXT,
     canonical TEXT,
     reserved TEXT,
-    gist BLOB,
+    fingerprint BLOB,
     archive INTEGER,                    -- The place of its conversion record, or of one with its links alone.
     offset INTEGER,
     length INTEGER,
@@ -270,7 +273,6 @@ CREATE TABLE renderings (
 CREATE INDEX renderings_pending ON renderings (url) WHERE pending;
 CREATE INDEX renderings_in_order ON renderings (serial);
 CREATE INDEX renderings_incomplete ON renderings (outcome) WHERE outcome != 'rendered';
-CREATE INDEX urls_resources ON urls (origin) WHERE kind = -1 AND outcome IS NULL;
 
 -- The browser's copy of each file that the archive is not to have.
 CREATE TABLE held_files (url INTEGER PRIMARY KEY, origin INTEGER NOT NULL, record BLOB NOT NULL);

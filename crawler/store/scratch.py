@@ -8,6 +8,8 @@ from crawler.errors import CrawlError
 
 
 class _Scratch:
+    """Owns a temporary database."""
+
     _SCHEMA: str
 
     def __init__(self) -> None:

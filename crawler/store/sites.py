@@ -9,6 +9,8 @@ from crawler.policy.politeness import Pace
 
 @dataclass(slots=True, weakref_slot=True, eq=False)
 class Site:
+    """What counts towards the limits of one site."""
+
     name: str
     slot: int
     pages: int = 0
@@ -18,7 +20,10 @@ class Site:
 
 
 class Sites:
-    """Saves are gathered until the commit: most hosts and sites change with every request."""
+    """Owns what is kept of hosts, sites and domains.
+
+    Saves wait for the commit, since most come with every request.
+    """
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
@@ -28,7 +33,7 @@ class Sites:
         self.cookie_domains = {domain for (domain,) in db.execute("SELECT domain FROM cookie_domains")}
 
     @property
-    def unwritten(self) -> bool:
+    def has_unwritten(self) -> bool:
         return bool(self._sites or self._hosts)
 
     def load(self, name: str, slot: int) -> Site:
@@ -58,7 +63,7 @@ class Sites:
     def save_host(self, name: str, slot: int, site: str | None, pace: Pace) -> None:
         self._hosts[name] = (slot, site, pace)
 
-    def before_commit(self) -> None:
+    def flush(self) -> None:
         sites = [(site.name, site.slot, site.pages, site.visits, site.hosts) for site in self._sites.values()]
         hosts = [(name, slot, site, *pace) for name, (slot, site, pace) in self._hosts.items()]
         self._db.executemany("REPLACE INTO sites VALUES (?, ?, ?, ?, ?)", sites)

@@ -8,7 +8,7 @@ import sqlite3
 
 from crawler import clock
 from crawler.policy.politeness import LONGEST_WAIT
-from crawler.store.database import get_meta, set_meta
+from crawler.store.meta import Meta
 
 _UPTIME_ERROR = 0.02  # The system gives it to a hundredth of a second.
 _HARMLESS = 1.0  # A step back by less only makes a gap that much longer.
@@ -23,16 +23,16 @@ _EVENTS = (
 def follow_clock(db: sqlite3.Connection) -> None:
     """Bring the stored times into line with the clock as it is now."""
     boot, now = clock.boot(), clock.now()
-    earlier = get_meta(db, "boot")
-    set_meta(db, "boot", boot)
+    earlier = Meta(db).get("boot")
+    Meta(db).set("boot", boot)
     if earlier is None:
         _pull_back_future_times(db, now)
         return
     if boot.id is not None and boot.id == earlier[0]:
         step = boot.at - earlier[1] + _UPTIME_ERROR
     else:
-        step = min(now - get_meta(db, "committed", now), 0)
-        set_meta(db, "restarted", max(boot.at - step, get_meta(db, "restarted", 0)))
+        step = min(now - Meta(db).get("committed", now), 0)
+        Meta(db).set("restarted", max(boot.at - step, Meta(db).get("restarted", 0)))
     if step > 3 * _UPTIME_ERROR or step < -_HARMLESS:
         _shift_gaps(db, step)
     if step < -_HARMLESS:
@@ -56,9 +56,9 @@ def _shift_gaps(db: sqlite3.Connection, step: float) -> None:
     still_asks = "SELECT not_before FROM hosts WHERE name = host"  # What Retry-After asked for holds too.
     db.execute(f"UPDATE origins SET due = max(due, coalesce(({still_asks}), 0)) WHERE state = 'parked'")
     for key in ("stopped", "restarted"):
-        if at := get_meta(db, key):
-            set_meta(db, key, at + step)
-    set_meta(db, "clock_step", get_meta(db, "clock_step", 0) + step)
+        if at := Meta(db).get(key):
+            Meta(db).set(key, at + step)
+    Meta(db).set("clock_step", Meta(db).get("clock_step", 0) + step)
 
 
 def _pull_back_future_times(db: sqlite3.Connection, now: float) -> None:
@@ -73,5 +73,5 @@ def _pull_back_future_times(db: sqlite3.Connection, now: float) -> None:
     ):
         db.execute(update, (now,))
     for key in ("stopped", "restarted", "changes_since", "doubted_before"):
-        if get_meta(db, key, 0) > now + clock.MINUTE:
-            set_meta(db, key, now)
+        if Meta(db).get(key, 0) > now + clock.MINUTE:
+            Meta(db).set(key, now)

@@ -1,184 +1,303 @@
-"""The seen set and the queues."""
+"""The seen set, and the one queue: a URL is queued for as long as it has a band."""
 
 import json
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from crawler.model import Kind, Links, Outcome, Shortfall, Visit
-from crawler.policy.urls import fingerprint, split
+from crawler.model import Band, Outcome, Outlinks, Purpose, Shortfall, Visit, purpose_of
+from crawler.policy import purposes
+from crawler.policy.urls import split, url_key
 
-SITEMAP_RANK = 1 << 40  # Sitemaps queue from here on, in a lane of their own.
-RESOURCE_RANK = -2  # Pages wait for their resources.
-_RANKS = {Kind.SITEMAP: SITEMAP_RANK, Kind.RESOURCE: RESOURCE_RANK}
+# From `urls`, `origins` and `sources`, in the order of a `Visit`.
+VISIT = "urls.id, origins.url, target, purpose, depth, hops, urls.tries, band, priority, seed, via"
+VISIT_TABLES = "CROSS JOIN origins ON origins.id = urls.origin CROSS JOIN sources ON sources.id = urls.source"
+_BANDS = {band.value: band for band in Band}
+_MOST_UNWRITTEN = 20_000
 _AWAY = int(Shortfall.ARCHIVE_AWAY)
-_KINDS = tuple(Kind)
 _MAY_HAVE_LINKS = "outcome IN ('fetched', 'noindex', 'sitemap', 'redirected')"
 
-_INSERT = """INSERT INTO urls (origin, key, target, kind, depth, hops, rank, source, lastmod)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"""
+_OWN_BAND = " ".join(f"WHEN {code} THEN {purpose.band:d}" for code, purpose in Purpose.by_code.items())
+_OWN_PRIORITY = f"iif(purpose IN ({purposes.SEED.code}, {purposes.BARE_SEED.code}), 0, max(depth, 1))"
+_REQUEUE = f"""UPDATE urls SET outcome = NULL, detail = NULL, tries = 0, reread = NULL,
+               band = CASE purpose {_OWN_BAND} END, priority = {_OWN_PRIORITY} WHERE """
+
+# One statement queues all of a page's links to one origin, which come as a JSON object of targets and keys.
+_INSERT = """INSERT INTO urls (origin, key, target, purpose, depth, hops, band, priority, source)
+             SELECT ?1, value, key, ?3, ?4, ?5, ?6, ?7, ?8 FROM json_each(?2) WHERE true ON CONFLICT DO """
+_FILES = ", ".join(str(code) for code, purpose in Purpose.by_code.items() if not purpose.may_be_page)
+_TAKE_OVER = f"""UPDATE SET purpose = ?3, depth = ?4, band = ?6, priority = ?7, outcome = NULL, detail = NULL,
+                 tries = 0
+    WHERE purpose IN (SELECT value FROM json_each(?9)) AND (
+        outcome IS NULL OR outcome = 'skipped_type' OR purpose IN ({_FILES}) AND (
+            outcome IN ('redirected', 'no_tdmrep') OR outcome = 'resource' AND EXISTS (
+                SELECT 1 FROM requests, json_each(?10) WHERE requests.id = request
+                AND content_type GLOB value)))"""
+
+
+def visit_from(row: Sequence[Any], previous: str | None = None) -> Visit:
+    """From a row that starts with the columns of VISIT."""
+    band = _BANDS.get(row[7], Band.PAGE)
+    return Visit(
+        row[0],
+        row[1],
+        row[2],
+        purpose_of(row[3]),
+        row[4],
+        row[5],
+        row[6],
+        band,
+        row[8],
+        row[9],
+        row[10],
+        previous,
+    )
 
 
 class Found(NamedTuple):
     id: int
+    origin: int
+    site: str
+    seed: str
     outcome: str | None
     detail: str | None
+    request: int | None
     sets_cookie: bool | None
-    seed: str
 
 
 class Urls:
+    """Owns the tables `urls`, `sources` and `variants`, and the links that wait for the next commit."""
+
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._latest: tuple[str | None, str, int] = (None, "", 0)  # A page's links come origin by origin.
+        self._source: tuple[str | None, str, int] = (None, "", 0)  # A page's links come origin by origin.
+        self._unwritten: defaultdict[int, list[tuple[object, ...]]] = defaultdict(list)
+        # The band and priority of each origin's first of those.
+        self._soonest: dict[int, tuple[int, float]] = {}
+        self._unwritten_count = 0
+        self.arrivals = 0  # Goes up whenever a queue may have gained work.
 
-    def add(self, origin: int, targets: Sequence[str], lastmods: Sequence[str | None], links: Links) -> int:
-        """Queue those of an origin's targets that are new, and count them."""
-        source, kind, depth, hops = self._source(links), int(links.kind), links.depth, links.hops
-        rank = _RANKS.get(links.kind, depth)
-        rows = [
-            (origin, fingerprint(target), target, kind, depth, hops, rank, source, lastmod)
-            for target, lastmod in zip(targets, lastmods, strict=True)
-        ]
-        if added := self._db.executemany(_INSERT, rows).rowcount:
-            self._db.execute("UPDATE origins SET waiting = waiting + ? WHERE id = ?", (added, origin))
-        if added < len(rows) and kind == Kind.SITEMAP:  # A page had linked to it before we knew what it was.
-            self._db.executemany(
-                """UPDATE urls SET kind = 1, outcome = NULL, detail = NULL
-                   WHERE origin = ? AND key = ? AND kind = 0
-                     AND (outcome IS NULL OR outcome = 'skipped_type')""",
-                [row[:2] for row in rows],
-            )
-        if added < len(rows) and links.lastmods:
-            self._db.executemany(
-                "UPDATE urls SET lastmod = ?1 WHERE origin = ?2 AND key = ?3 AND lastmod IS NOT ?1",
-                [(row[-1], origin, row[1]) for row in rows if row[-1]],
-            )
-        return added
+    @property
+    def has_unwritten(self) -> bool:
+        return bool(self._unwritten)
 
-    def _source(self, links: Links) -> int:
+    def source_of(self, links: Outlinks) -> int:
+        """The id under which the page that held these links is kept."""
         via, seed = links.via, links.seed
-        if self._latest[:2] != (via, seed):
+        if self._source[:2] != (via, seed):
             source = self._db.execute("INSERT INTO sources (via, seed) VALUES (?, ?)", (via, seed)).lastrowid
-            self._latest = (via, seed, source or 0)
-        return self._latest[2]
+            self._source = (via, seed, source or 0)
+        return self._source[2]
 
-    def shorten(self, origin: int, targets: Iterable[str], links: Links) -> None:
-        """These targets have been found by a path that may be shorter. If so, so are those to their links."""
-        source = self._source(links)
-        self._db.executemany(
-            f"""UPDATE urls SET depth = ?1, rank = min(rank, ?1), source = ?2,
-                    outcome = nullif(outcome, 'depth_limit'), reread = iif({_MAY_HAVE_LINKS}, 1, NULL)
-                WHERE origin = ?3 AND key = ?4 AND depth > ?1 AND kind = 0""",
-            [(links.depth, source, origin, fingerprint(target)) for target in targets],
+    def _row(self, origin: int, targets: Iterable[str], links: Outlinks) -> tuple[Any, ...]:
+        keys = json.dumps({target: url_key(target) for target in targets})
+        purpose, depth = links.purpose, links.depth
+        return (
+            origin,
+            keys,
+            purpose.code,
+            depth,
+            links.hops,
+            int(purpose.band),
+            max(depth, 1),
+            self.source_of(links),
         )
 
-    def promote(self, origin: int, ranks: Iterable[tuple[str, float]]) -> None:
-        """Move targets up their queue, unless they were sent back."""
-        self._db.executemany(
-            """UPDATE urls SET rank = min(rank, ?)
-               WHERE origin = ? AND key = ? AND +outcome IS NULL AND NOT tries""",
-            [(rank, origin, fingerprint(target)) for target, rank in ranks],
-        )
+    def add(self, origin: int, targets: Sequence[str], links: Outlinks) -> None:
+        """Queue those of an origin's targets that are new.
 
-    def reread_all(self) -> None:
-        self._db.execute(f"UPDATE urls SET reread = 1 WHERE {_MAY_HAVE_LINKS}")
+        They are written in one batch with the next commit.
+        """
+        row = self._row(origin, targets, links)
+        self._unwritten[origin].append(row)
+        self._soonest[origin] = min(row[5:7], self._soonest.get(origin, row[5:7]))
+        self._unwritten_count += len(targets)
+        if self._unwritten_count > _MOST_UNWRITTEN:
+            self.flush()
 
-    def reread_done(self, visit: Visit, *, was_away: bool) -> None:
+    def flush(self, origin: int | None = None) -> None:
+        """Write the links that wait: those of one origin, or all."""
+        if origin is None:
+            rows = [row for each in sorted(self._unwritten) for row in self._unwritten[each]]
+            self._unwritten.clear()
+            self._soonest.clear()
+            self._unwritten_count = 0
+        else:
+            rows = self._unwritten.pop(origin, [])
+            self._soonest.pop(origin, None)
+        if rows:
+            self._insert("NOTHING", rows)
+
+    def add_or_take_over(
+        self, origin: int, targets: Sequence[str], links: Outlinks, types: Sequence[str]
+    ) -> None:
+        """As `add`, but at once, and a URL that is known for a purpose which these links take over gets theirs.
+
+        One that was fetched as a mere file is fetched again as a page only if it is of one of `types`.
+        """
+        self.flush(origin)
+        taken = json.dumps([purpose.code for purpose in links.purpose.takes_over])
+        self._insert(_TAKE_OVER, [(*self._row(origin, targets, links), taken, json.dumps(types))])
+
+    def _insert(self, on_conflict: str, rows: Sequence[Sequence[object]]) -> None:
+        last = self.last_id()
+        self._db.executemany(_INSERT + on_conflict, rows)
+        self.count_new(last)
+
+    def last_id(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(id), 0) FROM urls").fetchone()[0])
+
+    def count_new(self, after: int) -> None:
+        """Add the rows that have been inserted since `last_id` to their origins' counts.
+
+        A trigger would be slower.
+        """
         self._db.execute(
-            f"UPDATE urls SET reread = NULL, shortfall = shortfall & ~{_AWAY} | ? WHERE id = ? AND depth = ?",
-            (_AWAY * was_away, visit.id, visit.depth),
+            """UPDATE origins SET waiting = waiting + added, unlimited = unlimited + added_unlimited
+               FROM (SELECT origin, count(*) AS added, sum(band % 2) AS added_unlimited
+                     FROM urls NOT INDEXED WHERE id > ? GROUP BY origin)
+               WHERE id = origin""",
+            (after,),
         )
+        self.arrivals += 1
 
-    def reread_those_that_were_away(self) -> None:
-        self._db.execute(f"UPDATE urls SET reread = 1 WHERE shortfall AND shortfall & {_AWAY}")
+    def _update_each(self, update: str, origin: int, rows: Iterable[tuple[Any, ...]]) -> None:
+        """Each row is a target, and then the values for ?3 and beyond."""
+        self.flush(origin)
+        self._db.executemany(update, [(origin, url_key(target), *values) for target, *values in rows])
+        self.arrivals += 1
 
-    def set_shortfall(self, visit: Visit, shortfall: Shortfall) -> None:
-        update = "UPDATE urls SET shortfall = ?1 WHERE id = ?2 AND shortfall != ?1"
-        self._db.execute(update, (int(shortfall), visit.id))
+    def set_lastmods(self, origin: int, lastmods: Iterable[tuple[str, str]]) -> None:
+        update = "UPDATE urls SET lastmod = ?3 WHERE origin = ?1 AND key = ?2 AND lastmod IS NOT ?3"
+        self._update_each(update, origin, lastmods)
 
-    def respell(self, visit: Visit, target: str) -> None:
-        """The server wants another spelling of the same URL, which has the same row."""
-        self._db.execute("UPDATE urls SET target = ?, hops = hops + 1 WHERE id = ?", (target, visit.id))
+    def hasten(self, origin: int, band: Band, priorities: Iterable[tuple[str, float]]) -> None:
+        """Move targets that wait for their first try up to a more urgent band."""
+        update = f"""UPDATE urls SET band = {band:d}, priority = ?3 WHERE origin = ?1 AND key = ?2
+                     AND +outcome IS NULL AND NOT tries AND (band, priority) > ({band:d}, ?3)"""
+        self._update_each(update, origin, priorities)
+
+    def shorten(self, origin: int, targets: Iterable[str], links: Outlinks) -> None:
+        """These targets have been found by a path that may be shorter. If so, so are those to their links."""
+        update = f"""UPDATE urls SET depth = ?3, source = ?4, reread = iif({_MAY_HAVE_LINKS}, 1, NULL),
+                         priority = iif(coalesce(outcome = 'depth_limit', true), min(priority, ?3), priority),
+                         band = iif(outcome = 'depth_limit', {links.purpose.band:d}, band),
+                         outcome = nullif(outcome, 'depth_limit')
+                     WHERE origin = ?1 AND key = ?2 AND depth > ?3 AND purpose = {links.purpose.code}"""
+        source = self.source_of(links)
+        self._update_each(update, origin, ((target, links.depth, source) for target in targets))
+
+    def first_from(self, origin: int, band: Band) -> Visit | None:
+        """The first URL in a band of an origin's queue or, if that is empty, in the next band that has any."""
+        query = f"""SELECT {VISIT}, outcome FROM urls INDEXED BY urls_queue {VISIT_TABLES}
+                    WHERE urls.origin = ? AND band >= ? ORDER BY band, priority, urls.id LIMIT 1"""
+        row = self._db.execute(query, (origin, int(band))).fetchone()
+        soonest = self._soonest.get(origin)
+        if soonest is not None and band <= Band.PAGE and (row is None or soonest < row[7:9]):
+            self.flush(origin)
+            return self.first_from(origin, band)
+        return row and visit_from(row, row[-1])
 
     def find(self, url: str) -> Found | None:
         """What is known of a URL, if it is this shard's."""
         origin, target = split(url)
+        for (origin_id,) in self._db.execute("SELECT id FROM origins WHERE url = ?", (origin,)).fetchall():
+            self.flush(origin_id)
         row = self._db.execute(
-            """SELECT urls.id, urls.outcome, urls.detail, sets_cookie, seed
+            """SELECT urls.id, origin, site, seed, urls.outcome, urls.detail, request, sets_cookie
                FROM origins CROSS JOIN urls ON origin = origins.id CROSS JOIN sources ON sources.id = source
-               LEFT JOIN requests ON requests.id = request
-               WHERE origins.url = ? AND key = ?""",
-            (origin, fingerprint(target)),
+               LEFT JOIN requests ON requests.id = request WHERE origins.url = ? AND key = ?""",
+            (origin, url_key(target)),
         ).fetchone()
         return Found(*row) if row else None
 
-    def requeue_redirect(self, url: int) -> None:
-        """Ask for it again, before the other links."""
-        update = "UPDATE urls SET outcome = NULL, rank = 0 WHERE id = ? AND outcome = 'redirected'"
-        self._db.execute(update, (url,))
-
-    def requeue_redirects_to(self, origin: int, targets: Sequence[str]) -> None:
+    def finish(
+        self,
+        visit: Visit,
+        outcome: Outcome,
+        detail: str | None = None,
+        request: int | None = None,
+        shortfall: Shortfall = Shortfall.NONE,
+    ) -> None:
+        """Give a URL its outcome, and take it out of the queue."""
         self._db.execute(
-            """UPDATE urls SET outcome = NULL WHERE outcome != 'fetched' AND outcome = 'redirected'
-               AND origin = ?
-               AND detail IN (SELECT value FROM json_each(?))""",
-            (origin, json.dumps(targets)),
+            """UPDATE urls SET outcome = ?, detail = ?, request = coalesce(?, request), shortfall = ?,
+                   band = NULL, reread = iif(depth < ?, 1, NULL)
+                   WHERE id = ?""",  # A shorter path may have come meanwhile.
+            (outcome.value, detail, request, int(shortfall), visit.depth, visit.id),
+        )
+        if not visit.purpose.may_be_page and outcome in (Outcome.RESOURCE, Outcome.REDIRECTED):
+            # A link took it over while it was being fetched.
+            self._requeue(f"id = ? AND purpose NOT IN ({_FILES})", visit.id)
+
+    def dequeue(self, visit: Visit) -> None:
+        """End a revisit that leaves the URL as it was."""
+        self._db.execute("UPDATE urls SET band = NULL WHERE id = ? AND outcome IS NOT NULL", (visit.id,))
+
+    def retry(self, origin: int, visit: Visit, detail: str | None, request: int) -> None:
+        """Use up a try, and go to the back of the band. A first visit that was urgent is so no more."""
+        band = visit.band if visit.band.is_unlimited else max(visit.purpose.band, Band.PAGE)
+        self.flush(origin)
+        self._db.execute(
+            """UPDATE urls SET tries = tries + 1, band = ?1, detail = iif(outcome IS NULL, ?2, detail),
+                   request = iif(outcome IS NULL, ?3, request),
+                   priority = 1e-6 + coalesce(
+                       (SELECT max(priority) FROM urls WHERE origin = ?4 AND band = ?1), 1)
+               WHERE id = ?5""",
+            (int(band), detail, request, origin, visit.id),
         )
 
-    def head(self, origin: int, url: str, *, sitemaps_only: bool = False) -> Visit | None:
-        """The first in an origin's queue: a sitemap only if no page waits, or if one is asked for."""
-        row = self._db.execute(
-            """SELECT urls.id, target, kind, depth, hops, tries, rank, seed
-               FROM urls INDEXED BY urls_queue JOIN sources ON sources.id = source
-               WHERE origin = ? AND outcome IS NULL AND rank >= ? ORDER BY rank, urls.id LIMIT 1""",
-            (origin, SITEMAP_RANK if sitemaps_only else -SITEMAP_RANK),
-        ).fetchone()
-        return Visit(row[0], url, row[1], _KINDS[row[2]], *row[3:]) if row else None
+    def respell(self, visit: Visit, target: str) -> None:
+        """The server wants another spelling of the same URL, which has the same row."""
+        hop = 0 if visit.previous else 1  # For a revisit, it would count against the URL for good.
+        self._db.execute("UPDATE urls SET target = ?, hops = hops + ? WHERE id = ?", (target, hop, visit.id))
 
-    def first_resource(self, origin: int, url: str) -> Visit | None:
-        row = self._db.execute(
-            """SELECT urls.id, target, depth, hops, tries, rank, seed
-               FROM urls INDEXED BY urls_resources JOIN sources ON sources.id = source
-               WHERE origin = ? AND kind = -1 AND outcome IS NULL LIMIT 1""",
-            (origin,),
-        ).fetchone()
-        return Visit(row[0], url, row[1], Kind.RESOURCE, *row[2:]) if row else None
+    def set_outcome(self, url: int, outcome: Outcome) -> None:
+        self._db.execute("UPDATE urls SET outcome = ? WHERE id = ?", (outcome.value, url))
 
-    def settle(self, visit: Visit, outcome: Outcome, detail: str | None, request: int | None) -> None:
-        self._db.execute(
-            """UPDATE urls SET outcome = ?1, detail = ?2, request = coalesce(?3, request),
-                   reread = iif(depth < ?5, 1, NULL) WHERE id = ?4""",  # A shorter path came meanwhile.
-            (outcome.value, detail, request, visit.id, visit.depth),
-        )
-
-    def send_back(self, origin: int, visit: Visit, detail: str, request: int) -> None:
-        """Use up a try, and move the URL to the back of its lane."""
-        lane_end = 0 if visit.kind == Kind.RESOURCE else SITEMAP_RANK * (2 if visit.rank >= SITEMAP_RANK else 1)
-        self._db.execute(
-            """UPDATE urls SET tries = tries + 1, detail = ?, request = ?, rank = 1 + (
-                   SELECT coalesce(max(rank), 0) FROM urls WHERE origin = ? AND outcome IS NULL AND rank < ?
-               ) WHERE id = ?""",
-            (detail, request, origin, lane_end, visit.id),
-        )
+    def _requeue(self, condition: str, *values: object) -> int:
+        self.arrivals += 1
+        return self._db.execute(_REQUEUE + condition, values).rowcount
 
     def requeue(self, outcome: str, origin: int | None = None) -> int:
-        update = "UPDATE urls SET outcome = NULL, detail = NULL, tries = 0 WHERE outcome != 'fetched'"
+        """Queue afresh the URLs that have an outcome, and count them."""
         if origin is None:
-            return self._db.execute(update + " AND outcome = ?", (outcome,)).rowcount
-        return self._db.execute(update + " AND outcome = ? AND origin = ?", (outcome, origin)).rowcount
+            return self._requeue("outcome != 'fetched' AND outcome = ?", outcome)
+        return self._requeue("outcome != 'fetched' AND outcome = ? AND origin = ?", outcome, origin)
 
-    def ask_again(self, origin: int, target: str) -> None:
-        update = "UPDATE urls SET outcome = NULL, tries = 0, rank = ? WHERE origin = ? AND key = ?"
-        self._db.execute(update, (_RANKS[Kind.RESOURCE], origin, fingerprint(target)))
+    def requeue_one(self, url: int, purpose: Purpose | None = None, depth: int | None = None) -> None:
+        if purpose is not None:
+            update = "UPDATE urls SET purpose = ?, depth = min(depth, coalesce(?, depth)) WHERE id = ?"
+            self._db.execute(update, (purpose.code, depth, url))
+        self._requeue("id = ?", url)
+
+    def requeue_redirects_to(self, origin: int, targets: Sequence[str]) -> None:
+        redirects = "outcome != 'fetched' AND outcome = 'redirected' AND origin = ?"
+        self._requeue(
+            f"{redirects} AND detail IN (SELECT value FROM json_each(?))", origin, json.dumps(targets)
+        )
+
+    def reread_all(self) -> None:
+        """Have the links of every page judged again, from the archive."""
+        self._db.execute(f"UPDATE urls SET reread = 1 WHERE {_MAY_HAVE_LINKS}")
+
+    def reread_those_that_were_away(self) -> None:
+        self._db.execute(f"UPDATE urls SET reread = 1 WHERE shortfall AND shortfall & {_AWAY}")
+
+    def finish_rereading(self, visit: Visit, *, was_away: bool) -> None:
+        update = (
+            f"UPDATE urls SET reread = NULL, shortfall = shortfall & ~{_AWAY} | ? WHERE id = ? AND depth = ?"
+        )
+        self._db.execute(update, (_AWAY if was_away else 0, visit.id, visit.depth))
 
     def variants(self, origin: int, path: str) -> int:
         query = "SELECT count FROM variants WHERE origin = ? AND path = ?"
-        row = self._db.execute(query, (origin, fingerprint(path))).fetchone()
+        row = self._db.execute(query, (origin, url_key(path))).fetchone()
         return row[0] if row else 0
 
     def count_variant(self, origin: int, path: str) -> None:
         self._db.execute(
             "INSERT INTO variants VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1",
-            (origin, fingerprint(path)),
+            (origin, url_key(path)),
         )

@@ -3,26 +3,20 @@
 import os
 import struct
 import time
-from hashlib import sha1
 from itertools import product
 from typing import NamedTuple
 
 from isal import isal_zlib
 
-from crawler.model import Exchange, Response
+from crawler.model import Fetch, Response, digest
 
 LINKS_TYPE = "application/x-ndjson"  # Each line is [target, anchor, nofollow].
 _RESPONSE = "application/http; msgtype=response"
 _FIELDS = "application/warc-fields"  # Replay tools leave a record of this type out of their indexes.
 _RENDERED = "text/html; charset=utf-8"
 _GZIP = 31
-_LONGEST_HEAD = 20_000  # It may hold two URLs.
 _SMALL = 2000  # Up to here, level 0 does nearly as well as level 1, without setting up its tables.
 _BASE32_PAIRS = ["".join(pair) for pair in product("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", repeat=2)]
-
-
-def digest(data: bytes) -> bytes:
-    return sha1(data, usedforsecurity=False).digest()
 
 
 def label(digest: bytes) -> str:
@@ -67,10 +61,10 @@ def warcinfo(filename: str, at: float, about: dict[str, str]) -> bytes:
     return _record("warcinfo", _new_id(), fields, _FIELDS, block)
 
 
-def _about(exchange: Exchange) -> str:
+def _about(fetch: Fetch) -> str:
     return (
-        f"WARC-Date: {timestamp(exchange.started)}\r\nWARC-Target-URI: {exchange.url}\r\n"
-        f"WARC-IP-Address: {exchange.address}\r\n"
+        f"WARC-Date: {timestamp(fetch.started)}\r\nWARC-Target-URI: {fetch.url}\r\n"
+        f"WARC-IP-Address: {fetch.address}\r\n"
     )
 
 
@@ -93,14 +87,15 @@ def _http(response: Response, body: bytes) -> bytes:
     if b"transfer-encoding" in response.fields:
         # The chunks are already joined, and a reader that believed this header would look for them.
         lines[1:-2] = [
-            b"X-Crawler-" * line.lower().startswith(b"transfer-encoding") + line for line in lines[1:-2]
+            b"X-Crawler-" + line if line.lower().startswith(b"transfer-encoding") else line
+            for line in lines[1:-2]
         ]
     return b"\r\n".join(lines)
 
 
-def pair(exchange: Exchange, response: Response, body: bytes, payload_digest: bytes) -> tuple[bytes, bytes]:
+def pair(fetch: Fetch, response: Response, body: bytes, payload_digest: bytes) -> tuple[bytes, bytes]:
     """The request record and the response record."""
-    about, record_id = _about(exchange), _new_id()
+    about, record_id = _about(fetch), _new_id()
     fields = f"{about}WARC-Payload-Digest: {label(payload_digest)}\r\n"
     if response.truncated:
         fields += f"WARC-Truncated: {response.truncated}\r\n"
@@ -109,13 +104,13 @@ def pair(exchange: Exchange, response: Response, body: bytes, payload_digest: by
     return _request(about, response, record_id), answer
 
 
-def revisit(exchange: Exchange, response: Response, original: Original) -> tuple[bytes, bytes]:
+def revisit(fetch: Fetch, response: Response, original: Original) -> tuple[bytes, bytes]:
     """The request record, and a revisit record with the answer's headers alone (WARC 1.1, 6.7).
 
     Replay tools serve a revisit under its own headers if it has any, so a 304 would show as a blank page.
     The headers of a 304 therefore go into a metadata record, which follows the request.
     """
-    about, record_id = _about(exchange), _new_id()
+    about, record_id = _about(fetch), _new_id()
     profile = "server-not-modified" if response.status == 304 else "identical-payload-digest"
     fields = (
         f"{about}WARC-Profile: http://netpreserve.org/warc/1.1/revisit/{profile}\r\n"
@@ -132,9 +127,9 @@ def revisit(exchange: Exchange, response: Response, original: Original) -> tuple
     return request, _record("revisit", record_id, fields, _RESPONSE, headers)
 
 
-def links(exchange: Exchange, graph: bytes) -> bytes:
+def links(fetch: Fetch, graph: bytes) -> bytes:
     """A metadata record, for a page whose body is not kept."""
-    return _record("metadata", _new_id(), _about(exchange), LINKS_TYPE, graph)
+    return _record("metadata", _new_id(), _about(fetch), LINKS_TYPE, graph)
 
 
 def rendered_links(url: str, at: float, graph: bytes) -> bytes:
@@ -145,68 +140,17 @@ def rendered_links(url: str, at: float, graph: bytes) -> bytes:
 def converted(directives: str, moved_to: str | None) -> Response:
     """The headers that rendered HTML is read with: the original's directives, and where its scripts led."""
     lines = ["HTTP/1.1 200", f"Content-Type: {_RENDERED}"]
-    lines += [f"X-Robots-Tag: {directives}"] * bool(directives)
-    lines += [f"Refresh: 60; url={moved_to}"] * bool(moved_to)  # Slow enough to count as a mere link.
+    if directives:
+        lines.append(f"X-Robots-Tag: {directives}")
+    if moved_to:
+        lines.append(f"Refresh: 60; url={moved_to}")  # Slow enough to count as a mere link.
     return Response.parse("\r\n".join(lines).encode())
 
 
 def conversion(url: str, at: float, original: str | None, html: bytes, headers: Response) -> bytes:
     """Rendered HTML. `headers` are from `converted`, and become the record's own."""
     fields = f"WARC-Date: {timestamp(at)}\r\nWARC-Target-URI: {url}\r\n"
-    fields += f"WARC-Refers-To: {original}\r\n" * bool(original)
+    if original:
+        fields += f"WARC-Refers-To: {original}\r\n"
     fields += "".join(f"{line.decode()}\r\n" for line in headers.lines[2:])
     return _record("conversion", _new_id(), fields, _RENDERED, html)
-
-
-class Damaged(Exception):
-    """The bytes at a record's place are not that record."""
-
-
-class Stored(NamedTuple):
-    response: Response | None  # None for a metadata record, whose `body` holds the links, and for a revisit.
-    body: bytes
-    kind: str = ""
-    url: str = ""
-
-
-class Identity(NamedTuple):
-    kind: str
-    record_id: str
-    is_empty: bool
-
-
-def identify(member: bytes) -> Identity | None:
-    """One of our own records, from the start of its member. None if that is damaged."""
-    try:
-        start = isal_zlib.decompressobj(_GZIP).decompress(member, _LONGEST_HEAD)
-    except isal_zlib.error:  # type: ignore[misc]
-        return None
-    words = start[:120].decode("latin-1").split()
-    is_empty = start.partition(b"\r\n\r\n")[0].endswith(b"\nContent-Length: 0")
-    return Identity(words[2], words[4], is_empty) if len(words) > 5 else None
-
-
-def parse(member: bytes) -> Stored:
-    """Read back one of our own records. Raises Damaged: the member's checksum covers every byte of it."""
-    try:
-        head, _, block = isal_zlib.decompress(member, _GZIP)[:-4].partition(b"\r\n\r\n")
-        fields = dict(line.split(b": ", 1) for line in head.split(b"\r\n")[1:])
-        kind, url = fields[b"WARC-Type"].decode(), fields[b"WARC-Target-URI"].decode()
-        if kind in ("metadata", "revisit"):
-            return Stored(None, block, kind, url)
-        if kind == "conversion":
-            return Stored(Response.parse(b"HTTP/1.1 200\r\n" + head.partition(b"\r\n")[2]), block, kind, url)
-        http, _, body = block.partition(b"\r\n\r\n")
-        response = Response.parse(http)
-    except (isal_zlib.error, ValueError, KeyError):  # type: ignore[misc]
-        raise Damaged from None
-    response.truncated = fields.get(b"WARC-Truncated", b"").decode() or None
-    return Stored(response, body, kind, url)
-
-
-def is_sound(member: bytes, url: str | None = None) -> bool:
-    """Is this a whole record, and one for `url`?"""
-    try:
-        return url in (parse(member).url, None)
-    except Damaged:
-        return False

@@ -114,7 +114,7 @@ def flip_a_bit(crawl, url):
     path.write_bytes(data)
 
 
-@pytest.mark.parametrize("then", ["repair", "wider scope", "recrawl"])
+@pytest.mark.parametrize("then", ["repair", "rereading", "recrawl"])
 def test_a_damaged_record_is_named_and_fetched_again(web, crawl, then):
     web.sites["a.test"] = validating(tree(5))
     crawl.fast(web.url("a.test"), "--scope", "host")
@@ -125,7 +125,7 @@ def test_a_damaged_record_is_named_and_fetched_again(web, crawl, then):
     assert "Incomplete" in crawl("export", "links", code=1).stderr
     if then == "repair":
         assert "1 URL queued again" in crawl("check", "--repair").stderr
-    crawl(*{"repair": (), "wider scope": ("--scope", "site"), "recrawl": ("recrawl", "--all")}[then])
+    crawl(*{"repair": (), "rereading": ("--set", "scope.news=true"), "recrawl": ("recrawl", "--all")}[then])
     assert [bool(page.body) for page in crawl.api.pages()] == [True] * 5 and crawl.status()["pages"] == 5
     assert [(row.status, row.outcome) for row in crawl.log() if row.url == url] == [(200, "fetched")] * 2
 
@@ -144,14 +144,21 @@ def test_repair_fetches_again_what_a_deleted_file_held(web, crawl):
     assert crawl.archived() == everything(web) and crawl.api.check().is_sound
 
 
-def test_a_scope_that_is_widened_while_archives_are_away_waits_for_them(web, crawl):
+def test_a_wider_scope_needs_no_archive(web, crawl):
     web.sites |= {"a.test": {"/": page(web.url("sub.a.test"))}, "sub.a.test": tree(2)}
     crawl.fast(web.url("a.test"), "--scope", "host")
     move_archives(crawl, crawl.home / "away")
-    for said in (crawl("--scope", "site").stderr, crawl().stderr, crawl("status").stdout):
+    assert "Finished." in crawl("--scope", "site").stderr and len(crawl.fetched()) == 3
+
+
+def test_settings_that_find_other_links_wait_for_archives_that_are_away(web, crawl):
+    web.sites["a.test"] = {"/": page(body="<img src=/a.png>"), "/a.png": Reply(b"x", type="image/png")}
+    crawl.fast(web.url("a.test"))
+    move_archives(crawl, crawl.home / "away")
+    for said in (crawl("--profile", "image").stderr, crawl().stderr, crawl("status").stdout):
         assert "Ended, incomplete: archives" in said
     move_archives(crawl, crawl.home / "away", back=True)
-    assert "Finished." in crawl().stderr and len(crawl.fetched()) == 3
+    assert "Finished." in crawl().stderr and len(crawl.fetched()) == 2
 
 
 @pytest.mark.parametrize("accident", ["renamed", "deleted"])

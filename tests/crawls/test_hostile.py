@@ -216,10 +216,11 @@ def test_a_dead_port_does_not_hold_up_its_host_and_links_cannot_scan_ports(web, 
 def test_odd_names_and_addresses(web, crawl):
     names = ["xn--bcher-kva.test", "under_score.test", "two.test"]
     web.sites |= {host: {"/": page()} for host in names}
+    # Nothing is on .10.
     web.names |= {
         "two.test": ["127.0.0.10", "127.0.0.3"],
         "lame.test": dnslib.RCODE.SERVFAIL,
-    }  # Nothing is on .10.
+    }
     seeds = ["BÜCHER.test", *names[1:], "lame.test", "missing.test", "x" * 70 + ".test"]
     crawl.fast(*map(web.url, seeds), web.url("two.test", secure=True))
     pages = crawl.pages()

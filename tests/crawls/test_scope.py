@@ -112,6 +112,7 @@ def test_depth_is_breadth_first_and_a_shorter_path_frees_a_held_url(web, crawl):
     assert crawl.pages()[web.url("a.test", "/4")].depth == 2 and len(crawl.fetched()) == 6
 
 
+@pytest.mark.usefixtures("no_tdmrep")
 def test_sitemaps_of_every_form_are_read_and_take_one_turn_in_five(web, crawl):
     def at(target):
         return web.url("a.test", target)

@@ -14,12 +14,12 @@ from crawler.export.cdxj import cdxj, surt
 from crawler.export.graph import graph
 from crawler.export.links import by_page, links
 from crawler.export.log import log
-from crawler.export.pages import pages, settled_by
+from crawler.export.pages import finished_by, pages
 from crawler.export.seeds import seeds
 from crawler.export.text import text
 from crawler.policy.exclusions import Entry, Exclusions
+from crawler.run.shards import opened
 from crawler.store.folder import Folder
-from crawler.store.reading.view import opened
 from tests.export.conftest import PROSE
 from tests.support.web import page
 
@@ -181,7 +181,7 @@ def test_links_need_no_bodies_but_text_says_that_it_does(crawl, web):
 
 def test_a_range_of_requests_gives_the_pages_that_it_settled(view):
     followed = [
-        row for shard in view.shards for n in range(0, 99, 3) for row in settled_by(view, shard, n, n + 3)
+        row for shard in view.shards for n in range(0, 99, 3) for row in finished_by(view, shard, n, n + 3)
     ]
     assert Counter(followed) == Counter(row for row in pages(view) if row.fetched_at)
 

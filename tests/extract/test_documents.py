@@ -2,18 +2,20 @@ import random
 
 import pytest
 
-from crawler.extract.documents import Job, Options, Reader
+from crawler.extract.documents import read
+from crawler.extract.options import Job, Options
 from crawler.extract.seen import Seen
 from crawler.policy import urls
+from crawler.sandbox.tasks import Mode
 
 OPTIONS = Options(["amblebot"], ["text/html"], 10**6, True, False)
 
 
-def links(html, url="http://a.test/dir/page", *, reader=None, streaming=False, content_type="text/html"):
-    job = Job(url, content_type, "", "", "", False, False, True)
+def links(html, url="http://a.test/dir/page", *, seen=None, streaming=False, content_type="text/html"):
+    job = Job(url, content_type=content_type)
     body = html.encode() if isinstance(html, str) else html
-    document = (reader or Reader(OPTIONS, Seen(10))).read(job, body, streaming=streaming)
-    return {url for batch in document.links for url in batch.split("\n")}
+    document = read(job, body, OPTIONS, seen or Seen(10), Mode(streaming))
+    return {url for batch in document.outlinks for url in batch.urls.split("\n")}
 
 
 @pytest.mark.parametrize("streaming", [False, True])
@@ -71,7 +73,7 @@ def test_skipping_links_that_were_seen_never_loses_one():
         "https://a.test/d/1",
     ]
     for _ in range(200):
-        reader, found, expected = Reader(OPTIONS, Seen(12)), set(), set()
+        seen, found, expected = Seen(12), set(), set()
         for _ in range(8):
             url, base, chosen = (
                 chance.choice(pages),
@@ -81,15 +83,15 @@ def test_skipping_links_that_were_seen_never_loses_one():
             html = (f"<base href='{base}'>" if base else "") + "".join(
                 f"<a href='{href}'></a>" for href in chosen
             )
-            found |= links(html, url, reader=reader)
+            found |= links(html, url, seen=seen)
             expected |= {urls.resolve(href, base or url) for href in chosen} - {None}
             assert found == expected
 
 
 def test_a_link_is_reported_once_for_each_origin():
-    reader = Reader(OPTIONS, Seen(20))
+    seen = Seen(20)
     found = [
-        links("<a href=//b.test></a>", url, reader=reader)
+        links("<a href=//b.test></a>", url, seen=seen)
         for url in ("http://a.test/", "http://a.test/2", "http://c.test/")
     ]
     assert found == [{"http://b.test/"}, set(), {"http://b.test/"}]

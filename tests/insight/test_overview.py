@@ -10,17 +10,18 @@ from crawler.insight.activity import Activity, Signs, judge
 from crawler.insight.overview import overview
 from crawler.insight.status import status
 from crawler.run.prepare import prepared
+from crawler.run.shards import opened
 from crawler.store import database
 from crawler.store.folder import Folder
-from crawler.store.pulse import STUCK_AFTER, Pulse
-from crawler.store.reading.view import opened
+from crawler.store.heartbeat import STUCK_AFTER, Heartbeat
+from crawler.store.meta import Meta
 from tests.support.crawls import Crawl, wait_until
 from tests.support.web import Reply, Web, moved, page, text, tree
 
 NOW = 10_000.0
-RESTING = Signs(0, Pulse(NOW - 9, False, False))
-BUSY = Signs(0, Pulse(NOW - 1, True, False))
-FROZEN = Signs(0, Pulse(NOW - STUCK_AFTER - 1, False, True))
+RESTING = Signs(0, Heartbeat(NOW - 9, False, False))
+BUSY = Signs(0, Heartbeat(NOW - 1, True, False))
+FROZEN = Signs(0, Heartbeat(NOW - STUCK_AFTER - 1, False, True))
 
 
 @pytest.mark.parametrize(
@@ -30,7 +31,7 @@ FROZEN = Signs(0, Pulse(NOW - STUCK_AFTER - 1, False, True))
         ([RESTING], False, Activity.FETCHING),
         ([RESTING, BUSY], True, Activity.FETCHING),
         ([BUSY, FROZEN], True, Activity.STUCK),
-        ([BUSY, Signs(0, Pulse(NOW, False, True))], True, Activity.NETWORK_DOWN),
+        ([BUSY, Signs(0, Heartbeat(NOW, False, True))], True, Activity.NETWORK_DOWN),
         ([Signs(0, None)], True, Activity.STARTING),
         ([BUSY, Signs(NOW - 1, None)], True, Activity.FETCHING),
         ([BUSY, Signs(0, None)], True, Activity.STUCK),
@@ -94,16 +95,16 @@ def test_a_crawl_that_waits_out_an_hour_says_for_whom_and_how_each_seed_fares(wa
         assert phrase in words
 
 
-def test_a_pulse_that_has_stopped_is_stuck_until_another_run_opens_the_state(tmp_path):
+def test_a_heartbeat_that_has_stopped_is_stuck_until_another_run_opens_the_state(tmp_path):
     folder = Folder(tmp_path)
     with (
         prepared(folder, [], [parse("a.test")], print),
         closing(database.open_for_writing(folder.database(0, 1))) as db,
     ):
-        database.set_meta(db, "pulse", Pulse(NOW, False, False))
+        Meta(db).set("heartbeat", Heartbeat(NOW, False, False))
         with opened(folder) as view:
             assert overview(view).activity == Activity.STARTING
-            database.set_meta(db, "opened", NOW - 1)
+            Meta(db).set("opened", NOW - 1)
             assert next(lines(overview(view), view)).startswith("Stuck: no sign of life")
     with opened(folder) as view:
         assert overview(view).activity is None

@@ -4,7 +4,7 @@ from contextlib import aclosing, closing
 import pytest
 
 from crawler.config.settings import DEFAULTS
-from crawler.model import Exchange, Outcome
+from crawler.model import Fetch, Outcome
 from crawler.net.body import Body, Budget
 from crawler.net.fetch import Fetcher
 from tests.support.web import page, reset
@@ -13,10 +13,10 @@ from tests.support.web import page, reset
 @pytest.fixture
 async def fetch(tmp_path):
     async def fetch(url, address="127.0.0.1", **how):
-        exchange = Exchange(url, 0, address=address)
+        fetch = Fetch(url, 0, address=address)
         with closing(Body(Budget(1000, tmp_path))) as body:
-            await fetcher.fetch(exchange, body, lambda response: 10**6, **how)
-            return exchange, body.read()
+            await fetcher.fetch(fetch, body, lambda response: 10**6, **how)
+            return fetch, body.read()
 
     async with aclosing(Fetcher(DEFAULTS)) as fetcher:
         yield fetch
@@ -41,8 +41,8 @@ async def test_only_the_leased_address_is_used_even_with_a_connection_kept_to_an
 
 async def test_a_reset_is_not_sent_again(web, fetch):
     web.sites["a.test"] = {"/": reset}
-    exchange, _ = await fetch(web.url("a.test"))
-    assert exchange.failure.outcome == Outcome.CONNECTION_LOST and len(web.log) == 1
+    fetch, _ = await fetch(web.url("a.test"))
+    assert fetch.failure.outcome == Outcome.CONNECTION_LOST and len(web.log) == 1
 
 
 async def test_a_response_may_come_a_byte_at_a_time(web, fetch):
@@ -55,5 +55,5 @@ async def test_a_response_may_come_a_byte_at_a_time(web, fetch):
             await asyncio.sleep(0.001)
 
     web.sites["a.test"] = {"/": trickle}
-    exchange, body = await fetch(web.url("a.test"))
-    assert (exchange.response.status, exchange.failure, body) == (200, None, reply.body.encode())
+    fetch, body = await fetch(web.url("a.test"))
+    assert (fetch.response.status, fetch.failure, body) == (200, None, reply.body.encode())

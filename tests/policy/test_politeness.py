@@ -30,8 +30,7 @@ def test_gaps(pace, rules, own, gap):
 
 def test_an_addresses_gap_follows_min_delay_but_not_for_strangers():
     gaps = [
-        politeness.address_gap(WARM, rules, own=own)
-        for rules, own in ((USUAL, True), (HASTY, True), (HASTY, False))
+        politeness.address_gap(rules, own=own) for rules, own in ((USUAL, True), (HASTY, True), (HASTY, False))
     ]
     assert gaps == [1, 0.1, 1]
 

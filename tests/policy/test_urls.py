@@ -39,7 +39,7 @@ def test_an_endless_url_is_kept_just_over_the_limit():
 
 
 def test_spellings_of_one_target_share_a_fingerprint():
-    assert urls.fingerprint("/%7Ea%2f") == urls.fingerprint("/~%61%2F") != urls.fingerprint("/~a/")
+    assert urls.url_key("/%7Ea%2f") == urls.url_key("/~%61%2F") != urls.url_key("/~a/")
 
 
 @pytest.mark.parametrize(
@@ -97,4 +97,4 @@ def test_whatever_resolves_is_canonical_and_safe_to_send():
 
 def test_stored_keys_never_change():
     """Slots and fingerprints are part of the crawl folder's format."""
-    assert (domains.slot_of("example.org"), urls.fingerprint("/a/b?c/d")) == (13023, -2526437224978761520)
+    assert (domains.slot_of("example.org"), urls.url_key("/a/b?c/d")) == (13023, -2526437224978761520)

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from crawler.config.settings import DEFAULTS, Settings
+from crawler.policy.addresses import may_read
 from crawler.render import browser, rounds, tab
-from crawler.shard.files import may_read
 from tests.support.browsers import descendants
 
 URL = "http://127.0.0.1:1234/"  # Never asked for: the tab is handed its page.

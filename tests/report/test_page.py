@@ -12,8 +12,8 @@ from crawler.policy.exclusions import Entry, Exclusions
 from crawler.report import page as report
 from crawler.report import ring, sample, timeline
 from crawler.run.prepare import prepared
+from crawler.run.shards import opened
 from crawler.store.folder import Folder
-from crawler.store.reading.view import opened
 from tests.support.crawls import Crawl
 from tests.support.web import Reply, Web, page, tree
 

@@ -13,10 +13,11 @@ from crawler.extract.seeds import parse
 from crawler.run import metrics
 from crawler.run.crawl import crawl
 from crawler.run.prepare import prepared
+from crawler.run.shards import opened
 from crawler.run.supervisor import Progress
 from crawler.store.folder import Folder
-from crawler.store.pulse import STUCK_AFTER
-from crawler.store.reading.view import meta, opened
+from crawler.store.heartbeat import STUCK_AFTER
+from crawler.store.reading.view import meta
 from tests.support.web import Reply, page
 
 CALM = Progress(1, Counter(), 0, 0, 0, 0, None, False, 0)
@@ -71,10 +72,10 @@ async def test_a_crawl_serves_its_progress_rests_without_writing_and_closes_the_
         running = asyncio.create_task(crawl(folder, settings, stop, shown.put_nowait, print))
         while not ((wait := meta(view.shards[0], "wait")) and wait[0] > clock.now() + 3000):
             await asyncio.wait_for(shown.get(), 30)
-        pulses = set()
+        heartbeats = set()
         for _ in range(15):
             await shown.get()
-            pulses.add(tuple(meta(view.shards[0], "pulse")))
+            heartbeats.add(tuple(meta(view.shards[0], "heartbeat")))
         async with aiohttp.ClientSession(f"http://127.0.0.1:{port}") as session:
             health = await session.get("/health")
             assert (health.status, await health.json()) == (200, {"status": "ok"})
@@ -84,5 +85,5 @@ async def test_a_crawl_serves_its_progress_rests_without_writing_and_closes_the_
     values = {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
     assert values["amble_urls", "fetched"] == values["amble_urls", "http_error"] == 1
     assert values["amble_requests_total",] == len(web.log) and values["amble_next_request_seconds",] > 3000
-    assert len(pulses) <= 2
+    assert len(heartbeats) <= 2
     socket.create_server(("127.0.0.1", port)).close()

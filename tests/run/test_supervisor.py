@@ -2,9 +2,9 @@ import asyncio
 import random
 
 from crawler.config.settings import Limits
+from crawler.engine.messages import Report
 from crawler.policy.exclusions import Exclusions
 from crawler.run.supervisor import Ending, Quotas, supervise
-from crawler.shard.messages import Report
 
 
 def test_quotas_never_exceed_the_limit_and_reach_it_whoever_has_the_work():
@@ -32,7 +32,7 @@ def test_the_page_limit_is_not_reached_with_pages_that_died_with_their_shard():
         def __init__(self, *pages):
             self.pages = list(pages)
 
-        async def report(self, orders):
+        async def report(self, control):
             if (pages := self.pages.pop(0)) is None:
                 return None
             return Report({"fetched": pages}, 0, 0, 0, 0, None, False, False, 0, 5, False, 0)

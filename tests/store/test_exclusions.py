@@ -60,6 +60,6 @@ def test_a_file_that_is_half_written_or_damaged_lifts_nothing(tmp_path, monkeypa
         return {entry.name for entry in watch().entries}
 
     assert after("a.test") == after("") == {"a.test"}
-    monkeypatch.setattr(exclusions, "_SETTLED", -1)
+    monkeypatch.setattr(exclusions, "_AT_REST", -1)
     assert after("a.test oops\nb.test") == {"a.test", "b.test"} and "line 1" in told[0]
     assert after("b.test") == {"b.test"}

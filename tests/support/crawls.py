@@ -15,8 +15,8 @@ from warcio.archiveiterator import ArchiveIterator
 import crawler
 from crawler.export.log import log
 from crawler.export.pages import pages
+from crawler.run.shards import opened
 from crawler.store.folder import Folder
-from crawler.store.reading.view import opened
 from tests.support import forked
 
 

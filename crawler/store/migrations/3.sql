@@ -1,17 +1,104 @@
 -- From format 2.
+DROP TRIGGER url_settled;
+DROP TRIGGER revisit_queued;
+DROP TRIGGER url_requeued;
+DROP INDEX urls_queue;
+DROP INDEX urls_resources;
+DROP INDEX histories_due;
+DROP INDEX histories_queue;
+DROP INDEX origins_to_revisit;
+
+ALTER TABLE origins RENAME revisits TO unlimited;
 ALTER TABLE origins ADD failures INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE origins ADD tdmrep_asked REAL NOT NULL DEFAULT 0;
 ALTER TABLE origins ADD tdmrep_at TEXT;
 CREATE INDEX origins_tdmrep_elsewhere ON origins (id) WHERE tdmrep_at IS NOT NULL;
+ALTER TABLE requests RENAME gist TO fingerprint;
 ALTER TABLE requests ADD sets_cookie INTEGER;
 ALTER TABLE requests ADD clock_step REAL;
+ALTER TABLE renderings RENAME gist TO fingerprint;
+ALTER TABLE urls RENAME kind TO purpose;
+ALTER TABLE urls RENAME rank TO priority;
 ALTER TABLE urls ADD shortfall INTEGER NOT NULL DEFAULT 0;
-CREATE INDEX urls_short ON urls (shortfall, origin) WHERE shortfall;
+ALTER TABLE urls ADD band INTEGER;
+ALTER TABLE histories ADD queued INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE cookie_domains (domain TEXT PRIMARY KEY, slot INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE outside (id INTEGER PRIMARY KEY, bucket INTEGER NOT NULL, links BLOB NOT NULL);
+CREATE INDEX outside_by_bucket ON outside (bucket);
+CREATE TABLE recalls (bucket INTEGER PRIMARY KEY, after INTEGER NOT NULL);
+
+-- Three purposes that were told by other signs.
+UPDATE urls SET purpose = -3 WHERE purpose = -1 AND target = '/.well-known/tdmrep.json';
+UPDATE urls SET purpose = 4 WHERE purpose = 1 AND hops >= 5;
+UPDATE urls SET purpose = 5 WHERE purpose = 1 AND hops = 0 AND target = '/sitemap.xml'
+    AND (SELECT via FROM sources WHERE id = source) NOT LIKE '%/robots.txt';
+
+-- First visits were ordered by ranges of one number, and revisits in a queue of their own.
+UPDATE urls SET band = CASE
+    WHEN purpose IN (-1, -3) THEN 11
+    WHEN priority <= 0 THEN 20
+    WHEN priority < 1 THEN iif(purpose IN (1, 4, 5), 40, 50)
+    WHEN priority >= 1 << 40 THEN 90
+    ELSE 60 END
+WHERE outcome IS NULL;
+UPDATE urls SET priority = priority - (1 << 40) + 1 WHERE priority >= 1 << 40;
+UPDATE urls SET
+    band = CASE WHEN place = -4 THEN 11 WHEN place < -2 THEN 31 WHEN place < -1 THEN 81 ELSE 71 END,
+    priority = CASE WHEN place < -2 THEN checked / 1e10 WHEN place < -1 THEN checked ELSE max(place, 1) END,
+    tries = histories.tries
+FROM histories WHERE url = urls.id AND place IS NOT NULL;
+UPDATE histories SET queued = 1 WHERE place IS NOT NULL;
+ALTER TABLE histories DROP place;
+ALTER TABLE histories DROP tries;
+CREATE INDEX urls_queue ON urls (origin, band, priority) WHERE band IS NOT NULL;
+UPDATE origins SET unlimited = (
+    SELECT count(*) FROM urls WHERE origin = origins.id AND band IN (11, 31, 71, 81)
+) WHERE waiting > 0;
+
 UPDATE urls SET shortfall = iif(outcome = 'sitemap', 8, 4)
 WHERE outcome IN ('fetched', 'noindex', 'sitemap') AND detail IS NOT NULL;
-CREATE TABLE cookie_domains (domain TEXT PRIMARY KEY, slot INTEGER NOT NULL) WITHOUT ROWID;
--- Fingerprints are made in another way now. Each is made again from the archive when it is needed.
-UPDATE requests SET gist = NULL WHERE gist IS NOT NULL;
-UPDATE renderings SET gist = NULL;
+CREATE INDEX urls_short ON urls (shortfall, origin) WHERE shortfall;
+-- Content fingerprints are made in another way now. Each is made again from the archive when it is needed.
+UPDATE requests SET fingerprint = NULL WHERE fingerprint IS NOT NULL;
+UPDATE renderings SET fingerprint = NULL;
 -- A request that was in flight while the machine slept was taken for a slow answer.
 UPDATE hosts SET took = 0 WHERE took > 3600;
+
+-- Links out of scope were not kept, so the first widening of the scope has to read the archive.
+INSERT INTO meta VALUES ('outside_is_incomplete', 'true');
+INSERT INTO meta SELECT 'has_subresources', 'true' FROM urls WHERE purpose = -1 LIMIT 1;
+UPDATE meta SET key = 'canaries' WHERE key = 'witnesses';
+DELETE FROM meta WHERE key IN ('pulse', 'lives');
+
+-- Each batch of links for another shard was [urls, via, seed, depth, kind, hops, lastmods, early].
+UPDATE outbox SET links = (
+    SELECT json_group_array(json_array(
+        (SELECT group_concat(value, char(10)) FROM json_each(batch.value, '$[0]')),
+        iif(json_extract(batch.value, '$[4]') = 1 AND json_extract(batch.value, '$[5]') >= 5,
+            4, json_extract(batch.value, '$[4]')),
+        json_extract(batch.value, '$[1]'),
+        json_extract(batch.value, '$[2]'),
+        json_extract(batch.value, '$[3]'),
+        json_extract(batch.value, '$[5]'),
+        coalesce((SELECT group_concat(coalesce(value, ''), char(10)) FROM json_each(batch.value, '$[6]')), ''),
+        iif(json_extract(batch.value, '$[7]'), iif(json_extract(batch.value, '$[4]') = 1, 40, 50), NULL)
+    )) FROM json_each(outbox.links) AS batch
+);
+
+CREATE TRIGGER url_finished AFTER UPDATE OF outcome ON urls WHEN old.outcome IS NOT new.outcome BEGIN
+    UPDATE tally SET urls = urls - 1 WHERE outcome = old.outcome;
+    UPDATE tally SET urls = urls + 1 WHERE outcome = new.outcome;
+END;
+CREATE INDEX histories_due ON histories (due) WHERE NOT queued;
+CREATE INDEX origins_unlimited ON origins (due) WHERE state = 'queued' AND unlimited > 0 AND NOT active;
+
+CREATE TRIGGER url_moved AFTER UPDATE OF band ON urls WHEN old.band IS NOT new.band BEGIN
+    UPDATE origins SET waiting = waiting + (old.band IS NULL) - (new.band IS NULL),
+                       unlimited = unlimited + coalesce(new.band % 2, 0) - coalesce(old.band % 2, 0)
+    WHERE id = new.origin;
+    UPDATE histories SET queued = new.band IS NOT NULL WHERE old.outcome IS NOT NULL AND url = new.id;
+END;
+
+CREATE TRIGGER url_requeued AFTER UPDATE OF outcome ON urls WHEN new.outcome IS NULL BEGIN
+    DELETE FROM histories WHERE url = new.id;
+END;

@@ -8,7 +8,8 @@ from typing import Any
 from crawler.policy import urls
 from crawler.store import renderings
 from crawler.store.reading.selection import EVERYTHING, Selection
-from crawler.store.reading.view import Place, Shard, meta
+from crawler.store.reading.view import Shard, meta
+from crawler.store.records import Location
 
 Bounds = tuple[int, int]
 
@@ -55,14 +56,14 @@ def pages(shard: Shard, bounds: Bounds, selection: Selection, outcomes: Sequence
 
 
 def pages_of_requests(shard: Shard, bounds: Bounds, selection: Selection = EVERYTHING) -> list[Any]:
-    """As `pages`, for the URLs that these requests settled, in the order of the requests.
+    """As `pages`, for the URLs that these requests finished, in the order of the requests.
 
     Those that are rendered come from `pages_of_renderings` instead.
     """
     wanted = []
     for request, url in shard.rows("SELECT id, url FROM requests WHERE id > ? AND id <= ?", *bounds):
         origin, target = urls.split(url)
-        wanted.append((origin, urls.fingerprint(target), request))
+        wanted.append((origin, urls.url_key(target), request))
     condition, values = _condition(selection, "origins.host")
     query = f"""
         SELECT {_PAGE} FROM json_each(?) AS wanted CROSS JOIN urls
@@ -84,13 +85,13 @@ def pages_of_renderings(shard: Shard, bounds: Bounds) -> list[Any]:
     return shard.rows(query, *bounds)
 
 
-def original(shard: Shard, url: str) -> Place | None:
+def original(shard: Shard, url: str) -> Location | None:
     """The record of a page as it came, whether or not it has been rendered."""
     origin, target = urls.split(url)
     query = """SELECT name, offset, requests.length FROM origins CROSS JOIN urls ON origin = origins.id
                CROSS JOIN requests ON requests.id = request CROSS JOIN archives ON archives.id = archive
                WHERE origins.url = ? AND key = ?"""
-    return next(iter(shard.rows(query, origin, urls.fingerprint(target))), None)
+    return next(map(Location._make, shard.rows(query, origin, urls.url_key(target))), None)
 
 
 def latest_run(shard: Shard) -> float:
@@ -158,10 +159,9 @@ def roots(shard: Shard, selection: Selection, size: int = 5000) -> Iterator[list
 
 
 def archived_requests(shard: Shard, bounds: Bounds) -> list[Any]:
-    """The URL and the place of each request's record."""
-    query = """SELECT url, name, offset, requests.length FROM requests CROSS JOIN archives
-               ON archives.id = archive
-               WHERE requests.id > ? AND requests.id <= ?"""
+    """The URL and the location of each request's record."""
+    query = """SELECT url, name, offset, requests.length FROM requests
+               CROSS JOIN archives ON archives.id = archive WHERE requests.id > ? AND requests.id <= ?"""
     return shard.rows(query, *bounds)
 
 

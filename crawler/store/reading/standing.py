@@ -68,7 +68,7 @@ def archives(shard: Shard) -> dict[str, int]:
 
 def has_links_pending(shard: Shard) -> bool:
     query = """SELECT EXISTS (SELECT 1 FROM outbox) OR EXISTS (SELECT 1 FROM urls WHERE reread)
-               OR EXISTS (SELECT 1 FROM renderings WHERE pending)"""
+               OR EXISTS (SELECT 1 FROM renderings WHERE pending) OR EXISTS (SELECT 1 FROM recalls)"""
     return bool(shard.rows(query)[0][0])
 
 
@@ -162,7 +162,7 @@ def revisits(shard: Shard, bounds: tuple[int, int], since: float) -> tuple[float
 
 
 def next_revisit(shard: Shard) -> float | None:
-    return shard.rows("SELECT min(due) FROM histories WHERE place IS NULL")[0][0]  # type: ignore[no-any-return]
+    return shard.rows("SELECT min(due) FROM histories WHERE NOT queued")[0][0]  # type: ignore[no-any-return]
 
 
 def without_tdmrep(shard: Shard) -> int:

@@ -4,7 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from crawler.model import FAILURES, Kind, Outcome
+from crawler.model import FAILURES, Outcome
+from crawler.policy import purposes
 from crawler.store.reading.view import Shard
 
 _FAILURES = ", ".join(f"'{outcome}'" for outcome in FAILURES)
@@ -47,18 +48,16 @@ def origin_counts(shard: Shard, origin: int) -> tuple[int, int, int]:
 
 
 def broken(shard: Shard, outcome: str, most: int) -> list[tuple[str, str | None, str]]:
-    """Links and media that failed in one way, alone or with their whole origin: the URL, the
-    detail, and a holder.
-    """
+    """Links and media that failed in one way: each URL, its detail, and a page that has it."""
     linked = f"""CROSS JOIN sources ON sources.id = source
-                 WHERE kind IN ({Kind.LINK:d}, {Kind.MEDIA:d}) AND via IS NOT NULL"""
+                 WHERE purpose IN ({purposes.LINK.code}, {purposes.MEDIA.code}) AND via IS NOT NULL"""
     query = f"""
         SELECT url || target, urls.detail, via
         FROM urls INDEXED BY urls_unfetched CROSS JOIN origins ON origins.id = origin
         {linked} AND outcome != 'fetched' AND outcome = ?1
         UNION ALL SELECT url || target, origins.detail, via
         FROM origins CROSS JOIN urls INDEXED BY urls_queue ON origins.id = origin
-        {linked} AND state != 'queued' AND state = ?1 AND outcome IS NULL
+        {linked} AND state != 'queued' AND state = ?1 AND band IS NOT NULL AND outcome IS NULL
         AND (state != 'parked' OR robots_failure IN ({_DEAD}) AND robots IS NULL OR failing_since IS NOT NULL)
         LIMIT ?2"""
     return shard.rows(query, outcome, most)

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from crawler.config import layers
 from crawler.config.settings import Settings
-from crawler.model import Kind, Visit
+from crawler.model import Visit
 from crawler.policy import domains, urls
 from crawler.policy.politeness import Pace, base_gap
 from crawler.policy.scope import Root
 from crawler.store.reading.view import Shard, View, steps
+from crawler.store.urls import VISIT, visit_from
 
 MOST_AHEAD = 100_000
 
@@ -22,12 +23,11 @@ class Queue(NamedTuple):
     detail: str | None
     due: float
     robots: bytes | None  # The digest of the copy in force.
-    robots_read: float
+    robots_failure: str | None
 
 
 class Known(NamedTuple):
     visit: Visit
-    via: str | None
     outcome: str | None
     detail: str | None
     fetched: float | None
@@ -36,7 +36,7 @@ class Known(NamedTuple):
     due: float | None
 
 
-class Request(NamedTuple):
+class LoggedRequest(NamedTuple):
     url: str
     started: float
     ended: float
@@ -49,34 +49,40 @@ class Request(NamedTuple):
     clock_step: float | None
 
 
-class Reading(NamedTuple):
+class RobotsReading(NamedTuple):
     at: float
     origin: str
     digest: bytes
 
 
 def queue(shard: Shard, origin: str) -> Queue | None:
-    rows = shard.rows("SELECT id, state, detail, due, robots, robots_read FROM origins WHERE url = ?", origin)
+    rows = shard.rows(
+        "SELECT id, state, detail, due, robots, robots_failure FROM origins WHERE url = ?", origin
+    )
     return Queue(*rows[0]) if rows else None
 
 
 def known(shard: Shard, url: str) -> Known | None:
     origin, target = urls.split(url)
-    query = """SELECT urls.id, origins.url, target, kind, depth, hops, urls.tries, rank, seed,
-                      via, urls.outcome, urls.detail, started, status, checked, histories.due
+    query = f"""SELECT {VISIT}, urls.outcome, urls.detail, started, status, checked, histories.due
                FROM origins CROSS JOIN urls ON urls.origin = origins.id JOIN sources ON sources.id = source
                LEFT JOIN histories ON histories.url = urls.id
                LEFT JOIN requests ON requests.id = request WHERE origins.url = ? AND key = ?"""
-    for row in shard.rows(query, origin, urls.fingerprint(target)):
-        return Known(Visit(*row[:9])._replace(kind=Kind(row[3])), *row[9:])
+    for row in shard.rows(query, origin, urls.url_key(target)):
+        return Known(visit_from(row), *row[11:])
     return None
 
 
 def ahead(shard: Shard, origin: int, visit: Visit) -> int:
     """How many URLs wait before this one, as far as MOST_AHEAD."""
     query = """SELECT count(*) FROM (SELECT 1 FROM urls INDEXED BY urls_queue
-               WHERE origin = ? AND outcome IS NULL AND (rank, id) < (?, ?) LIMIT ?)"""
-    return int(shard.rows(query, origin, visit.rank, visit.id, MOST_AHEAD)[0][0])
+               WHERE origin = ? AND band IS NOT NULL AND (band, priority, id) < (?, ?, ?) LIMIT ?)"""
+    return int(shard.rows(query, origin, int(visit.band), visit.priority, visit.id, MOST_AHEAD)[0][0])
+
+
+def variants(shard: Shard, origin: int, path: str) -> int:
+    query = "SELECT total(count) FROM variants WHERE origin = ? AND path = ?"
+    return int(shard.rows(query, origin, urls.url_key(path))[0][0])
 
 
 def pace(view: View, host: str, *, own: bool) -> tuple[Pace, float]:
@@ -126,17 +132,17 @@ def _among(slots: Collection[int]) -> str:
     return f"slot IN ({', '.join(f'{slot:d}' for slot in slots)})"
 
 
-def readings(shard: Shard, slots: Collection[int]) -> list[Reading]:
+def readings(shard: Shard, slots: Collection[int]) -> list[RobotsReading]:
     query = f"""SELECT at, origin, digest FROM readings
                WHERE origin IN (SELECT url FROM origins WHERE {_among(slots)}) ORDER BY at"""
-    return [Reading(*row) for row in shard.rows(query)]
+    return [RobotsReading(*row) for row in shard.rows(query)]
 
 
-def requests(shard: Shard, slots: Collection[int]) -> Iterator[Request]:
+def requests(shard: Shard, slots: Collection[int]) -> Iterator[LoggedRequest]:
     """Those that reached a server. Each host's come in the order in which they were made."""
-    query = f"""SELECT {", ".join(Request._fields)} FROM requests
+    query = f"""SELECT {", ".join(LoggedRequest._fields)} FROM requests
                 WHERE id > ? AND id <= ? AND {_among(slots)} AND address IS NOT NULL
                 AND (status IS NOT NULL OR NOT (
                     outcome IN ('connection_failed', 'tls_failed') OR detail IS 'no connection in time'))"""
     steps_now = list(steps(shard, "requests", 50_000))
-    return (Request(*row) for bounds in steps_now for row in shard.rows(query, *bounds))
+    return (LoggedRequest(*row) for bounds in steps_now for row in shard.rows(query, *bounds))

@@ -4,19 +4,17 @@ import json
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from crawler.config.settings import Settings
 from crawler.errors import Away
 from crawler.policy import domains
-from crawler.policy.exclusions import Entry, Exclusions
-from crawler.store import archive, database, exclusions, upgrade, warc
+from crawler.policy.exclusions import Exclusions
+from crawler.store import archive, database, upgrade
 from crawler.store.folder import Folder, Manifest
-from crawler.store.shards import at_each, own_database
-
-Place = tuple[str, int, int]  # A record's archive file, offset and length.
+from crawler.store.records import Location, is_sound
 
 
 class Disk(NamedTuple):
@@ -28,11 +26,11 @@ class Shard(Protocol):
     def rows(self, query: str, *values: object) -> list[Any]:
         """One statement, in a transaction of its own. Keep it short: go through a large table in `steps`."""
 
-    def members(self, places: Sequence[Place]) -> list[bytes | None]:
-        """Records, for `warc.parse`. None for one whose file has been moved away."""
+    def members(self, locations: Sequence[Location]) -> list[bytes | None]:
+        """Records, for `records.decode`. None for one whose file has been moved away."""
 
     def are_sound(self, records: Sequence[tuple[str, str, int, int]]) -> list[bool | None]:
-        """For each URL and place: is its whole record there? None if the file has been moved away."""
+        """For each URL and location: is its whole record there? None if the file has been moved away."""
 
     def is_valid_file(self, name: str) -> bool | None:
         """Is a finished archive whole gzip from end to end?
@@ -50,9 +48,11 @@ class Shard(Protocol):
 
 
 class LocalShard:
+    """Owns a read-only connection to a shard on this machine."""
+
     def __init__(self, folder: Folder, manifest: Manifest, shard: int) -> None:
         self._root = folder.path
-        self._path = own_database(folder, manifest, shard)
+        self._path = database.own(folder, manifest, shard)
         if manifest.nodes:
             upgrade.shard(self._path)
         self._db = database.open_for_reading(self._path)
@@ -60,12 +60,12 @@ class LocalShard:
     def rows(self, query: str, *values: object) -> list[Any]:
         return self._db.execute(query, values).fetchall()
 
-    def members(self, places: Sequence[Place]) -> list[bytes | None]:
-        return archive.members(self._root, places)
+    def members(self, locations: Sequence[Location]) -> list[bytes | None]:
+        return archive.members(self._root, locations)
 
     def are_sound(self, records: Sequence[tuple[str, str, int, int]]) -> list[bool | None]:
-        members = ((record[0], self.members([record[1:]])[0]) for record in records)
-        return [None if member is None else warc.is_sound(member, url) for url, member in members]
+        members = ((record[0], self.members([Location(*record[1:])])[0]) for record in records)
+        return [None if member is None else is_sound(member, url) for url, member in members]
 
     def is_valid_file(self, name: str) -> bool | None:
         if not (self._root / name).exists() or not self.rows(
@@ -116,18 +116,6 @@ class View(NamedTuple):
     def shard_of(self, host: str) -> Shard:
         """The one that holds a host's URLs and requests."""
         return self.shards[domains.owner(domains.registered(host), len(self.shards))]
-
-
-@contextmanager
-def opened(folder: Folder) -> Iterator[View]:
-    with folder.errors(), ExitStack() as stack:
-        manifest = upgrade.current(folder)
-        settings = manifest.in_force()
-        shards = stack.enter_context(at_each(folder, manifest, LocalShard, restartable=True))
-        entries, problems = exclusions.read(exclusions.paths_of(folder, settings))
-        if problems:  # What the crawl last went by still holds.
-            entries += [Entry(*entry) for entry in meta(shards[0], "exclusions", ())]
-        yield View(folder, settings, Exclusions(entries), shards)
 
 
 def meta(shard: Shard, key: str, default: Any = None) -> Any:

@@ -1,0 +1,1 @@
+"""Running one shard: serving the frontier's leases, committing, and exchanging messages with other shards."""

@@ -1,0 +1,60 @@
+"""Having a body read in the sandbox: as it comes in, or again from the archive."""
+
+from pathlib import Path
+
+from crawler.config.settings import Settings
+from crawler.extract.options import Job, Options
+from crawler.extract.parsers import Parsers
+from crawler.model import Document, Fetch, Reading, Response, Visit, digest
+from crawler.policy import media, reading
+from crawler.policy.context import Context, History
+from crawler.store import records
+
+
+def options_of(settings: Settings) -> Options:
+    return Options(
+        settings.agent.tokens,
+        settings.fetch.types,
+        settings.fetch.max_size,
+        settings.store.bodies,
+        settings.store.noindex,
+        families=media.families(settings.fetch.types if settings.scope.media else ()),
+        news=settings.scope.news,
+        render=settings.render.mode,
+    )
+
+
+class Documents:
+    """Owns the parsers. Whoever reads a document must add its outlinks, since each is reported only once."""
+
+    def __init__(self, settings: Settings, folder: Path, *, minds_depth: bool) -> None:
+        self._settings, self._minds_depth = settings, minds_depth
+        self.parsers = Parsers(options_of(settings), folder)
+
+    async def read(self, visit: Visit, fetch: Fetch, context: Context) -> Document | None:
+        """None if there is nothing in the fetch to read."""
+        plan = reading.plan(visit, fetch, context, self._settings)
+        if plan is None or fetch.response is None:
+            return None
+        job = self._job(visit, fetch.response, plan)
+        if context.history and digest(fetch.body.read()) != context.history.version.digest:
+            job = job._replace(compare=True, earlier=_earlier(context.history))
+        return await self.parsers.read(job, fetch.body.size, fetch.body.read)
+
+    async def read_stored(
+        self, visit: Visit, response: Response, body: bytes, plan: Reading, *, compare: bool = False
+    ) -> Document:
+        job = self._job(visit, response, plan)._replace(compare=compare)
+        return await self.parsers.read(job, len(body), lambda: body)
+
+    def _job(self, visit: Visit, response: Response, plan: Reading) -> Job:
+        job = Job.of(visit.url, response, plan)
+        return job._replace(context=visit.depth) if self._minds_depth else job
+
+
+def _earlier(history: History) -> tuple[Job, bytes] | None:
+    """The version that we hold, unless its content fingerprint is known already."""
+    if history.version.fingerprint or history.record is None:
+        return None
+    record = records.decode(history.record)
+    return None if record.response is None else (Job.of(record.url, record.response), record.body)

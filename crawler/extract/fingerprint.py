@@ -1,0 +1,60 @@
+"""A hash of what a page says, less its clocks and tokens. Two versions with the same one show no change."""
+
+import re
+from collections.abc import Mapping
+from hashlib import blake2b
+
+from crawler.extract import decoding, events
+from crawler.extract.options import Job
+from crawler.extract.text import Visible
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},?\ )?"
+_DATE = rf"""{_WEEKDAY} (?: \d{{1,4}}[-./]\d\d?[-./]\d{{1,4}} | \d\d?\ {_MONTH},?\ \d{{4}}
+                          | {_MONTH}\ \d\d?(?:st|nd|rd|th)?(?:,?\ \d{{4}})? )"""
+_TIME = r"\d\d?:\d\d (?: :\d\d (?:[.,]\d+)? )? (?:\ ?[ap]m\b)?"
+_SECONDS = r"\d\d?:\d\d:\d\d (?:[.,]\d+)? (?:\ ?[ap]m\b)?"
+_JOINT = r"(?: t | ,?\ (?:at\ )? )"
+# "Opens at 9:00" and "closes on 2 May" are content. A clock has seconds, or says what it is.
+_NOISE = re.compile(
+    rf"""\b(?: {_DATE} {_JOINT} {_SECONDS} (?:\ \d{{4}}\b)? | {_SECONDS} (?: ,?\ {_DATE} )?
+             | (?: now | today | time | generated | rendered | served | cached ) (?:\ (?:is|at|on))? :?[ ]
+               (?: {_DATE} (?: {_JOINT} {_TIME} )? | {_TIME} )
+             | (?: \d+ | an? )\ (?:sec|min|hour|day|week|month)[a-z]{{0,4}}\ ago
+             | \d+\.\d+\ ?(?:ms|s|secs?|seconds)\b
+             | 1[5-9]\d{{8}} (?:\d{{3}}){{0,3}} (?:\.\d+)? \b
+             | [\da-f]{{8}} (?:-[\da-f]{{4}}){{3}} -[\da-f]{{12}}
+             | (?=[a-f]{{0,63}}\d) [\da-f]{{16,}} \b | (?=[a-z_]{{0,63}}\d) (?=[\d_]{{0,63}}[a-z]) \w{{20,}} )
+         | (?<=[?&;]) (?: \w{{0,20}} (?:token|nonce|csrf|session) \w{{0,20}} | _ | ts? | ver | cb | rnd | sid )
+           = [^&\0]* | (?<=\.(?:png|jpg|gif|svg)\?) [^\0]*""",
+    re.X | re.A,
+)
+
+
+class _Said(Visible):
+    """The visible text, with the title and what is linked or shown."""
+
+    UNSEEN = Visible.UNSEEN - {"title"}
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        super().start(tag, attributes)
+        if (name := {"a": "href", "img": "src"}.get(tag)) and name in attributes:
+            self.data(f"\0{attributes[name]}\0")
+
+
+def of(data: bytes, job: Job) -> bytes:
+    """The content fingerprint of an inflated body."""
+    if decoding.is_html(decoding.true_type(job.content_type, data)):
+        return of_html(decoding.as_html(data, job.content_type, job.url)[1])
+    return of_bytes(data)
+
+
+def of_html(html: bytes) -> bytes:
+    """`html` is UTF-8."""
+    said = _Said()
+    events.feed_all(html, said)
+    return of_bytes(_NOISE.sub("", " ".join("".join(said.pieces).lower().split())).encode(errors="replace"))
+
+
+def of_bytes(data: bytes) -> bytes:
+    return blake2b(data, digest_size=8).digest()

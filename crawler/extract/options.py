@@ -1,0 +1,55 @@
+"""What a parser process is told: once for the crawl, and then for each document."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from crawler.model import Reading, Response
+from crawler.policy import cookies
+
+AS_PAGE = Reading(as_page=True)
+
+
+class Options(NamedTuple):
+    """The settings that reading depends on."""
+
+    tokens: Sequence[str]
+    types: Sequence[str]
+    max_size: int
+    keep_bodies: bool = True
+    keep_noindex: bool = False
+    families: frozenset[str] = frozenset()  # Of the media to find: image, video, audio.
+    news: bool = False
+    render: str = "off"
+
+    def keeps(self, noindex: bool) -> bool:
+        return self.keep_bodies and (self.keep_noindex or not noindex)
+
+
+class Job(NamedTuple):
+    """One document, less its body."""
+
+    url: str
+    reading: Reading = AS_PAGE
+    content_type: str = "text/html"
+    content_encoding: str = ""
+    robots_tag: str = ""
+    refresh: str = ""
+    partial: bool = False  # The body was cut short.
+    session_ids: Collection[str] = ()  # The values of the session cookies that came with it.
+    context: int = 0  # A link is reported again in each new context.
+    compare: bool = False  # Its content fingerprint is wanted.
+    earlier: "tuple[Job, bytes] | None" = None  # And so is that of this earlier version and its body.
+
+    @classmethod
+    def of(cls, url: str, response: Response, reading: Reading = AS_PAGE) -> "Job":
+        header = response.header
+        return cls(
+            url,
+            reading,
+            response.content_type,
+            header(b"content-encoding"),
+            header(b"x-robots-tag"),
+            header(b"refresh"),
+            response.truncated is not None,
+            cookies.session_ids(response),
+        )

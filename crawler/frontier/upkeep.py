@@ -1,0 +1,132 @@
+"""Changes to whole queues between runs: for new settings, recrawls, retries and repairs."""
+
+from math import inf
+
+from crawler.config.settings import DEFAULTS, Settings
+from crawler.config.units import parse_size
+from crawler.frontier.changes import LostRecords, NewRun, Retry
+from crawler.frontier.intake import Intake
+from crawler.model import LIMITS, RETRIED, Outcome, Outlinks, Recrawl
+from crawler.policy import purposes
+from crawler.policy.reservations import TDMREP
+from crawler.store.store import Store
+
+_TOKENS = ("agent.token", "agent.variant")
+_SCOPE = ("scope.mode", "scope.include", "scope.exclude")
+# When a setting changes, the URLs that it had turned away are judged again.
+_JUDGED_BY = {outcome: (key,) for outcome, key in LIMITS.items() if outcome != Outcome.PORT_LIMIT} | {
+    Outcome.OUT_OF_SCOPE: (*_SCOPE, "scope.media"),
+    Outcome.SKIPPED_ACTION: ("scope.skip_actions",),
+    Outcome.SKIPPED_TYPE: ("fetch.types", "scope.news"),
+    Outcome.NOINDEX: ("store.noindex", *_TOKENS),
+    Outcome.ROBOTS_DISALLOWED: ("robots.matching", *_TOKENS),
+    Outcome.ADDRESS_REFUSED: ("network.allow",),
+    Outcome.HOST_NOT_FOUND: ("network.dns",),
+}
+# With another of these, a parser would find other links in the same page.
+_READS_OTHERWISE = {"scope.media", "scope.news", "fetch.types", *_TOKENS}
+# With another of these, the same URL may give another answer, or the same answer mean something else.
+_ASKS_OTHERWISE = {"agent.device", "fetch.language", "store.noindex", "fetch.types", *_TOKENS}
+_RENDERS_OTHERWISE = {"agent.device", "render.viewport", *_TOKENS}
+
+
+class Upkeep:
+    """It holds nothing of its own, and acts while no host is in memory."""
+
+    def __init__(self, settings: Settings, store: Store, intake: Intake) -> None:
+        self._settings, self._intake = settings, intake
+        self._urls, self._origins, self._histories, self._meta = (
+            store.urls,
+            store.origins,
+            store.histories,
+            store.meta,
+        )
+        self._outside, self._renderings, self._losses = store.outside, store.renderings, store.losses
+
+    def begin_run(self, run: NewRun, now: float) -> None:
+        current, default = self._settings.flat(), DEFAULTS.flat()
+        before = default | self._meta.get("settings", current)
+        changed = {key for key, value in current.items() if before[key] != value}
+        self._meta.set("settings", current)
+        self._free(changed, now, has_new_seeds=run.has_new_seeds)
+        self._find_links_again(changed, has_new_seeds=run.has_new_seeds)
+        self._doubt_copies(changed, now)
+        if self._settings.fetch.max_size > parse_size(before["fetch.max_size"]):
+            self._histories.queue_cut()
+        self._queue_tdmreps()
+        self._queue_revisits(run.recrawl, now)
+        self._origins.lift_site_limit()
+
+    def _free(self, changed: set[str], now: float, *, has_new_seeds: bool) -> None:
+        origins = self._origins
+        for outcome, keys in _JUDGED_BY.items():
+            if changed.intersection(keys):
+                self._urls.requeue(outcome)
+                origins.release(outcome)
+        if has_new_seeds:  # A new seed may be on a host that was refused or left over.
+            for outcome in (Outcome.ADDRESS_REFUSED, Outcome.SITE_HOST_LIMIT, Outcome.SITE_PAGE_LIMIT):
+                origins.release(outcome)
+            self._urls.requeue(Outcome.OUT_OF_SCOPE)
+        if LIMITS[Outcome.PORT_LIMIT] in changed or has_new_seeds:
+            origins.release_ports(self._settings.limits.max_ports_per_host)
+        if changed.intersection(_TOKENS):
+            origins.expire_robots()
+        if any(key.startswith("politeness.") for key in changed):
+            origins.reconsider_waits(now)
+        origins.release(Outcome.PARKED, unreached=True)  # Trying these again costs their owners nothing.
+
+    def _find_links_again(self, changed: set[str], *, has_new_seeds: bool) -> None:
+        if changed.intersection(_SCOPE):
+            self._outside.recall()
+        may_be_wider = changed.intersection(_SCOPE) or (has_new_seeds and self._settings.scope.mode != "web")
+        if changed & _READS_OTHERWISE or (may_be_wider and self._meta.get("outside_is_incomplete")):
+            self._urls.reread_all()
+            self._meta.set("outside_is_incomplete", False)
+        self._urls.reread_those_that_were_away()
+
+    def _doubt_copies(self, changed: set[str], now: float) -> None:
+        """What we hold was fetched and rendered under the old settings."""
+        renderings, renders = self._renderings, self._settings.render.mode != "off"
+        needs_bodies = changed & {"render.mode", "scope.media", "scope.news"}
+        if changed & _ASKS_OTHERWISE or (needs_bodies and not self._settings.store.bodies):
+            self._histories.doubt_validators(now)
+        if changed & _RENDERS_OTHERWISE:
+            renderings.forget_files()
+        if not renders:
+            renderings.unmark_all()
+        elif "render.mode" in changed:
+            renderings.mark_unrendered()
+        else:
+            renderings.mark_shells()
+        if renders and changed & {"render.max_files", "render.timeout", "fetch.max_size"}:
+            renderings.mark_incomplete(None)
+
+    def _queue_tdmreps(self) -> None:
+        """For the origins whose pages were stored while that file was not being read."""
+        if self._settings.reads_tdmrep and not self._meta.get("reads_tdmrep"):
+            for origin, page, seed in self._origins.without_tdmrep():
+                self._intake.add(Outlinks(origin + TDMREP, purposes.TDMREP, page, seed), 0)
+        self._meta.set("reads_tdmrep", self._settings.reads_tdmrep)
+
+    def _queue_revisits(self, recrawl: Recrawl | None, now: float) -> None:
+        self._meta.set("recrawl", recrawl)
+        if recrawl is not None:
+            self._histories.enrol()
+            if recrawl.all or not recrawl.follow:  # One that follows takes each as it falls due.
+                self._histories.queue_nearly_due(inf if recrawl.all else now)
+            self._histories.queue_sitemaps()
+
+    def retry(self, retry: Retry) -> int:
+        """Count the URLs that are queued again."""
+        requeued = 0
+        for origin in [None] if retry.host is None else self._origins.ids_of_host(retry.host):
+            if not retry.outcomes and self._settings.render.mode != "off":
+                requeued += self._renderings.mark_incomplete(origin)
+            if not retry.outcomes or Outcome.ROBOTS_DISALLOWED in retry.outcomes:
+                self._origins.expire_forbidding_robots(origin)
+            for outcome in retry.outcomes or RETRIED:
+                requeued += self._origins.release(outcome, origin=origin) + self._urls.requeue(outcome, origin)
+        return requeued
+
+    def give_up(self, lost: LostRecords) -> int:
+        return sum(self._losses.give_up(name, offsets) for name, offsets in lost.offsets.items())

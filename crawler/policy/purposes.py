@@ -1,0 +1,57 @@
+"""The table of purposes: every reason for which a URL is fetched, and what follows from it.
+
+To add one, give it a row here with a code that has never been used, and have `extract/outlinks.py` find its
+URLs. `model.Purpose` says what each column means.
+"""
+
+from crawler.model import Band, Outcome, Parser, Purpose, ScopeRule
+
+ROBOTS = Purpose(
+    -4, "robots.txt", ScopeRule.ANY_HOST, Parser.ROBOTS, Band.NEEDED, may_be_page=False, size_cap=1_000_000
+)
+TDMREP = Purpose(
+    -3,
+    "TDMRep file",
+    ScopeRule.ANY_HOST,
+    Parser.TDMREP,
+    Band.NEEDED,
+    may_be_page=False,
+    size_cap=100_000,
+    if_absent=Outcome.NO_TDMREP,
+)
+# A file that the browser asks for, or a certificate that a server left out of its chain.
+SUBRESOURCE = Purpose(-1, "subresource", ScopeRule.ANY_HOST, Parser.FILE, Band.NEEDED, may_be_page=False)
+MEDIA = Purpose(
+    -2, "media", ScopeRule.ANY_HOST, Parser.MEDIA, Band.PAGE, adds_depth=False, skips_by_extension=True
+)
+LINK = Purpose(
+    0,
+    "link",
+    ScopeRule.IN_SCOPE,
+    Parser.PAGE,
+    Band.PAGE,
+    skips_by_extension=True,
+    takes_over=(SUBRESOURCE, TDMREP),
+)
+# One that robots.txt names, or a feed that a page declares. A site may keep those anywhere.
+SITEMAP = Purpose(1, "sitemap", ScopeRule.ANY_HOST, Parser.SITEMAP, Band.SITEMAP, takes_over=(LINK,))
+LISTED_SITEMAP = Purpose(
+    4, "sitemap in an index", ScopeRule.SAME_HOST_OR_IN_SCOPE, Parser.SITEMAP, Band.SITEMAP, takes_over=(LINK,)
+)
+GUESSED_SITEMAP = Purpose(
+    5,
+    "/sitemap.xml",
+    ScopeRule.SAME_HOST_OR_IN_SCOPE,
+    Parser.SITEMAP,
+    Band.SITEMAP,
+    takes_over=(LINK,),
+    redirects_as=LISTED_SITEMAP,
+    if_absent=Outcome.NO_SITEMAP,
+)
+SEED = Purpose(2, "seed", ScopeRule.JOINS_SCOPE, Parser.PAGE, Band.SEED)
+# Written with no scheme, so HTTP and `www.` are tried if HTTPS does not answer.
+BARE_SEED = Purpose(3, "bare seed", ScopeRule.JOINS_SCOPE, Parser.PAGE, Band.SEED, redirects_as=SEED)
+
+
+def is_seed(purpose: Purpose) -> bool:
+    return purpose.scope_rule is ScopeRule.JOINS_SCOPE

@@ -1,1 +1,0 @@
-"""The loop that joins frontier, network, parsers and store for one range of domains."""
