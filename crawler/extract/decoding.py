@@ -30,8 +30,9 @@ _PDF_AFTER_NOISE = re.compile(rb"%PDF-\d\.\d\s+(?:%[\x80-\xff]|\d+ \d+ obj|[^\n]
 _XHTML = re.compile(rb"<\?xml|xhtml", re.I)
 # In HTML, `<script/>` opens a script that takes in the rest of the page.
 _SELF_CLOSED = re.compile(
-    rb"<(script|style|title|textarea|iframe|noscript|noframes|template)(\s(?:[^<>\"]|\"[^<\"]*\")*|)/>", re.I
+    rb"<(script|style|title|textarea|iframe|noscript|noframes|template)(\s(?:[^<>\"]|\"[^<\"]*\")*|)/>"
 )
+_HEAD = 8000
 
 
 def true_type(content_type: str, data: bytes) -> str:
@@ -67,6 +68,8 @@ def as_utf8(data: bytes, content_type: str, url: str) -> tuple[str, bytes]:
 def as_html(data: bytes, content_type: str, url: str) -> tuple[str, bytes]:
     """A page's encoding, and its markup in UTF-8, in a form that an HTML parser reads as it was meant."""
     encoding, html = as_utf8(data, content_type, url)
-    if "xhtml" in content_type.lower() or _XHTML.search(html, 0, 300):
+    # Sent as HTML, such a page breaks in a browser too. That is rare, so only its start is searched for the
+    # habit.
+    if "xhtml" in content_type.lower() or (_XHTML.search(html, 0, 300) and _SELF_CLOSED.search(html, 0, _HEAD)):
         html = _SELF_CLOSED.sub(rb"<\1\2></\1>", html)
     return encoding, html

@@ -18,6 +18,8 @@ from crawler.policy import challenges, directives, media, reservations
 from crawler.sandbox.tasks import Mode, TooLarge
 
 _MANY_TAGS = 30_000  # Building a tree can take time in the square of this.
+_MOST_TAGS_OF_A_WALL = 2500
+_MOST_TEXT_OF_A_SHELL = 200
 _LARGEST_WALL = 1_000_000
 # Such a refresh leads to "how to enable JavaScript". It does not say that the site has moved.
 _FOR_NO_SCRIPT = re.compile(rb"<noscript[^>]{0,200}>.{0,500}?<meta[^>]{0,500}refresh", re.I | re.S)
@@ -92,7 +94,7 @@ def _page(job: Job, body: bytes, options: Options, seen: Seen, mode: Mode) -> Do
     if not job.refresh and (not data or data.removeprefix(BOM_UTF8).isspace() or data == BOM_UTF8):
         return Document(Form.EMPTY)
     if decoding.is_html(kind):
-        if mode.largest and len(data) > 3 * _MANY_TAGS and data.count(b"<") > _MANY_TAGS:
+        if mode.largest and _tags_in(data) > _MANY_TAGS:
             raise TooLarge
         document = _html(job, data, options, seen, mode)
     else:
@@ -101,6 +103,12 @@ def _page(job: Job, body: bytes, options: Options, seen: Seen, mode: Mode) -> Do
         earlier = job.earlier and _earlier_fingerprint(*job.earlier, options)
         document = document._replace(fingerprint=fingerprint.of(data, job), earlier_fingerprint=earlier)
     return document._replace(size=len(data), capped_at=capped_at)
+
+
+def _tags_in(html: bytes) -> int:
+    """An estimate, from a thousand of its bytes."""
+    stride = len(html) // 1000 | 1
+    return html[::stride].count(b"<") * stride
 
 
 def _earlier_fingerprint(job: Job, body: bytes, options: Options) -> bytes | None:
@@ -118,11 +126,17 @@ def _html(job: Job, data: bytes, options: Options, seen: Seen, mode: Mode) -> Do
     if page.graph is None and not options.keeps(noindex):  # Only now do we know that it is needed.
         page, parsed = parse(options, job, encoding, html, streaming=mode.streaming, graph=True)
     is_bare = not page.has_more_links(challenges.MOST_LINKS, parsed.plain)
+    may_be_shell = is_bare or options.render == "auto"
+    # The tree rules most pages out, far sooner than a stream would.
+    if may_be_shell and parsed.tree is not None:
+        length = len(markup.strip_to_text(parsed.tree))
+        is_bare = is_bare and length <= 2 * challenges.MOST_TEXT and _tags_in(html) <= _MOST_TAGS_OF_A_WALL
+        may_be_shell = length <= _MOST_TEXT_OF_A_SHELL
     if is_bare and (wall := walls.wall_in(html, job.url, parsed.title)):
         return Document(Form.WALL, wall)
     has_moved = page.moved_to and not nofollow and not _FOR_NO_SCRIPT.search(html)
     is_of_use = not (noindex and nofollow)
-    is_shell = is_of_use and (is_bare or options.render == "auto") and needs_rendering(html)
+    is_shell = is_of_use and may_be_shell and needs_rendering(html)
     shortfall = Shortfall.NOFOLLOW if page.bars_its_own_site(parsed.plain) else Shortfall.NONE
     return Document(
         Form.PAGE,

@@ -11,6 +11,7 @@ Element = tuple[str, Mapping[str, str | None]]
 TEXT = " text"  # The key of an anchor's text. No real attribute has a space in its name.
 _LONGEST_TEXT = 1000
 _LINKING = "[href],[src],[content]"  # One walk, and attributes match faster than tag names.
+_LINKING_TAGS = frozenset({"area", "base", "frame", "iframe", "link", "meta"})
 _MEDIA_TAGS = ("img", "source", "video", "audio")
 
 
@@ -19,6 +20,7 @@ class Markup(NamedTuple):
     language: str | None
     elements: list[Element]  # In document order: at least all that link, and every `meta`.
     plain: Iterable[str] = ()  # The hrefs of anchors that are not among `elements`, and have no `rel`.
+    tree: LexborHTMLParser | None = None
 
 
 def tidy(text: str) -> str:
@@ -32,15 +34,30 @@ def by_tree(html: bytes, *, anchors: bool = False, media: bool = False) -> Marku
     """
     tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
     nodes = tree.css(f":is({_LINKING},{','.join(_MEDIA_TAGS)})" if media else _LINKING)
-    elements: list[Element]
-    if anchors:
-        elements = [(node.tag or "", {**node.attributes, TEXT: tidy(node.text())}) for node in nodes]
-    else:
-        elements = [(node.tag or "", node.attributes) for node in nodes]
+    elements: list[Element] = []
+    plain: list[str] = []
+    for node in nodes:
+        tag = node.tag or ""
+        if tag == "a":
+            attributes = node.attributes
+            if anchors:
+                elements.append((tag, {**attributes, TEXT: tidy(node.text())}))
+            elif "rel" in attributes:
+                elements.append((tag, attributes))
+            elif (href := attributes.get("href")) is not None:
+                plain.append(href)
+        elif tag in _LINKING_TAGS or (media and tag in _MEDIA_TAGS):
+            elements.append((tag, node.attributes))
     # An image in `noscript` ends the head early, and leaves the title in the body.
     title = tree.css_first("head > title, body > title")
     language = tree.root.attributes.get("lang") if tree.root else None
-    return Markup(tidy(title.text()) if title else None, language, elements)
+    return Markup(tidy(title.text()) if title else None, language, elements, plain, tree)
+
+
+def strip_to_text(tree: LexborHTMLParser) -> str:
+    """The text that a reader would see, with each piece of it on a line. The tree loses its scripts for it."""
+    tree.strip_tags(["script", "style", "noscript", "svg", "iframe"], recursive=True)
+    return tree.body.text(separator="\n", strip=True, skip_empty=True) if tree.body else ""
 
 
 class _Hrefs:

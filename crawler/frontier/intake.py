@@ -125,8 +125,10 @@ class Intake:
         if purpose is purposes.SUBRESOURCE and not self._has_subresources:
             self._has_subresources = True
             self._meta.set("has_subresources", True)
-        if purpose.band.is_unlimited:
+        if not purpose.may_be_page:
             self._origins.lift_site_limit(origin)
+        if links.band is None and not dates and not self.minds_depth:
+            return
         if links.band is Band.NEWS:  # A date of publication is no promise about the last change.
             published = dates or [""] * len(targets)
             priorities = [news.priority(date, now) for date in published]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from functools import lru_cache
 from hashlib import blake2b
 from string import ascii_letters, digits
 from urllib.parse import quote
@@ -13,6 +12,7 @@ from ada_url import join_url
 from crawler.model import LONGEST_URL
 
 _LONGEST_AUTHORITY = 253 + len(".:65535")
+_HASHER = blake2b(digest_size=7)
 _ASCII = "".join(map(chr, range(128)))
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
 _PLAIN = r"-A-Za-z0-9._~:/?#\[\]@!&()+,;="
@@ -123,7 +123,6 @@ def _respell(match: re.Match[str]) -> str:
     return character if character in _UNRESERVED else found.upper()
 
 
-@lru_cache(16)  # For "/", a million times over in a list of seeds.
 def url_key(target: str) -> int:
     """64 bits that stand for a target within its origin.
 
@@ -131,4 +130,6 @@ def url_key(target: str) -> int:
     """
     spelt = respell(target).encode()
     folder = crc32(spelt.partition(b"?")[0].rpartition(b"/")[0]) & 0xFF
-    return (folder - 128) << 56 | int.from_bytes(blake2b(spelt, digest_size=7).digest())
+    hasher = _HASHER.copy()  # Setting one up takes longer than the hashing.
+    hasher.update(spelt)
+    return (folder - 128) << 56 | int.from_bytes(hasher.digest())

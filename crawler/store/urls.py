@@ -23,16 +23,15 @@ _OWN_PRIORITY = f"iif(purpose IN ({purposes.SEED.code}, {purposes.BARE_SEED.code
 _REQUEUE = f"""UPDATE urls SET outcome = NULL, detail = NULL, tries = 0, reread = NULL,
                band = CASE purpose {_OWN_BAND} END, priority = {_OWN_PRIORITY} WHERE """
 
-# One statement queues all of a page's links to one origin, which come as a JSON object of targets and keys.
 _INSERT = """INSERT INTO urls (origin, key, target, purpose, depth, hops, band, priority, source)
-             SELECT ?1, value, key, ?3, ?4, ?5, ?6, ?7, ?8 FROM json_each(?2) WHERE true ON CONFLICT DO """
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO """
 _FILES = ", ".join(str(code) for code, purpose in Purpose.by_code.items() if not purpose.may_be_page)
-_TAKE_OVER = f"""UPDATE SET purpose = ?3, depth = ?4, band = ?6, priority = ?7, outcome = NULL, detail = NULL,
+_TAKE_OVER = f"""UPDATE SET purpose = ?4, depth = ?5, band = ?7, priority = ?8, outcome = NULL, detail = NULL,
                  tries = 0
-    WHERE purpose IN (SELECT value FROM json_each(?9)) AND (
+    WHERE purpose IN (SELECT value FROM json_each(?10)) AND (
         outcome IS NULL OR outcome = 'skipped_type' OR purpose IN ({_FILES}) AND (
             outcome IN ('redirected', 'no_tdmrep') OR outcome = 'resource' AND EXISTS (
-                SELECT 1 FROM requests, json_each(?10) WHERE requests.id = request
+                SELECT 1 FROM requests, json_each(?11) WHERE requests.id = request
                 AND content_type GLOB value)))"""
 
 
@@ -74,7 +73,9 @@ class Urls:
         self._source: tuple[str | None, str, int] = (None, "", 0)  # A page's links come origin by origin.
         self._unwritten: defaultdict[int, list[tuple[object, ...]]] = defaultdict(list)
         # The band and priority of each origin's first of those.
-        self._soonest: dict[int, tuple[int, float]] = {}
+        self._soonest: dict[int, tuple[int, ...]] = {}
+        self._links: Outlinks | None = None
+        self._shared: tuple[int, ...] = ()
         self._unwritten_count = 0
         self.arrivals = 0  # Goes up whenever a queue may have gained work.
 
@@ -90,28 +91,34 @@ class Urls:
             self._source = (via, seed, source or 0)
         return self._source[2]
 
-    def _row(self, origin: int, targets: Iterable[str], links: Outlinks) -> tuple[Any, ...]:
-        keys = json.dumps({target: url_key(target) for target in targets})
-        purpose, depth = links.purpose, links.depth
-        return (
-            origin,
-            keys,
-            purpose.code,
-            depth,
-            links.hops,
-            int(purpose.band),
-            max(depth, 1),
-            self.source_of(links),
-        )
+    def _columns(self, links: Outlinks) -> tuple[int, ...]:
+        """The values that all of these links have in common.
+
+        One `Outlinks` may come for many origins running.
+        """
+        if links is not self._links:
+            purpose, depth = links.purpose, links.depth
+            self._links = links
+            self._shared = (
+                purpose.code,
+                depth,
+                links.hops,
+                int(purpose.band),
+                max(depth, 1),
+                self.source_of(links),
+            )
+        return self._shared
 
     def add(self, origin: int, targets: Sequence[str], links: Outlinks) -> None:
         """Queue those of an origin's targets that are new.
 
-        They are written in one batch with the next commit.
+        They are written in one batch, at the next commit.
         """
-        row = self._row(origin, targets, links)
-        self._unwritten[origin].append(row)
-        self._soonest[origin] = min(row[5:7], self._soonest.get(origin, row[5:7]))
+        shared = self._columns(links)
+        self._unwritten[origin] += [(origin, url_key(target), target, *shared) for target in targets]
+        position, soonest = shared[3:5], self._soonest.get(origin)
+        if soonest is None or position < soonest:
+            self._soonest[origin] = position
         self._unwritten_count += len(targets)
         if self._unwritten_count > _MOST_UNWRITTEN:
             self.flush()
@@ -138,7 +145,8 @@ class Urls:
         """
         self.flush(origin)
         taken = json.dumps([purpose.code for purpose in links.purpose.takes_over])
-        self._insert(_TAKE_OVER, [(*self._row(origin, targets, links), taken, json.dumps(types))])
+        shared = (*self._columns(links), taken, json.dumps(types))
+        self._insert(_TAKE_OVER, [(origin, url_key(target), target, *shared) for target in targets])
 
     def _insert(self, on_conflict: str, rows: Sequence[Sequence[object]]) -> None:
         last = self.last_id()
