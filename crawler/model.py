@@ -159,18 +159,22 @@ class Purpose:
     scope_rule: ScopeRule
     parser: Parser
     band: Band
-    may_be_page: bool = True  # Then it needs room under the limits on pages.
+    # False for a mere file. That needs an unlimited band, and a recrawl leaves it until something needs it.
+    may_be_page: bool = True
     size_cap: int | None = None  # In place of `fetch.max_size`.
-    adds_depth: bool = True  # Otherwise it is part of the page that names it.
+    adds_depth: bool = True  # If false, it has the depth of the page that names it.
     skips_by_extension: bool = False  # It is not asked for if its name shows a type that is not wanted.
-    takes_over: tuple["Purpose", ...] = ()  # A URL that waits, or was skipped, for one of these gets this one.
+    takes_over: tuple["Purpose", ...] = ()  # It replaces these purposes on a URL that has not been read yet.
     redirects_as: "Purpose | None" = None  # The purpose of a redirect's target, if that is another.
     if_absent: Outcome | None = None  # For a URL that we guessed: its outcome if nothing of use is there.
 
     by_code: ClassVar[dict[int, "Purpose"]] = {}
 
     def __post_init__(self) -> None:
-        self.by_code[self.code] = self
+        if not self.may_be_page and not self.band.is_unlimited:
+            raise ValueError(f"{self} is no page, so a limit on pages must not hold back its band")
+        if self.by_code.setdefault(self.code, self) is not self:
+            raise ValueError(f"{self} has the same code as {self.by_code[self.code]}")
 
     def __reduce__(self) -> tuple[Callable[[int], "Purpose"], tuple[int]]:
         """Another process has the same table, so purposes can be compared with `is` there too."""
@@ -423,7 +427,7 @@ class Form(Enum):
     UNREAD = auto()  # The parser failed, or ran out of time or memory.
 
 
-class Reading(NamedTuple):
+class ParsePlan(NamedTuple):
     """What a body is wanted as. Wanted as nothing, it is read only to see whether it is a wall."""
 
     as_page: bool = False

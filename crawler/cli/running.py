@@ -53,16 +53,16 @@ def run(folder: Folder, given: Sequence[Given], seeds: Iterable[Seed], recrawl: 
         ending, worked, received = uvloop.run(_watch(folder, settings))
     _on_signals(_exit)
     with opened(folder) as view:
-        standing = status(view)
+        reached = status(view)
         revisited = revisits(view) if recrawl else None
-    log("\n" + summary.headline(ending, standing, settings, worked=worked or bool(recrawl)))
+    log("\n" + summary.headline(ending, reached, settings, worked=worked or bool(recrawl)))
     if revisited:
         log(summary.revisits(revisited))
-    for line in summary.details(standing, settings, folder):
+    for line in summary.details(reached, settings, folder):
         log(line)
     if received and ending == Ending.STOPPED:
         return 128 + received[0]
-    fetched = standing.outcomes[Outcome.FETCHED] + standing.outcomes[Outcome.NOINDEX]
+    fetched = reached.outcomes[Outcome.FETCHED] + reached.outcomes[Outcome.NOINDEX]
     return 1 if ending == Ending.FINISHED and not fetched else 0
 
 

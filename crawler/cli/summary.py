@@ -1,4 +1,4 @@
-"""A crawl's standing in words. An incomplete crawl must never look complete."""
+"""A crawl's status in words. An incomplete crawl must never look complete."""
 
 from collections.abc import Iterator
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from crawler.config.settings import Settings
 from crawler.extract.options import Job, Options
 from crawler.extract.parsers import Parsers
-from crawler.model import Document, Fetch, Reading, Response, Visit, digest
+from crawler.model import Document, Fetch, ParsePlan, Response, Visit, digest
 from crawler.policy import media, reading
 from crawler.policy.context import Context, History
 from crawler.store import records
@@ -42,14 +42,14 @@ class Documents:
         return await self.parsers.read(job, fetch.body.size, fetch.body.read)
 
     async def read_stored(
-        self, visit: Visit, response: Response, body: bytes, plan: Reading, *, compare: bool = False
+        self, visit: Visit, response: Response, body: bytes, plan: ParsePlan, *, compare: bool = False
     ) -> Document:
         job = self._job(visit, response, plan)._replace(compare=compare)
         return await self.parsers.read(job, len(body), lambda: body)
 
-    def _job(self, visit: Visit, response: Response, plan: Reading) -> Job:
+    def _job(self, visit: Visit, response: Response, plan: ParsePlan) -> Job:
         job = Job.of(visit.url, response, plan)
-        return job._replace(context=visit.depth) if self._minds_depth else job
+        return job._replace(depth=visit.depth) if self._minds_depth else job
 
 
 def _earlier(history: History) -> tuple[Job, bytes] | None:

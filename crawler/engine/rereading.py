@@ -8,7 +8,7 @@ from crawler.engine.visitor import add_slowly
 from crawler.extract.outlinks import batches
 from crawler.frontier.changes import Reread
 from crawler.frontier.frontier import Frontier
-from crawler.model import Document, Form, Outcome, Outlinks, Reading, Response, Visit
+from crawler.model import Document, Form, Outcome, Outlinks, ParsePlan, Response, Visit
 from crawler.policy import purposes
 from crawler.policy.judge import content, redirects
 from crawler.store import records
@@ -51,10 +51,10 @@ class Rereader:
             targets = (target for target, _, nofollow in record.links() if not nofollow)
             await self._follow(visit, Document(Form.PAGE, outlinks=list(batches(purposes.LINK, targets))))
         else:
-            await self.read(visit, record.response, record.body, Reading(not is_sitemap, is_sitemap))
+            await self.read(visit, record.response, record.body, ParsePlan(not is_sitemap, is_sitemap))
 
     async def read(
-        self, visit: Visit, response: Response, body: bytes, plan: Reading, *, compare: bool = False
+        self, visit: Visit, response: Response, body: bytes, plan: ParsePlan, *, compare: bool = False
     ) -> Document:
         """Read a body that is at hand, and follow its links."""
         document = await self._documents.read_stored(visit, response, body, plan, compare=compare)

@@ -11,7 +11,7 @@ from crawler.errors import UsageError, require
 from crawler.export import formats, graph
 from crawler.export.account import Account
 from crawler.export.registry import EXPORTS
-from crawler.store.reading import standing
+from crawler.store.reading import totals
 from crawler.store.reading.selection import EVERYTHING, Selection
 from crawler.store.reading.view import View
 
@@ -50,7 +50,7 @@ def export(
     )
     account = account or Account()
     if selection.unreserved:
-        account.unchecked_origins = sum(map(standing.without_tdmrep, view.shards))
+        account.unchecked_origins = sum(map(totals.without_tdmrep, view.shards))
     chosen = EXPORTS[what]
     choices = {
         name: value for name, value in {"unique": unique, "level": level}.items() if name in chosen.options

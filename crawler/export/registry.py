@@ -1,4 +1,4 @@
-"""Every export. To add one, write a module like `changes.py`, and give it a line here.
+"""Every export. To add one, write a module like `links.py`, and give it a line here.
 
 The command, its help and `Crawl.export` all follow from this table.
 """

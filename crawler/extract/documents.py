@@ -140,7 +140,7 @@ def _html(job: Job, data: bytes, options: Options, seen: Seen, mode: Mode) -> Do
     shortfall = Shortfall.NOFOLLOW if page.bars_its_own_site(parsed.plain) else Shortfall.NONE
     return Document(
         Form.PAGE,
-        outlinks=outlinks.of_page(page, parsed, options, seen, job.context),
+        outlinks=outlinks.of_page(page, parsed, options, seen, job.depth),
         moved_to=page.resolve(page.moved_to) if has_moved else None,
         title=parsed.title,
         language=(parsed.language or "").strip()[:35] or None,

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from crawler.model import Reading, Response
+from crawler.model import ParsePlan, Response
 from crawler.policy import cookies
 
-AS_PAGE = Reading(as_page=True)
+AS_PAGE = ParsePlan(as_page=True)
 
 
 class Options(NamedTuple):
@@ -29,19 +29,19 @@ class Job(NamedTuple):
     """One document, less its body."""
 
     url: str
-    reading: Reading = AS_PAGE
+    reading: ParsePlan = AS_PAGE
     content_type: str = "text/html"
     content_encoding: str = ""
     robots_tag: str = ""
     refresh: str = ""
     partial: bool = False  # The body was cut short.
     session_ids: Collection[str] = ()  # The values of the session cookies that came with it.
-    context: int = 0  # A link is reported again in each new context.
+    depth: int = 0  # Given only near a limit on depth. A link is then reported again at each new depth.
     compare: bool = False  # Its content fingerprint is wanted.
     earlier: "tuple[Job, bytes] | None" = None  # And so is that of this earlier version and its body.
 
     @classmethod
-    def of(cls, url: str, response: Response, reading: Reading = AS_PAGE) -> "Job":
+    def of(cls, url: str, response: Response, reading: ParsePlan = AS_PAGE) -> "Job":
         header = response.header
         return cls(
             url,

@@ -14,11 +14,11 @@ from crawler.policy import news, purposes, urls
 _BATCH = 1000
 
 
-def of_page(page: Page, markup: Markup, options: Options, seen: Seen, context: int) -> list[Outlinks]:
-    """Less most of those that this origin's pages have given before, in the same `context`."""
+def of_page(page: Page, markup: Markup, options: Options, seen: Seen, depth: int) -> list[Outlinks]:
+    """A page's outlinks. Most of those that its origin has reported before at this `depth` are left out."""
     if "nofollow" in page.directives:
         return []
-    where = (context, urls.split(page.url)[0])
+    where = (depth, urls.split(page.url)[0])
 
     def unseen(purpose: Purpose, found: Iterable[str], band: Band | None = None) -> Iterator[Outlinks]:
         return batches(purpose, seen.unseen((where, purpose.code), found), band=band)
@@ -28,7 +28,7 @@ def of_page(page: Page, markup: Markup, options: Options, seen: Seen, context: i
         found += unseen(purposes.MEDIA, page.shown(markup.elements, options.families))
     if options.news:
         found += unseen(purposes.SITEMAP, page.feeds(markup.elements, markup.plain), Band.FEED)
-    for batch in page.unseen_links(seen, context, markup.plain):
+    for batch in page.unseen_links(seen, depth, markup.plain):
         found += batches(purposes.LINK, batch)
     return found
 

@@ -103,13 +103,13 @@ class Page:
 
     def bars_its_own_site(self, plain: Iterable[str]) -> bool:
         """Does nofollow keep us from a page of its own site that we would otherwise have asked for?"""
+        site = urls.host_of(self.url).removeprefix("www.")
         if "nofollow" in self.directives:
             hrefs: Iterable[str] = chain(self.hrefs, self.barred, plain)
-        elif self.barred:
-            hrefs = set(self.barred).difference(self.hrefs, plain)
+        elif may_be_ours := {href for href in self.barred if site in href or "//" not in href[:8]}:
+            hrefs = may_be_ours.difference(self.hrefs, plain)
         else:
             return False
-        site = urls.host_of(self.url).removeprefix("www.")
         found = (url for url in map(self.resolve, hrefs) if url and url != self.url)
         return any(
             ("." + urls.host_of(url)).endswith("." + site) and not actions.acts(urls.split(url)[1])
@@ -141,8 +141,8 @@ class Page:
             if target := resolve(href):
                 yield target, anchor, nofollow or barred
 
-    def unseen_links(self, seen: Seen, context: object, plain: Iterable[str]) -> Iterator[list[str]]:
-        """The URLs to follow, in batches, less most of those that this origin's pages gave before."""
+    def unseen_links(self, seen: Seen, depth: int, plain: Iterable[str]) -> Iterator[list[str]]:
+        """The URLs to follow, in batches. Most of those that this origin's pages gave before are left out."""
         base = self.base or self.url
         origin = urls.split(self.url)[0]
         folder = base.partition("?")[0].rpartition("/")[0]
@@ -151,20 +151,22 @@ class Page:
             # What an href means depends on the base's origin, on its folder, or on all of it.
             rooted, relative, local = [], [], []
             for href in batch:
+                if href.startswith(_ABSOLUTE):
+                    rooted.append(href)
+                    continue
                 head, mark, _ = href.partition("#")
                 if not head:
                     if self.base:
                         local.append("")
-                elif head.startswith(_ABSOLUTE):
-                    rooted.append(head + mark)
                 elif head[0] <= " " or head[0] == "?" or ":" in head:
                     local.append(head + mark)
                 else:
                     relative.append(head + mark)
-            shared = (context, origin, self.encoding)
+            shared = (depth, origin, self.encoding)
             fresh = seen.unseen((shared, *base.split("/", 3)[:3]), rooted)
             fresh += seen.unseen((shared, folder), relative) + local
-            if found := seen.unseen((context, origin), filter(None, map(self.resolve, fresh))):
+            resolved = [urls.resolve(href, base, self.encoding, self.session_ids) for href in fresh]
+            if found := seen.unseen((depth, origin), filter(None, resolved)):
                 yield found
 
 

@@ -14,7 +14,7 @@ from crawler.frontier.heads import Heads
 from crawler.frontier.hosts import Hosts
 from crawler.frontier.intake import Intake, NewRoot
 from crawler.frontier.leases import Lease, Leases
-from crawler.frontier.reaches import Reaches, Standing
+from crawler.frontier.reaches import HostInfo, Reaches
 from crawler.frontier.referrers import Referrers
 from crawler.frontier.results import Results
 from crawler.frontier.robots import RobotsFiles
@@ -47,7 +47,7 @@ _REVISITS = 5000  # Queued at a time.
 
 class NewSeed(NamedTuple):
     url: str
-    standing: Standing
+    info: HostInfo
     is_bare: bool = False
     line: int = 0  # Seeds start in the order of their list, whose first sites may be its most wanted.
 
@@ -107,11 +107,11 @@ class Frontier:
         self._intake.add_roots(
             NewRoot(
                 url,
-                standing,
+                info,
                 Outlinks("", purposes.BARE_SEED if is_bare else purposes.SEED, seed=url),
                 line / 1e6,
             )
-            for url, standing, is_bare, line in seeds
+            for url, info, is_bare, line in seeds
         )
 
     def acquire(self, now: float) -> Lease | None:
@@ -124,7 +124,7 @@ class Frontier:
         host, origin, visit = lease.turn
         self._hosts.note_addresses(host, fetch)
         if result.cookie_loop:
-            self._sites.add_cookie_domain(host.standing.domain, host.standing.slot)
+            self._sites.add_cookie_domain(host.info.domain, host.info.slot)
         gave_page = False
         if result.robots is not None:
             self._complete_robots(lease, fetch, result)
@@ -147,7 +147,7 @@ class Frontier:
         elif fetch.address is not None:  # A closed port says nothing of the host's other origins.
             self._hosts.note_attempt(host, fetch.ended)
         if fetch.address is not None:
-            self._log.record(lease.visit, fetch, result, host.standing.slot)
+            self._log.record(lease.visit, fetch, result, host.info.slot)
         assert result.robots is not None
         self._robots.pass_on(result.robots)
 
@@ -161,7 +161,7 @@ class Frontier:
             if fetch.response is not None:
                 self._hosts.note_request(host, fetch, report._replace(is_strained=None))
             self._hosts.note_attempt(host, fetch.ended)
-            self._log.record(visit, fetch, Result(Outcome.INTERRUPTED, host=report), host.standing.slot)
+            self._log.record(visit, fetch, Result(Outcome.INTERRUPTED, host=report), host.info.slot)
         elif failure is not None:
             self._hosts.note_attempt(host, fetch.ended)
             if fetch.excuse is Excuse.UNEXPLAINED and origin is not None:
@@ -169,7 +169,7 @@ class Frontier:
                 gap = self._hosts.base_gap(host)
                 retry_at = now + health.unexplained_pause(origin.health, gap, failure, now)
                 if fetch.address is not None:
-                    self._log.record(visit, fetch, Result(failure.outcome, failure.detail), host.standing.slot)
+                    self._log.record(visit, fetch, Result(failure.outcome, failure.detail), host.info.slot)
         if origin is not None:
             origin.due, origin.awaits_robots = retry_at, False
         elif visit.robots_hop is not None:
@@ -315,8 +315,8 @@ class Frontier:
                 return False
         return self._hosts.ready_at(host, addresses[0]) <= now
 
-    def is_own_site(self, standing: Standing) -> bool:
-        return self._reaches.reach(standing).own
+    def is_own_site(self, info: HostInfo) -> bool:
+        return self._reaches.reach(info).own
 
     def next_due(self) -> float:
         """When `acquire` may next give a lease. Without any quota that is never, until some is applied."""
@@ -338,6 +338,6 @@ class Frontier:
             schedule.longest_queue(now),
             schedule.page_quota + schedule.pages_in_flight,
             schedule.page_quota <= 0 and schedule.next_due() <= now + 1,
-            self._histories.exist or bool(self._site_files.late_tdmreps),
+            self._histories.exist or self._intake.has_files or bool(self._site_files.late_tdmreps),
             self._hosts.paused(),
         )

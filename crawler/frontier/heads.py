@@ -75,7 +75,7 @@ class Heads:
         return None
 
     def _may_wait(self, revisit: Visit, now: float, is_full: bool) -> bool:
-        if not revisit.purpose.may_be_page:  # It is checked when something needs it. Nothing may ever again.
+        if not revisit.purpose.may_be_page:  # A file is fetched again only when something needs it.
             return revisit.band is not Band.NEEDED
         return (is_full and revisit.needs_quota) or self._histories.rests_on_lies(revisit, now)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from crawler.clock import MINUTE
 from crawler.config.settings import Settings
-from crawler.frontier.reaches import Reaches, Standing
+from crawler.frontier.reaches import HostInfo, Reaches
 from crawler.frontier.referrers import Referrers
 from crawler.model import Fetch, HostReport, Outcome, RobotsHop, Wait
 from crawler.policy import health, politeness, reputation
@@ -23,7 +23,7 @@ class Host:
     """A name that has one request in flight at most, whatever the scheme or port."""
 
     name: str
-    standing: Standing
+    info: HostInfo
     site: Site
     is_own: bool  # It is part of a site that the operator named.
     counted_in: str | None  # The site among whose hosts it is counted.
@@ -75,17 +75,17 @@ class Hosts:
         """
         if host := self.active.get(name):
             return host
-        standing = Standing.of(name)
-        reach = self._reaches.reach(standing)
+        info = HostInfo.of(name)
+        reach = self._reaches.reach(info)
         counted_in, pace = self._sites.load_host(name)
         if self._restarted:
             pace = politeness.after_crash(pace, self._rules, own=reach.own, restarted=self._restarted, now=now)
-        site = self._sites.load(reach.site, standing.slot)
-        host = self.active[name] = Host(name, standing, site, reach.own, counted_in, pace)
+        site = self._sites.load(reach.site, info.slot)
+        host = self.active[name] = Host(name, info, site, reach.own, counted_in, pace)
         return host
 
     def reach(self, host: Host) -> Reach:
-        return self._reaches.reach(host.standing)
+        return self._reaches.reach(host.info)
 
     def enrol(self, host: Host) -> bool:
         """Count a host among its site's, if there is room. A seed's own host always has some."""
@@ -101,7 +101,7 @@ class Hosts:
 
     def _set_pace(self, host: Host, pace: Pace) -> None:
         host.pace = pace
-        self._sites.save_host(host.name, host.standing.slot, host.counted_in, pace)
+        self._sites.save_host(host.name, host.info.slot, host.counted_in, pace)
 
     def note_addresses(self, host: Host, fetch: Fetch) -> None:
         """Keep the one that is excluded or slowed, if any is, and otherwise the one that is used."""
@@ -153,7 +153,7 @@ class Hosts:
         """The gap of a healthy host, at the address that it was last reached at or at another."""
         popularity = 0.0
         if self._rules.popular_delay is not None:
-            popularity = reputation.popularity(self._referrers.count(host.standing.domain), host.site.pages)
+            popularity = reputation.popularity(self._referrers.count(host.info.domain), host.site.pages)
         gap = politeness.base_gap(host.pace, self._rules, own=host.is_own, popularity=popularity)
         return (
             max(gap, self.exclusions.gap(host.name, address or host.address))

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from crawler.cache import Cache
 from crawler.config.settings import DEFAULTS, Settings
-from crawler.frontier.reaches import Reaches, Standing, family_of
+from crawler.frontier.reaches import HostInfo, Reaches, family_of
 from crawler.frontier.referrers import Referrers
-from crawler.model import Band, Outcome, Outlinks, Purpose, ScopeRule, Visit
+from crawler.model import Band, Outcome, Outlinks, Parser, Purpose, ScopeRule, Visit
 from crawler.policy import domains, news, purposes, scope, urls
 from crawler.policy.admission import Admission
 from crawler.store.roots import Arrival
@@ -23,7 +23,7 @@ class NewRoot(NamedTuple):
     """A seed of this shard, or a URL that a seed has led to."""
 
     url: str
-    standing: Standing
+    info: HostInfo
     links: Outlinks  # Says what led to it. Its own `urls` do not count.
     due: float = 0.0
 
@@ -32,7 +32,7 @@ class NewRoot(NamedTuple):
 class _Destination:
     """What is cached of an origin that links lead to."""
 
-    standing: Standing
+    info: HostInfo
     shard: int
     id: int | None = None
 
@@ -52,7 +52,7 @@ class Intake:
         self._most_ports = settings.limits.max_ports_per_host
         # Finding a known URL by a shorter path costs a look at its row, and matters only near a limit.
         self.minds_depth = settings.limits.max_depth < DEFAULTS.limits.max_depth
-        self._has_subresources: bool = self._meta.get("has_subresources", False)
+        self.has_files: bool = self._meta.get("has_subresources", False)  # Any that are stored and not read.
         self._destinations: Cache[str, _Destination] = Cache(25_000)
 
     def add(self, links: Outlinks, now: float) -> None:
@@ -74,9 +74,9 @@ class Intake:
             if destination.shard != self._shard:
                 elsewhere[destination.shard] += its_urls
             elif purposes.is_seed(links.purpose):
-                self.add_roots(NewRoot(url, destination.standing, links) for url in its_urls)
+                self.add_roots(NewRoot(url, destination.info, links) for url in its_urls)
             elif refused := self._add_here(origin, destination, its_urls, links, dates, now):
-                family = family_of(destination.standing.host)
+                family = family_of(destination.info.host)
                 outside += [(family, url) for url in refused]
         if outside and links.purpose.may_be_page:
             self._outside.add(outside, self._urls.source_of(links), links)
@@ -86,8 +86,8 @@ class Intake:
 
     def _destination(self, origin: str) -> _Destination:
         if (destination := self._destinations.get(origin)) is None:
-            standing = Standing.of(urls.endpoint(origin)[0])
-            destination = _Destination(standing, domains.slot_owner(standing.slot, self._shards))
+            info = HostInfo.of(urls.endpoint(origin)[0])
+            destination = _Destination(info, domains.slot_owner(info.slot, self._shards))
             self._destinations.put(origin, destination)
         return destination
 
@@ -101,7 +101,7 @@ class Intake:
         now: float,
     ) -> list[str]:
         """Queue those of an origin's URLs that are in scope, and return the rest."""
-        reach, refused = self._reaches.reach(destination.standing), []
+        reach, refused = self._reaches.reach(destination.info), []
         if self._admission.has_patterns or "" not in reach.prefixes:
             objection = self._admission.scope_objection
             refused = [url for url in found if objection(url, links.purpose, links.via, reach)]
@@ -112,18 +112,18 @@ class Intake:
             self._queue(origin_id, targets, links, [dates[url] for url in found] if dates else [], now)
             if self._is_web and links.via and links.purpose is purposes.LINK:
                 self._referrers.add(
-                    destination.standing, domains.registered(urls.host_of(links.via), only_icann=True)
+                    destination.info, domains.registered(urls.host_of(links.via), only_icann=True)
                 )
         return refused
 
     def _queue(self, origin: int, targets: list[str], links: Outlinks, dates: list[str], now: float) -> None:
         purpose = links.purpose
-        if purpose is purposes.LINK and not self._has_subresources:  # Then there is nothing to take over.
+        if purpose is purposes.LINK and not self.has_files:  # Then there is nothing to take over.
             self._urls.add(origin, targets, links)
         else:
             self._urls.add_or_take_over(origin, targets, links, self._types)
-        if purpose is purposes.SUBRESOURCE and not self._has_subresources:
-            self._has_subresources = True
+        if purpose.parser is Parser.FILE and not self.has_files:
+            self.has_files = True
             self._meta.set("has_subresources", True)
         if not purpose.may_be_page:
             self._origins.lift_site_limit(origin)
@@ -146,16 +146,14 @@ class Intake:
         return destination.id or self._create(origin, destination, now)
 
     def _create(self, origin: str, destination: _Destination, now: float) -> int:
-        standing = destination.standing
+        info = destination.info
         if (origin_id := self._origins.id_of(origin)) is None:
             # Following links to every port of a host would be a port scan.
             is_odd = urls.endpoint(origin)[1] not in (80, 443)
-            is_over = (
-                is_odd and len(self._origins.ids_of_host(standing.host, self._most_ports)) == self._most_ports
-            )
+            is_over = is_odd and len(self._origins.ids_of_host(info.host, self._most_ports)) == self._most_ports
             state = Outcome.PORT_LIMIT if is_over else Outcome.QUEUED
-            site = self._reaches.reach(standing).site
-            origin_id = self._origins.create(origin, standing.host, standing.slot, site, state, now)
+            site = self._reaches.reach(info).site
+            origin_id = self._origins.create(origin, info.host, info.slot, site, state, now)
         destination.id = origin_id
         return origin_id
 
@@ -164,7 +162,7 @@ class Intake:
         destination = self._destination(urls.split(url)[0])
         if destination.shard != self._shard:
             return False
-        return not self._admission.scope_objection(url, purpose, via, self._reaches.reach(destination.standing))
+        return not self._admission.scope_objection(url, purpose, via, self._reaches.reach(destination.info))
 
     def add_roots(self, roots: Iterable[NewRoot]) -> None:
         """Queue each, and widen the scope to it. Links that were outside until now are then recalled."""
@@ -173,19 +171,19 @@ class Intake:
         self._outside.recall(families)
 
     def _arrival(self, new: NewRoot, families: set[int]) -> Arrival:
-        url, standing, links, due = new
-        root = scope.root_of(url, standing.host, standing.domain, links.seed if links.hops else None)
-        if self._reaches.note_root(root, standing.slot):
-            families.add(family_of(standing.host))
-        is_abroad = links.hops > 0 and domains.registered(urls.host_of(links.seed)) != standing.domain
+        url, info, links, due = new
+        root = scope.root_of(url, info.host, info.domain, links.seed if links.hops else None)
+        if self._reaches.note_root(root, info.slot):
+            families.add(family_of(info.host))
+        is_abroad = links.hops > 0 and domains.registered(urls.host_of(links.seed)) != info.domain
         origin, target = urls.split(url)
-        where = (origin, target, urls.url_key(target), urls.endpoint(origin)[1], standing.slot)
+        where = (origin, target, urls.url_key(target), urls.endpoint(origin)[1], info.slot)
         return (*root, links.seed, links.via, links.purpose.code, links.hops, is_abroad, *where, due)
 
     def forward(self, visit: Visit, target: str, purpose: Purpose, hops: int, now: float) -> None:
         """Send on to `target` every seed that had ended at this visit. It joins the scope."""
-        standing = self._destination(visit.origin).standing
-        for seed in self._roots.move(domains.site_of(standing.host, standing.domain), visit.url):
+        info = self._destination(visit.origin).info
+        for seed in self._roots.move(domains.site_of(info.host, info.domain), visit.url):
             self.add(Outlinks(target, purpose, visit.url, seed, 0, hops), now)
 
     def recall(self, now: float, steps: int) -> None:

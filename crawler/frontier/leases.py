@@ -58,7 +58,7 @@ class Leases:
         request = Request(
             visit.url,
             host.name,
-            host.standing.domain,
+            host.info.domain,
             host.site.name,
             visit.seed,
             revisits.conditions(context.history, self._settings) if context.history else {},
@@ -78,7 +78,7 @@ class Leases:
 
     def _context(self, turn: Turn) -> Context:
         host, origin, visit = turn
-        keeps_cookies = host.standing.domain in self._sites.cookie_domains
+        keeps_cookies = host.info.domain in self._sites.cookie_domains
         if origin is None or visit.robots_hop is not None:
             return Context(keeps_cookies=keeps_cookies)
         is_page = visit.purpose.scope_rule in (ScopeRule.IN_SCOPE, ScopeRule.JOINS_SCOPE)
@@ -96,7 +96,7 @@ class Leases:
     def _budget_factor(self, host: Host) -> int | None:
         if host.pace.requests < politeness.WARM_UP and self._hosts.reach(host).rooted:
             return None  # A seed's first page is not kept waiting for its domain's budget.
-        return reputation.factor(self._referrers.count(host.standing.domain))
+        return reputation.factor(self._referrers.count(host.info.domain))
 
     def onward_hops(self, visit: Visit, target: str) -> dict[str, KnownHop]:
         """What is known of the URLs that a redirect leads through, as far as their end or back to the visit."""

@@ -14,7 +14,7 @@ _FILTER_SIZE = 1 << 22
 
 
 @dataclass(slots=True)
-class Standing:
+class HostInfo:
     """What is worked out once for a host, since that takes the suffix list and the scope's roots."""
 
     host: str
@@ -24,7 +24,7 @@ class Standing:
     epoch: int = 0  # Of its slot, when `reach` was worked out.
 
     @classmethod
-    def of(cls, host: str) -> "Standing":
+    def of(cls, host: str) -> "HostInfo":
         domain = domains.registered(host)
         return cls(host, domain, domains.slot_of(domain))
 
@@ -55,13 +55,13 @@ class Reaches:
         """False if surely no host of this family in this shard is in scope."""
         return self._mode == "web" or bool(self._families[family % _FILTER_SIZE])
 
-    def reach(self, standing: Standing) -> Reach:
-        if standing.reach is None or standing.epoch != self._epochs[standing.slot]:
-            sites = domains.lineage(standing.host, standing.domain)
+    def reach(self, info: HostInfo) -> Reach:
+        if info.reach is None or info.epoch != self._epochs[info.slot]:
+            sites = domains.lineage(info.host, info.domain)
             roots = (root for site in sites for root in self._roots_of(site))
-            standing.reach = scope.reach_of(standing.host, standing.domain, roots, self._mode)
-            standing.epoch = self._epochs[standing.slot]
-        return standing.reach
+            info.reach = scope.reach_of(info.host, info.domain, roots, self._mode)
+            info.epoch = self._epochs[info.slot]
+        return info.reach
 
     def _roots_of(self, site: str) -> Iterable[Root]:
         if (known := self._of_site.get(site)) is None:

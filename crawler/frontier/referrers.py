@@ -1,7 +1,7 @@
 """In scope `web`: how many other domains link to each one."""
 
 from crawler.cache import Cache
-from crawler.frontier.reaches import Standing
+from crawler.frontier.reaches import HostInfo
 from crawler.policy import domains, reputation
 from crawler.store.sites import Sites
 
@@ -17,7 +17,7 @@ class Referrers:
         count = self._counts.get(domain)
         return self._counts.put(domain, self._sites.referrers(domain)) if count is None else count
 
-    def add(self, linked: Standing, referrer: str) -> None:
+    def add(self, linked: HostInfo, referrer: str) -> None:
         # Addresses, like free subdomains, come too cheaply to count.
         if domains.is_address(referrer) or domains.is_within(linked.domain, referrer):
             return

@@ -32,7 +32,7 @@ class Results:
         if history and result.step in (Step.CONFIRM, Step.ASK_OUTRIGHT):
             self._write_unchanged(lease, origin, history, fetch, result)
             return False
-        request = self._log.record(visit, fetch, result, lease.turn.host.standing.slot)
+        request = self._log.record(visit, fetch, result, lease.turn.host.info.slot)
         if result.step is Step.RESPELL:
             self._urls.respell(visit, urls.split(result.detail or "")[1])
         if result.step is Step.RETRY or (history and result.step is Step.RESPELL):
@@ -79,7 +79,7 @@ class Results:
             host.site.pages += 1
             if host.credited_seed != visit.seed:
                 host.credited_seed = visit.seed
-                self._roots.note_page(visit.seed, host.standing.slot)
+                self._roots.note_page(visit.seed, host.info.slot)
             if self._site_files.queue_tdmrep(origin, visit, now):
                 self._site_files.late_tdmreps.add(origin.id)
         self._sites.save(host.site)
@@ -114,7 +114,7 @@ class Results:
         original = warc.Original(history.record_id, version.url, version.started, version.digest or b"")
         row = Result(Outcome.UNCHANGED, payload=result.payload, host=result.host)
         self._log.record(
-            visit, fetch, row, lease.turn.host.standing.slot, original if history.is_archived else None
+            visit, fetch, row, lease.turn.host.info.slot, original if history.is_archived else None
         )
         if result.step is Step.ASK_OUTRIGHT:
             self._histories.forget_validators(visit.id)

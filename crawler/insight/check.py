@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from crawler.errors import CrawlError
-from crawler.store.reading import listing, standing
+from crawler.store.reading import listing, totals
 from crawler.store.reading.view import Shard, View, steps
 
 MISSING, DAMAGED = "missing", "damaged"
@@ -47,7 +47,7 @@ def check(view: View) -> Findings:
     for shard in view.shards:
         if (answer := shard.rows("PRAGMA quick_check(1)")[0][0]) != "ok":
             raise CrawlError(f"the state in {view.folder.path} is damaged: {' '.join(answer.split())}")
-        files |= dict.fromkeys(standing.archives(shard), shard)
+        files |= dict.fromkeys(totals.archives(shard), shard)
         for batch in _records(shard):
             records += len(batch)
             for (url, *place), is_sound in zip(batch, shard.are_sound(batch), strict=True):

@@ -23,6 +23,8 @@ _MEANINGS: dict[str, str] = {
     Outcome.REDIRECTED: "it redirects",
     Outcome.SITEMAP: "it is a sitemap or a feed, and was read for its URLs",
     Outcome.NO_SITEMAP: "it was tried as a sitemap, and is none",
+    Outcome.RESOURCE: "it was fetched as a file that a page or a site needs, and counts as no page",
+    Outcome.NO_TDMREP: "it was tried as the site's TDMRep file, and is none",
     Outcome.NO_HTTPS: "its host does not answer over HTTPS, so HTTP was tried",
     Outcome.WWW_ONLY: "its host has no address, so its www. name was tried",
     Outcome.SKIPPED_TYPE: "its type is not in fetch.types",

@@ -9,7 +9,7 @@ from crawler.insight.activity import Activity, Signs, judge
 from crawler.insight.status import Status, status
 from crawler.model import Outcome
 from crawler.policy import estimate, politeness, urls
-from crawler.store.reading import standing
+from crawler.store.reading import totals
 from crawler.store.reading.view import View, meta, skew
 
 MOST_HOSTS = 100
@@ -128,7 +128,7 @@ def _rate(view: View, signs: list[Signs]) -> float:
     now, rate = clock.now(), 0.0
     for shard, each in zip(view.shards, signs, strict=True):
         ahead = skew(shard)
-        pages, since = standing.recent_pages(shard, max(now - _LATELY, each.opened) + ahead)
+        pages, since = totals.recent_pages(shard, max(now - _LATELY, each.opened) + ahead)
         rate += pages / max(now + ahead - since, 1)
     return float(f"{rate:.3g}")
 
@@ -146,7 +146,7 @@ def _disk(view: View, basics: Status, rate: float | None) -> DiskUse:
     if not rate or not pages:
         return DiskUse(used, free, None, None)
     found = max(1 - basics.seeds.total / basics.outcomes.total(), 0)  # The seeds' share will not grow.
-    grown = basics.archive_bytes + found * sum(map(standing.database_bytes, view.shards))
+    grown = basics.archive_bytes + found * sum(map(totals.database_bytes, view.shards))
     growth = max(rate * grown / pages, 1)
     return DiskUse(used, free, round(growth * clock.DAY), round(free / growth))
 
@@ -156,7 +156,7 @@ def _slow(view: View) -> list[Slow]:
     usual = max(rules.default_delay, rules.min_delay)
     found = []
     for shard in view.shards:
-        for host, queued, *stored in standing.slow(shard, usual, now, MOST_HOSTS):
+        for host, queued, *stored in totals.slow(shard, usual, now, MOST_HOSTS):
             pace = politeness.Pace(*stored)._replace(requests=politeness.WARM_UP)
             base = politeness.base_gap(pace, rules, own=True)
             gap = max(politeness.gap(pace, base), pace.not_before - pace.ended)
@@ -165,13 +165,13 @@ def _slow(view: View) -> list[Slow]:
     for name, slowed, _ in [entry for entry in view.exclusions.entries if (entry.gap or 0) > usual][
         :MOST_HOSTS
     ]:
-        if slowed and (queued := sum(standing.queued_on(shard, name) for shard in view.shards)):
+        if slowed and (queued := sum(totals.queued_on(shard, name) for shard in view.shards)):
             found.append(Slow(name, slowed, politeness.SLOWED, queued))
     return sorted(found, key=lambda host: -host.gap)[:MOST_HOSTS]
 
 
 def _refusing(view: View) -> list[Refusing]:
-    found = (Refusing(*row) for shard in view.shards for row in standing.refusing(shard, MOST_HOSTS))
+    found = (Refusing(*row) for shard in view.shards for row in totals.refusing(shard, MOST_HOSTS))
     return sorted(found, key=lambda host: -host.refusals)[:MOST_HOSTS]
 
 
@@ -179,7 +179,7 @@ def _coverage(view: View) -> list[Coverage]:
     found: list[Coverage] = []
     for shard in view.shards:
         if room := MOST_SEEDS - len(found):
-            seeds = map(Coverage._make, standing.coverage(shard, room))
+            seeds = map(Coverage._make, totals.coverage(shard, room))
             found += (
                 seed._replace(
                     gave_nothing=bool(seed.gave_nothing),

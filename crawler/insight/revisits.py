@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from crawler.store.reading import listing, standing
+from crawler.store.reading import listing, totals
 from crawler.store.reading.view import View, steps
 
 
@@ -16,9 +16,9 @@ class Revisits(NamedTuple):
 
 def revisits(view: View) -> Revisits:
     counts = [
-        standing.revisits(shard, bounds, since)
+        totals.revisits(shard, bounds, since)
         for shard, since in zip(view.shards, map(listing.latest_run, view.shards), strict=True)
         for bounds in steps(shard, "urls", 100_000)
     ]
-    due = min(filter(None, map(standing.next_revisit, view.shards)), default=None)
+    due = min(filter(None, map(totals.next_revisit, view.shards)), default=None)
     return Revisits(due, *(int(sum(column)) for column in zip(*counts, strict=True)))

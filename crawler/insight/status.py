@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from crawler import clock
 from crawler.model import Outcome, Shortfall
-from crawler.store.reading import standing
+from crawler.store.reading import totals
 from crawler.store.reading.view import Shard, View, meta, skew
 from crawler.store.warc import timestamp
 
@@ -86,18 +86,18 @@ def status(view: View, *, sample: int | None = None, most_parked: int = _EXAMPLE
     archives: dict[str, int] = {}
     absent: set[str] = set()
     for shard in shards:
-        outcomes.update(standing.tally(shard))
-        archives |= (its_own := standing.archives(shard))
+        outcomes.update(totals.tally(shard))
+        archives |= (its_own := totals.archives(shard))
         absent.update(shard.absent(list(its_own)))
     seeds, barren = _seeds(shards, sample)
     parked = sorted(
-        (Parked(*row) for shard in shards for row in standing.parked(shard, most_parked)),
+        (Parked(*row) for shard in shards for row in totals.parked(shard, most_parked)),
         key=lambda row: row.due,
     )
     running = view.folder.in_use()
     waits = [Next(wait[0] - skew(shard), wait[1], wait[3]) for shard in shards if (wait := meta(shard, "wait"))]
     upcoming = min(waits, default=None) if running else None
-    pending = any(standing.has_links_pending(shard) for shard in shards)
+    pending = any(totals.has_links_pending(shard) for shard in shards)
     return Status(
         running,
         not outcomes[Outcome.QUEUED] and not pending and not away,
@@ -109,20 +109,20 @@ def status(view: View, *, sample: int | None = None, most_parked: int = _EXAMPLE
         len(archives),
         sum(archives.values()),
         len(absent),
-        sum(standing.truncated(shard, view.settings.fetch.max_size) for shard in shards),
-        sum((Counter(standing.unrendered(shard)) for shard in shards), Counter()),
-        sum(map(standing.shortfalls, shards), Counter()),
+        sum(totals.truncated(shard, view.settings.fetch.max_size) for shard in shards),
+        sum((Counter(totals.unrendered(shard)) for shard in shards), Counter()),
+        sum(map(totals.shortfalls, shards), Counter()),
         away,
     )
 
 
 def _seeds(shards: Sequence[Shard], sample: int | None) -> tuple[Seeds, list[Barren]]:
-    total, ends, moved = _sums(map(standing.seed_totals, shards))
+    total, ends, moved = _sums(map(totals.seed_totals, shards))
     one_in = ceil(total / sample) if sample and total else 1
-    seen, *troubles = _sums(standing.seed_troubles(shard, one_in) for shard in shards)
+    seen, *troubles = _sums(totals.seed_troubles(shard, one_in) for shard in shards)
     barren, parked, cut_short = (round(count * ends / max(seen, 1)) for count in troubles)
     examples = [
-        Barren(*row) for shard in shards if barren for row in standing.barren_seeds(shard, one_in, _EXAMPLES)
+        Barren(*row) for shard in shards if barren for row in totals.barren_seeds(shard, one_in, _EXAMPLES)
     ]
     lost = total - ends  # Their redirects ended nowhere.
     seeds = Seeds(total, max(barren + lost, 0), moved, parked, cut_short, seen if one_in > 1 else None)

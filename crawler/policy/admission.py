@@ -68,8 +68,8 @@ class Admission:
         self._rules = [*for_all, *for_found, self._robots]
 
     def refusal(self, visit: Visit, facts: Facts) -> Refusal | None:
-        is_typed = purposes.is_seed(visit.purpose) and visit.hops == 0  # The operator asked for this very URL.
-        for rule in self._rules_for_seeds if is_typed else self._rules:
+        is_original_seed = purposes.is_seed(visit.purpose) and visit.hops == 0
+        for rule in self._rules_for_seeds if is_original_seed else self._rules:
             if refusal := rule(visit, facts):
                 return refusal
         return None

@@ -1,6 +1,6 @@
 """The table of purposes: every reason for which a URL is fetched, and what follows from it.
 
-To add one, give it a row here with a code that has never been used, and have `extract/outlinks.py` find its
+To add one, give it a row here with a code that has never been used, and have `extract/outlinks.py` give it its
 URLs. `model.Purpose` says what each column means.
 """
 
@@ -24,6 +24,7 @@ SUBRESOURCE = Purpose(-1, "subresource", ScopeRule.ANY_HOST, Parser.FILE, Band.N
 MEDIA = Purpose(
     -2, "media", ScopeRule.ANY_HOST, Parser.MEDIA, Band.PAGE, adds_depth=False, skips_by_extension=True
 )
+# It takes over from every purpose that is no page, so that a page which is also wanted as a file is read.
 LINK = Purpose(
     0,
     "link",
@@ -31,7 +32,6 @@ LINK = Purpose(
     Parser.PAGE,
     Band.PAGE,
     skips_by_extension=True,
-    takes_over=(SUBRESOURCE, TDMREP),
 )
 # One that robots.txt names, or a feed that a page declares. A site may keep those anywhere.
 SITEMAP = Purpose(1, "sitemap", ScopeRule.ANY_HOST, Parser.SITEMAP, Band.SITEMAP, takes_over=(LINK,))
@@ -55,3 +55,10 @@ BARE_SEED = Purpose(3, "bare seed", ScopeRule.JOINS_SCOPE, Parser.PAGE, Band.SEE
 
 def is_seed(purpose: Purpose) -> bool:
     return purpose.scope_rule is ScopeRule.JOINS_SCOPE
+
+
+FILES = tuple(purpose for purpose in Purpose.by_code.values() if not purpose.may_be_page)
+
+
+def taken_over_by(purpose: Purpose) -> tuple[Purpose, ...]:
+    return FILES if purpose is LINK else purpose.takes_over

@@ -1,7 +1,7 @@
 """How much of an answer to download, and what to read it as."""
 
 from crawler.config.settings import Settings
-from crawler.model import Failure, Fetch, Outcome, Parser, Reading, Response, Visit
+from crawler.model import Failure, Fetch, Outcome, ParsePlan, Parser, Response, Visit
 from crawler.policy import answers, media, purposes
 from crawler.policy.context import Context
 
@@ -36,7 +36,7 @@ def failure_of(visit: Visit, fetch: Fetch) -> Failure | None:
     return None if is_enough else failure
 
 
-def plan(visit: Visit, fetch: Fetch, context: Context, settings: Settings) -> Reading | None:
+def plan(visit: Visit, fetch: Fetch, context: Context, settings: Settings) -> ParsePlan | None:
     """None if there is nothing for a parser to do."""
     response = fetch.response
     if response is None or response.unwanted or response.status in (204, 205):
@@ -45,13 +45,13 @@ def plan(visit: Visit, fetch: Fetch, context: Context, settings: Settings) -> Re
     is_short_robots = visit.purpose is purposes.ROBOTS and failure is fetch.failure
     if response.is_success and (failure is None or is_short_robots) and visit.purpose.parser is not Parser.FILE:
         return _wanted_as(visit, response, context, settings)
-    return Reading() if fetch.body.size and answers.may_be_wall(response) else None
+    return ParsePlan() if fetch.body.size and answers.may_be_wall(response) else None
 
 
-def _wanted_as(visit: Visit, response: Response, context: Context, settings: Settings) -> Reading:
+def _wanted_as(visit: Visit, response: Response, context: Context, settings: Settings) -> ParsePlan:
     purpose, types, sent_as = visit.purpose, settings.fetch.types, response.media_type
     if purpose.parser in (Parser.ROBOTS, Parser.TDMREP):
-        return Reading(as_file=purpose.size_cap or settings.fetch.max_size)
+        return ParsePlan(as_file=purpose.size_cap or settings.fetch.max_size)
     as_page = media.wanted(sent_as, types)
     if purpose.parser is Parser.MEDIA:
         as_page, as_sitemap = media.is_media(sent_as, types) or (as_page and context.is_in_scope), False
@@ -61,7 +61,7 @@ def _wanted_as(visit: Visit, response: Response, context: Context, settings: Set
         is_named = purposes.is_seed(purpose) or "sitemap" in visit.target.lower()
         as_sitemap = media.may_be_sitemap(sent_as, is_named=is_named, feeds=settings.scope.news)
     # A sitemap's revisit took no page quota, so it may not turn into a page.
-    return Reading(as_page and visit.previous != Outcome.SITEMAP, as_sitemap, takes_part=_takes_part(visit))
+    return ParsePlan(as_page and visit.previous != Outcome.SITEMAP, as_sitemap, takes_part=_takes_part(visit))
 
 
 def _takes_part(visit: Visit) -> bool:

@@ -11,7 +11,7 @@ from crawler.config.settings import Settings
 from crawler.extract.inflate import CodingError
 from crawler.frontier.changes import Rendered
 from crawler.frontier.frontier import Frontier
-from crawler.model import Document, File, Form, Outcome, Purpose, Reading, Response, Visit, digest
+from crawler.model import Document, File, Form, Outcome, ParsePlan, Purpose, Response, Visit, digest
 from crawler.policy import purposes
 from crawler.render.browser import Browser
 from crawler.render.rounds import Rendering, Rounds
@@ -23,7 +23,7 @@ from crawler.store.renderings import Marked, Renderings
 _TABS = 3
 _IN_HAND = 1000  # Most of them wait for files, and hold next to nothing.
 _POLL = 0.05
-_AS_PAGE = Reading(as_page=True)
+_AS_PAGE = ParsePlan(as_page=True)
 
 # Gives the file at a URL, for a purpose, to a page, no older than a time, if it may be read from an address.
 GetFile = Callable[[str, Purpose, Visit, float, str | None], Awaitable[File | str]]
@@ -31,7 +31,7 @@ GetFile = Callable[[str, Purpose, Visit, float, str | None], Awaitable[File | st
 
 class ReadPage(Protocol):
     async def __call__(
-        self, visit: Visit, response: Response, body: bytes, plan: Reading, *, compare: bool = False
+        self, visit: Visit, response: Response, body: bytes, plan: ParsePlan, *, compare: bool = False
     ) -> Document:
         """Read a body, and follow its links."""
 

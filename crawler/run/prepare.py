@@ -13,7 +13,7 @@ from crawler.errors import UsageError
 from crawler.extract.seeds import Seed
 from crawler.frontier.changes import NewRun, Retry
 from crawler.frontier.frontier import NewSeed
-from crawler.frontier.reaches import Standing
+from crawler.frontier.reaches import HostInfo
 from crawler.model import Recrawl
 from crawler.policy import domains
 from crawler.render import browser
@@ -128,8 +128,8 @@ def _add_seeds(seeds: Iterable[Seed], setups: Sequence[Setup], inherited: list[s
     while batch := sorted(islice(numbered, _BATCH), key=lambda entry: entry[1].host):
         shares: list[list[NewSeed]] = [[] for _ in setups]
         for line, (url, host, bare) in batch:
-            standing = Standing.of(host)
-            shares[domains.slot_owner(standing.slot, len(setups))].append(NewSeed(url, standing, bare, line))
+            info = HostInfo.of(host)
+            shares[domains.slot_owner(info.slot, len(setups))].append(NewSeed(url, info, bare, line))
         for setup, share in zip(setups, shares, strict=True):
             if inherited and (stranger := setup.stranger(share)):
                 raise UsageError(_ask_again(inherited, f"{stranger} is a new site"))

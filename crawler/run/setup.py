@@ -34,9 +34,7 @@ class Setup:
 
     def stranger(self, seeds: Sequence[NewSeed]) -> str | None:
         """The first host that is of none of the crawl's own sites."""
-        return next(
-            (seed.standing.host for seed in seeds if not self._frontier.is_own_site(seed.standing)), None
-        )
+        return next((seed.info.host for seed in seeds if not self._frontier.is_own_site(seed.info)), None)
 
     def add_seeds(self, seeds: Sequence[NewSeed]) -> None:
         self._frontier.add_seeds(seeds)

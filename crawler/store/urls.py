@@ -25,7 +25,7 @@ _REQUEUE = f"""UPDATE urls SET outcome = NULL, detail = NULL, tries = 0, reread 
 
 _INSERT = """INSERT INTO urls (origin, key, target, purpose, depth, hops, band, priority, source)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO """
-_FILES = ", ".join(str(code) for code, purpose in Purpose.by_code.items() if not purpose.may_be_page)
+_FILES = ", ".join(str(purpose.code) for purpose in purposes.FILES)
 _TAKE_OVER = f"""UPDATE SET purpose = ?4, depth = ?5, band = ?7, priority = ?8, outcome = NULL, detail = NULL,
                  tries = 0
     WHERE purpose IN (SELECT value FROM json_each(?10)) AND (
@@ -144,7 +144,7 @@ class Urls:
         One that was fetched as a mere file is fetched again as a page only if it is of one of `types`.
         """
         self.flush(origin)
-        taken = json.dumps([purpose.code for purpose in links.purpose.takes_over])
+        taken = json.dumps([purpose.code for purpose in purposes.taken_over_by(links.purpose)])
         shared = (*self._columns(links), taken, json.dumps(types))
         self._insert(_TAKE_OVER, [(origin, url_key(target), target, *shared) for target in targets])
 

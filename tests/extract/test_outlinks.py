@@ -3,7 +3,7 @@ import pytest
 from crawler.extract.documents import read
 from crawler.extract.options import Job, Options
 from crawler.extract.seen import Seen
-from crawler.model import Reading
+from crawler.model import ParsePlan
 from crawler.policy import news, purposes
 from crawler.sandbox.tasks import Mode
 
@@ -12,7 +12,7 @@ SITE = "http://a.test/"
 
 def outlinks(body, *, streaming=False, as_sitemap=False):
     options = Options(["amblebot"], ["text/html"], 10**6, True, False, families=frozenset({"image"}), news=True)
-    job = Job(SITE, Reading(True, as_sitemap))
+    job = Job(SITE, ParsePlan(True, as_sitemap))
     return read(job, body.encode(), options, Seen(10), Mode(streaming)).outlinks
 
 

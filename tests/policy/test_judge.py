@@ -2,7 +2,20 @@
 
 import pytest
 
-from crawler.model import Failure, Outcome, RobotsHop, Service, Shortfall, Step, Visit, digest
+from crawler.model import (
+    Band,
+    Failure,
+    Outcome,
+    Parser,
+    Purpose,
+    RobotsHop,
+    ScopeRule,
+    Service,
+    Shortfall,
+    Step,
+    Visit,
+    digest,
+)
 from crawler.policy import purposes
 from crawler.policy.context import Context, History, KnownHop, Version
 from crawler.policy.freshness import Habit
@@ -156,3 +169,13 @@ def test_a_robots_txt_gives_rules_or_a_failure_or_the_next_hop(reply, hops, expe
     step = judge(reply, purposes.ROBOTS, target="/robots.txt", robots_hop=hop).robots
     found = step.url if isinstance(step, RobotsHop) else step[0].result
     assert (found.outcome if isinstance(found, Failure) else found) == expected
+
+
+@pytest.mark.parametrize(
+    ("code", "band", "fault"),
+    [(4, Band.NEEDED, "same code as sitemap in an index"), (99, Band.PAGE, "is no page")],
+)
+def test_a_slip_in_the_table_of_purposes_is_refused(code, band, fault):
+    with pytest.raises(ValueError, match=fault):
+        Purpose(code, "toy", ScopeRule.ANY_HOST, Parser.FILE, band, may_be_page=False)
+    assert "toy" not in map(str, Purpose.by_code.values())

@@ -10,7 +10,7 @@ from crawler.extract.options import Job
 from crawler.extract.seen import Seen
 from crawler.frontier.changes import NewQuota, NewRun
 from crawler.frontier.frontier import Frontier, NewSeed
-from crawler.frontier.reaches import Standing
+from crawler.frontier.reaches import HostInfo
 from crawler.model import Fetch, Response
 from crawler.net.body import Body, Budget
 from crawler.policy import reading, urls
@@ -68,7 +68,7 @@ class Simulation:
         self.frontier.apply(NewQuota(self.settings.limits.max_pages or inf), self.now)
 
     def seed(self, *seeds):
-        self.frontier.add_seeds(NewSeed(url, Standing.of(urls.host_of(url))) for url in seeds)
+        self.frontier.add_seeds(NewSeed(url, HostInfo.of(urls.host_of(url))) for url in seeds)
 
     def run(self, seconds=inf, requests=inf):
         until, frontier = self.now + seconds, self.frontier

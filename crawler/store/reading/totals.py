@@ -1,4 +1,4 @@
-"""Where one shard stands.
+"""The totals behind `crawl status`, for one shard.
 
 Its cost follows the number of hosts, seeds and URLs in trouble, not that of all URLs.
 """
