@@ -7,7 +7,9 @@ from pathlib import Path
 from crawler.extract.exclusions import name_of
 from crawler.policy.exclusions import Entry
 from crawler.store import database, exclusions
-from crawler.store.folder import FORMAT, Folder, Manifest
+from crawler.store.folder import FORMAT, Folder, Manifest, lock
+
+_PATIENCE = 10
 
 
 def current(folder: Folder) -> Manifest:
@@ -26,7 +28,9 @@ def shard(path: Path) -> None:
     with closing(database.open_for_reading(path)) as db:
         is_old = db.execute("PRAGMA user_version").fetchone()[0] < FORMAT
     if is_old:
-        database.open_for_writing(path).close()  # Opening it migrates it.
+        # A worker of the earlier version may have outlived its parent, and with it the folder's lock.
+        with lock(path.with_suffix(".lock"), f"{path} is in use by another process", patience=_PATIENCE):
+            database.open_for_writing(path).close()  # Opening it migrates it.
 
 
 def _keep_hosts_excluded(folder: Folder) -> None:

@@ -45,7 +45,7 @@ UPDATE urls SET priority = priority - (1 << 40) + 1 WHERE priority >= 1 << 40;
 UPDATE urls SET
     band = CASE WHEN place = -4 THEN 11 WHEN place < -2 THEN 31 WHEN place < -1 THEN 81 ELSE 71 END,
     priority = CASE WHEN place < -2 THEN checked / 1e10 WHEN place < -1 THEN checked ELSE max(place, 1) END,
-    tries = histories.tries
+    tries = histories.tries + (outcome NOT IN ('fetched', 'noindex', 'redirected', 'sitemap', 'resource'))
 FROM histories WHERE url = urls.id AND place IS NOT NULL;
 UPDATE histories SET queued = 1 WHERE place IS NOT NULL;
 ALTER TABLE histories DROP place;
@@ -61,6 +61,9 @@ CREATE INDEX urls_short ON urls (shortfall, origin) WHERE shortfall;
 -- Content fingerprints are made in another way now. Each is made again from the archive when it is needed.
 UPDATE requests SET fingerprint = NULL WHERE fingerprint IS NOT NULL;
 UPDATE renderings SET fingerprint = NULL;
+-- NULL stood for an origin with no TDMRep file, too. Now it only says that we do not know.
+UPDATE origins SET tdmrep = x''
+WHERE tdmrep IS NULL AND id IN (SELECT origin FROM urls WHERE outcome != 'fetched' AND outcome = 'no_tdmrep');
 -- A request that was in flight while the machine slept was taken for a slow answer.
 UPDATE hosts SET took = 0 WHERE took > 3600;
 
