@@ -10,7 +10,7 @@ from crawler.extract import events
 Element = tuple[str, Mapping[str, str | None]]
 TEXT = " text"  # The key of an anchor's text. No real attribute has a space in its name.
 _LONGEST_TEXT = 1000
-_LINKING = "[href],[src],[content]"  # One walk, and attributes match faster than tag names.
+_LINKING = "[href],[name],[http-equiv],iframe,frame"  # One walk of the tree finds all of these tags.
 _LINKING_TAGS = frozenset({"area", "base", "frame", "iframe", "link", "meta"})
 _MEDIA_TAGS = ("img", "source", "video", "audio")
 
@@ -18,7 +18,7 @@ _MEDIA_TAGS = ("img", "source", "video", "audio")
 class Markup(NamedTuple):
     title: str | None
     language: str | None
-    elements: list[Element]  # In document order: at least all that link, and every `meta`.
+    elements: list[Element]  # In document order: at least all that link, and every `meta` with a name.
     plain: Iterable[str] = ()  # The hrefs of anchors that are not among `elements`, and have no `rel`.
     tree: LexborHTMLParser | None = None
 

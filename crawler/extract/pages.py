@@ -1,7 +1,7 @@
 """What an HTML page says to a crawler: its links and its directives."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain, islice, repeat
@@ -50,12 +50,7 @@ class Page:
             if tag == "a" or tag == "area":
                 href = attributes.get("href")
             elif tag == "meta":
-                name, content = attributes.get("name") or "", attributes.get("content") or ""
-                self.directives |= directives.from_meta(name, content, tokens)
-                if name.strip().lower() == reservations.TDM_FIELD:
-                    self.reserved |= reservations.by_tdm(content)
-                is_refresh = (attributes.get("http-equiv") or "").strip().lower() == "refresh"
-                href = self.refresh(content) if is_refresh else None
+                href = self._meta(attributes, tokens)
             else:
                 href = self._other(tag, attributes.get, types)
             if href is None:
@@ -68,6 +63,16 @@ class Page:
                 follow(href)
             if graph is not None:
                 graph.append(Link(href, attributes.get(TEXT) or "", nofollow))
+
+    def _meta(self, attributes: Mapping[str, str | None], tokens: Sequence[str]) -> str | None:
+        """Take up what a `meta` asks of us. If it is a refresh, return its href."""
+        content = attributes.get("content") or ""
+        if name := attributes.get("name"):
+            self.directives |= directives.from_meta(name, content, tokens)
+            if name.strip().lower() == reservations.TDM_FIELD:
+                self.reserved |= reservations.by_tdm(content)
+        pragma = attributes.get("http-equiv")
+        return self.refresh(content) if pragma and pragma.strip().lower() == "refresh" else None
 
     def refresh(self, content: str) -> str | None:
         """The href in a meta refresh, or in a Refresh header."""
@@ -165,8 +170,8 @@ class Page:
             shared = (depth, origin, self.encoding)
             fresh = seen.unseen((shared, *base.split("/", 3)[:3]), rooted)
             fresh += seen.unseen((shared, folder), relative) + local
-            resolved = [urls.resolve(href, base, self.encoding, self.session_ids) for href in fresh]
-            if found := seen.unseen((depth, origin), filter(None, resolved)):
+            resolved = urls.resolve_all(fresh, base, self.encoding, self.session_ids)
+            if found := seen.unseen((depth, origin), resolved):
                 yield found
 
 

@@ -35,6 +35,7 @@ class _Destination:
     info: HostInfo
     shard: int
     id: int | None = None
+    is_all_in_scope: bool = False  # Once it is, it stays so: within a run the scope only grows.
 
 
 class Intake:
@@ -60,29 +61,41 @@ class Intake:
         dates = dict(zip(found, links.dates.split("\n"), strict=True)) if links.dates else {}
         by_origin: defaultdict[str, list[str]] = defaultdict(list)
         for url in found:
-            by_origin[url[: url.index("/", 8)]].append(url)
+            slash = url.index("/", 8)
+            by_origin[url[:slash]].append(url[slash:])
         is_link = links.purpose.scope_rule is ScopeRule.IN_SCOPE
+        is_plain = self._takes_plain_links and links.purpose is purposes.LINK and not (dates or links.band)
+        plain: list[tuple[int, list[str]]] = []
         outside: list[tuple[int, str]] = []
         elsewhere: defaultdict[int, list[str]] = defaultdict(list)
-        for origin, its_urls in by_origin.items():
+        for origin, targets in by_origin.items():
             if (destination := self._destinations.get(origin)) is None:
                 family = family_of(urls.host_of(origin))
                 if is_link and self._shards == 1 and not self._reaches.may_cover(family):
-                    outside += [(family, url) for url in its_urls]
+                    outside += [(family, origin + target) for target in targets]
                     continue
                 destination = self._destination(origin)
-            if destination.shard != self._shard:
-                elsewhere[destination.shard] += its_urls
+            if is_plain and destination.is_all_in_scope and destination.id:
+                plain.append((destination.id, targets))
+            elif destination.shard != self._shard:
+                elsewhere[destination.shard] += [origin + target for target in targets]
             elif purposes.is_seed(links.purpose):
-                self.add_roots(NewRoot(url, destination.info, links) for url in its_urls)
-            elif refused := self._add_here(origin, destination, its_urls, links, dates, now):
+                self.add_roots(NewRoot(origin + target, destination.info, links) for target in targets)
+            elif refused := self._add_here(origin, destination, targets, links, dates, now):
                 family = family_of(destination.info.host)
-                outside += [(family, url) for url in refused]
+                outside += [(family, origin + target) for target in refused]
+        if plain:
+            self._urls.add(plain, links)
         if outside and links.purpose.may_be_page:
             self._outside.add(outside, self._urls.source_of(links), links)
         for shard, theirs in elsewhere.items():
             their_dates = "\n".join([dates[url] for url in theirs]) if dates else ""
             self._outbox.add(shard, links._replace(urls="\n".join(theirs), dates=their_dates))
+
+    @property
+    def _takes_plain_links(self) -> bool:
+        """Is there nothing to do for an ordinary link in scope but to queue it?"""
+        return not (self.has_files or self.minds_depth or self._is_web)
 
     def _destination(self, origin: str) -> _Destination:
         if (destination := self._destinations.get(origin)) is None:
@@ -95,21 +108,22 @@ class Intake:
         self,
         origin: str,
         destination: _Destination,
-        found: list[str],
+        targets: list[str],
         links: Outlinks,
         dates: Mapping[str, str],
         now: float,
     ) -> list[str]:
-        """Queue those of an origin's URLs that are in scope, and return the rest."""
+        """Queue those of an origin's targets that are in scope, and return the rest."""
         reach, refused = self._reaches.reach(destination.info), []
-        if self._admission.has_patterns or "" not in reach.prefixes:
+        destination.is_all_in_scope = "" in reach.prefixes and not self._admission.has_patterns
+        if not destination.is_all_in_scope:
             objection = self._admission.scope_objection
-            refused = [url for url in found if objection(url, links.purpose, links.via, reach)]
-            found = list(filterfalse(set(refused).__contains__, found))
-        if found:
+            refused = [each for each in targets if objection(origin + each, links.purpose, links.via, reach)]
+            targets = list(filterfalse(set(refused).__contains__, targets))
+        if targets:
             origin_id = destination.id or self._create(origin, destination, now)
-            targets = [url[len(origin) :] for url in found]
-            self._queue(origin_id, targets, links, [dates[url] for url in found] if dates else [], now)
+            its_dates = [dates[origin + target] for target in targets] if dates else []
+            self._queue(origin_id, targets, links, its_dates, now)
             if self._is_web and links.via and links.purpose is purposes.LINK:
                 self._referrers.add(
                     destination.info, domains.registered(urls.host_of(links.via), only_icann=True)
@@ -119,7 +133,7 @@ class Intake:
     def _queue(self, origin: int, targets: list[str], links: Outlinks, dates: list[str], now: float) -> None:
         purpose = links.purpose
         if purpose is purposes.LINK and not self.has_files:  # Then there is nothing to take over.
-            self._urls.add(origin, targets, links)
+            self._urls.add([(origin, targets)], links)
         else:
             self._urls.add_or_take_over(origin, targets, links, self._types)
         if purpose.parser is Parser.FILE and not self.has_files:
@@ -127,8 +141,6 @@ class Intake:
             self._meta.set("has_subresources", True)
         if not purpose.may_be_page:
             self._origins.lift_site_limit(origin)
-        if links.band is None and not dates and not self.minds_depth:
-            return
         if links.band is Band.NEWS:  # A date of publication is no promise about the last change.
             published = dates or [""] * len(targets)
             priorities = [news.priority(date, now) for date in published]

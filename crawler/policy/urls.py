@@ -1,7 +1,7 @@
 """URLs: resolved as a browser resolves them, then cleaned of what only tracks the visitor."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from hashlib import blake2b
 from string import ascii_letters, digits
 from urllib.parse import quote
@@ -30,6 +30,11 @@ _SESSION = re.compile(r"(?:phpsessid|jsessionid|aspsessionid\w*|oscsid|zenid|cft
 # These names also number stories and conference talks, so it takes more than the name to make one a session.
 _MAYBE_SESSION = re.compile(r"(?:sid|sessid|session_?id)=[0-9a-z]{26,}$|cfid=", re.I)
 _PHPBB = re.compile(r"/(?:viewtopic|viewforum|memberlist|ucp|posting|faq)\.php\?|[?&][tf]=\d{1,7}&sid=")
+
+# Most links are like these, which a URL parser would leave just as they are, at five times the cost.
+_CANONICAL_HOST = r"(?!.*xn--)(?:[a-z0-9-]{1,50}\.){1,4}[a-z]{2,20}"
+_CANONICAL_PATH = r"(?=/)(?:/[\w~,=+-][\w~,=+.-]{0,200}){0,30}/?"
+_CANONICAL_LINK = re.compile(rf"(?:(https?:)?(//{_CANONICAL_HOST}))?{_CANONICAL_PATH}", re.A)
 
 
 def absolute(href: str, base: str, encoding: str = "utf-8") -> str | None:
@@ -68,6 +73,19 @@ def resolve(href: str, base: str, encoding: str = "utf-8", session_ids: Collecti
     if any(map(_MAYBE_SESSION.match, kept)) and (_PHPBB.search(url) or any(map(_SESSION.match, parameters))):
         kept = [each for each in kept if not _MAYBE_SESSION.match(each)]
     return _PATH_SESSION.sub("", path) + (mark + "&".join(kept) if kept else "")
+
+
+def resolve_all(hrefs: Iterable[str], base: str, encoding: str, session_ids: Collection[str]) -> list[str]:
+    """As `resolve`, for a page's links. Those that name no http(s) URL are left out."""
+    is_usual = absolute(base, base) == base
+    origin, scheme = (split(base)[0], base[: base.index("/")]) if is_usual else ("", "")
+    found = []
+    for href in hrefs:
+        if is_usual and (link := _CANONICAL_LINK.fullmatch(href)):
+            found.append(href if link[1] else scheme + href if link[2] else origin + href)
+        elif url := resolve(href, base, encoding, session_ids):
+            found.append(url)
+    return found
 
 
 def _encode_query(href: str, encoding: str) -> str:

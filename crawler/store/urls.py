@@ -74,8 +74,6 @@ class Urls:
         self._unwritten: defaultdict[int, list[tuple[object, ...]]] = defaultdict(list)
         # The band and priority of each origin's first of those.
         self._soonest: dict[int, tuple[int, ...]] = {}
-        self._links: Outlinks | None = None
-        self._shared: tuple[int, ...] = ()
         self._unwritten_count = 0
         self.arrivals = 0  # Goes up whenever a queue may have gained work.
 
@@ -92,34 +90,19 @@ class Urls:
         return self._source[2]
 
     def _columns(self, links: Outlinks) -> tuple[int, ...]:
-        """The values that all of these links have in common.
+        """The values that all of these links have in common."""
+        purpose, depth = links.purpose, links.depth
+        return purpose.code, depth, links.hops, int(purpose.band), max(depth, 1), self.source_of(links)
 
-        One `Outlinks` may come for many origins running.
-        """
-        if links is not self._links:
-            purpose, depth = links.purpose, links.depth
-            self._links = links
-            self._shared = (
-                purpose.code,
-                depth,
-                links.hops,
-                int(purpose.band),
-                max(depth, 1),
-                self.source_of(links),
-            )
-        return self._shared
-
-    def add(self, origin: int, targets: Sequence[str], links: Outlinks) -> None:
-        """Queue those of an origin's targets that are new.
-
-        They are written in one batch, at the next commit.
-        """
+    def add(self, targets_by_origin: Iterable[tuple[int, Sequence[str]]], links: Outlinks) -> None:
+        """Queue those that are new. They are written in one batch, at the next commit."""
         shared = self._columns(links)
-        self._unwritten[origin] += [(origin, url_key(target), target, *shared) for target in targets]
-        position, soonest = shared[3:5], self._soonest.get(origin)
-        if soonest is None or position < soonest:
-            self._soonest[origin] = position
-        self._unwritten_count += len(targets)
+        position, unwritten, soonest = shared[3:5], self._unwritten, self._soonest
+        for origin, targets in targets_by_origin:
+            unwritten[origin] += [(origin, url_key(target), target, *shared) for target in targets]
+            if soonest.setdefault(origin, position) > position:
+                soonest[origin] = position
+            self._unwritten_count += len(targets)
         if self._unwritten_count > _MOST_UNWRITTEN:
             self.flush()
 
