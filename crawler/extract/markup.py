@@ -33,7 +33,8 @@ def by_tree(html: bytes, *, anchors: bool = False, media: bool = False) -> Marku
     With `anchors`, every link comes with its text. With `media`, the elements that show any are included.
     """
     tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
-    nodes = tree.css(f":is({_LINKING},{','.join(_MEDIA_TAGS)})" if media else _LINKING)
+    # Without `:is`, a node would come once for each selector that it matches.
+    nodes = tree.css(f":is({_LINKING},[content],{','.join(_MEDIA_TAGS)})" if media else f":is({_LINKING})")
     elements: list[Element] = []
     plain: list[str] = []
     for node in nodes:

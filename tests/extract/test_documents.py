@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from crawler.extract import markup
 from crawler.extract.documents import read
 from crawler.extract.options import Job, Options
 from crawler.extract.seen import Seen
@@ -95,3 +96,8 @@ def test_a_link_is_reported_once_for_each_origin():
         for url in ("http://a.test/", "http://a.test/2", "http://c.test/")
     ]
     assert found == [{"http://b.test/"}, set(), {"http://b.test/"}]
+
+
+def test_a_link_is_found_once_whatever_other_attributes_it_has():
+    found = markup.by_tree(b"<iframe name=x src=y></iframe><a name=z href=q content=c>")
+    assert (len(found.elements), found.plain) == (1, ["q"])
