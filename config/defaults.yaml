@@ -26,6 +26,9 @@ scope:
   include: []               # If there are any, a link must match one. Patterns match anywhere in the URL;
   exclude: []               # * is anything and $ the end: ["/tag/", "*.php?print=*", "/feed$"].
   skip_actions: true        # Skip links that log in or out, register, reply, delete, unsubscribe or buy.
+  order: yield              # Within a host, the most promising URL goes first. breadth goes by links from the seed.
+  skip_low_yield: true      # Hold the URLs of a template that has shown beyond doubt that it gives nothing.
+  focus: []                 # Links go first if their anchor, URL or page has one of these words: [oak, forest fire].
   media: false              # Fetch the images and videos in pages and sitemaps, from any host, if fetch.types has them.
   news: false               # Follow feeds, and fetch what they and news sitemaps list first, from the newest.
 

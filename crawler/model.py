@@ -50,6 +50,8 @@ class Outcome(StrEnum):
     OUT_OF_SCOPE = "out_of_scope"
     SKIPPED_TYPE = "skipped_type"
     SKIPPED_ACTION = "skipped_action"
+    FILTERED = "filtered"
+    LOW_YIELD = "low_yield"
 
     DEPTH_LIMIT = "depth_limit"
     QUERY_LIMIT = "query_limit"
@@ -120,7 +122,11 @@ class Band(IntEnum):
     FEED_REVISIT = 31
     FEED = 40
     NEWS = 50
-    PAGE = 60
+    SAMPLE = 54  # Of a template that is held.
+    WANTED = 56  # The operator's score or focus puts it first.
+    PAGE = 60  # In the order of depth, until it is fetched or sorted.
+    SORTED = 62  # It waits with the rest of its template, for that to be the most promising.
+    UNWANTED = 64  # The operator's score puts it last.
     REVISIT = 71
     SITEMAP_REVISIT = 81
     SITEMAP = 90
@@ -195,6 +201,14 @@ class Recrawl(NamedTuple):
     follow: bool = False  # It goes on, and takes each as it falls due.
 
 
+class Source(IntEnum):
+    """The best kind of place in which a URL has been found. The numbers are stored."""
+
+    REPEAT = 0  # A page that has the same text and links as another, such as a "not found" page.
+    PAGE = 1
+    SITEMAP = 2
+
+
 class Outlinks(NamedTuple):
     """Canonical URLs that were found in one place, and are wanted for one purpose."""
 
@@ -206,6 +220,11 @@ class Outlinks(NamedTuple):
     hops: int = 0
     dates: str = ""  # A line for each URL, if any has one: when it changed or, for news, when it was published.
     band: Band | None = None  # If they are more urgent than their purpose says.
+    source: Source = Source.PAGE
+    # Only where links are scored:
+    anchors: str = ""  # A line for each URL.
+    via_title: str | None = None
+    is_on_topic: bool = False  # Their page has a word of `scope.focus`.
 
 
 class RobotsHop(NamedTuple):
@@ -235,6 +254,8 @@ class Visit(NamedTuple):
     priority: float = 0  # Within its band. The lowest goes first.
     seed: str = ""
     via: str | None = None
+    source: Source = Source.PAGE
+    template: int | None = None  # Its number within the origin, once it has been sorted.
     previous: str | None = None  # Its outcome so far, if this is a revisit.
     robots_hop: RobotsHop | None = None  # A robots.txt has no row among the URLs, and has this instead.
 
@@ -436,6 +457,17 @@ class ParsePlan(NamedTuple):
     takes_part: bool = False  # If its compression is damaged, what comes before the damage will do.
 
 
+class Novelty(NamedTuple):
+    """The text of a page that its parser had not seen on that site. A parser forgets, so it may be too much."""
+
+    lines: Sequence[tuple[int, int]]  # The hash and the length of the longest such lines.
+    more: int  # The length of all the rest.
+    in_teasers: int  # The length of what is new in teasers of other pages, and in the URLs of its images.
+    digest: int | None  # Of all its text, if it has any.
+    may_be_copy: bool
+    is_repeat: bool  # It has the same text and the same links as an earlier page.
+
+
 class Document(NamedTuple):
     """All that a crawl wants from a body."""
 
@@ -455,6 +487,7 @@ class Document(NamedTuple):
     capped_at: int | None = None  # How much of the body fills the size cap, if it is more than that.
     is_part: bool = False  # Its compression broke off.
     to_render: bool = False
+    novelty: Novelty | None = None  # If it was asked for, and the page is text that needs no rendering.
     shortfall: Shortfall = Shortfall.NONE
     fingerprint: bytes | None = None  # Of its content, if it was to be compared with an earlier version.
     earlier_fingerprint: bytes | None = None  # Of that version, if its body was given too.

@@ -29,7 +29,9 @@ from crawler.insight.check import Findings, check
 from crawler.insight.overview import Overview, overview
 from crawler.model import Outcome, Recrawl
 from crawler.policy.exclusions import Entry
+from crawler.policy.scores import Score
 from crawler.run import prepare, repairs
+from crawler.run.scoring import scoring_of
 from crawler.run.shards import opened
 from crawler.store import exclusions
 from crawler.store.folder import Folder
@@ -48,6 +50,7 @@ class Options(TypedDict, total=False):
     contact: str | None
     delay: float | str | None
     scope: Literal["prefix", "host", "site", "web"] | None
+    focus: str | Sequence[str] | None
     max_pages: int | str | None
     max_pages_per_site: int | str | None
     max_depth: int | str | None
@@ -77,8 +80,17 @@ class Crawl:
     def __init__(self, folder: File = "crawl-data") -> None:
         self._folder = Folder(Path(folder).expanduser())
 
-    def run(self, seeds: Iterable[str] | os.PathLike[str] = (), **options: Unpack[Options]) -> Run:
-        """Start or resume. `seeds` are URLs and domains, or the `Path` of a file of them."""
+    def run(
+        self,
+        seeds: Iterable[str] | os.PathLike[str] = (),
+        *,
+        score: Score | str | None = None,
+        **options: Unpack[Options],
+    ) -> Run:
+        """Start or resume. `seeds` are URLs and domains, or the `Path` of a file of them.
+
+        `score` is called with each `Link`. None refuses it, and a higher number goes sooner.
+        """
         found: Iterable[seed_lists.Seed]
         if isinstance(seeds, os.PathLike):
             found = seed_lists.from_file(os.fspath(seeds), _log.warning, alone=True)
@@ -86,11 +98,18 @@ class Crawl:
             raise UsageError(f"{seeds} is a file: to read seeds from it, give Path({seeds!r})")
         else:
             found = map(seed_lists.typed, [seeds] if isinstance(seeds, str) else seeds)
-        return Run(self._folder, layers.of_call(**options), found)
+        return Run(self._folder, layers.of_call(**options), found, scoring_of(score))
 
-    def recrawl(self, *, all: bool = False, follow: bool = False, **options: Unpack[Options]) -> Run:
+    def recrawl(
+        self,
+        *,
+        all: bool = False,
+        follow: bool = False,
+        score: Score | str | None = None,
+        **options: Unpack[Options],
+    ) -> Run:
         """Revisit what is due, and follow whatever is new. It yields each page whose payload is new."""
-        return Run(self._folder, layers.of_call(**options), (), Recrawl(all, follow))
+        return Run(self._folder, layers.of_call(**options), (), scoring_of(score), Recrawl(all, follow))
 
     def retry(self, *outcomes: str, host: str | None = None) -> int:
         """Queue failed, parked and disallowed URLs for the next run, and count them."""

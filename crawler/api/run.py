@@ -17,6 +17,7 @@ from crawler.extract.seeds import Seed
 from crawler.model import Outcome, Recrawl
 from crawler.run.crawl import crawl
 from crawler.run.prepare import prepared
+from crawler.run.scoring import Scoring
 from crawler.run.shards import opened
 from crawler.run.supervisor import Ending, Progress
 from crawler.store.folder import Folder
@@ -40,11 +41,17 @@ class Run:
     """
 
     def __init__(
-        self, folder: Folder, given: Sequence[Given], seeds: Iterable[Seed], recrawl: Recrawl | None = None
+        self,
+        folder: Folder,
+        given: Sequence[Given],
+        seeds: Iterable[Seed],
+        scoring: Scoring | None,
+        recrawl: Recrawl | None = None,
     ) -> None:
         self._folder = folder
         self._given = given
         self._seeds = seeds
+        self._scoring = scoring
         self._recrawl = recrawl
         self._stop = asyncio.Event()
         self._entered: AsyncExitStack | None = None
@@ -88,7 +95,9 @@ class Run:
 
     async def _run(self, *, reading: bool) -> AsyncGenerator[Page, None]:
         with ExitStack() as stack, ExitStack() as locked:
-            preparing = prepared(self._folder, self._given, self._seeds, _log, self._recrawl, self._stop.is_set)
+            preparing = prepared(
+                self._folder, self._given, self._seeds, _log, self._recrawl, self._stop.is_set, self._scoring
+            )
             settings = await _off_the_loop(lambda: locked.enter_context(preparing), self.stop)
             view = stack.enter_context(opened(self._folder))
             tails = await _off_the_loop(
@@ -113,7 +122,7 @@ class Run:
         def show(progress: Progress) -> None:
             self.progress = progress
 
-        self.ending = await crawl(self._folder, settings, self._stop, show, _log)
+        self.ending = await crawl(self._folder, settings, self._stop, show, _log, self._scoring)
 
 
 async def _off_the_loop(work: Callable[[], T], hurry: Callable[[], None] = lambda: None) -> T:

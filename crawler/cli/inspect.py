@@ -66,7 +66,7 @@ def _outcome(found: Inspection) -> Iterator[str]:
 
 def _stored(found: Inspection) -> Iterator[str]:
     yield from _outcome(found)
-    yield from _facts(due=found.due and f"about {when(found.due)}")
+    yield from _facts(template=found.template, due=found.due and f"about {when(found.due)}")
     if found.chain:
         yield "  Reached by:  " + "\n            -> ".join([f"{found.chain[0]} (seed)", *found.chain[1:]])
 

@@ -58,22 +58,26 @@ class _Crawl(click.Command):
 @click.argument("arguments", metavar="[URL]...", nargs=-1)
 @click.option("--seeds", "files", metavar="FILE|-", multiple=True, help="URLs or domains: a list, or a CSV.")
 @options.settings
+@options.score
 @click.version_option(__version__, message="Amble %(version)s")
-def crawl(arguments: tuple[str, ...], files: tuple[str, ...], folder: Folder, **chosen: Any) -> int:
+def crawl(
+    arguments: tuple[str, ...], files: tuple[str, ...], folder: Folder, score: str | None, **chosen: Any
+) -> int:
     """Crawl politely from some seeds into WARC files. Running it again resumes."""
     given = layers.of_call(**chosen)
     typed = seeds.from_arguments(arguments, _SUBCOMMANDS)
     read = (from_file(name, log, alone=not typed and len(files) == 1) for name in files)
-    return running.run(folder, given, chain(*read, typed))
+    return running.run(folder, given, chain(*read, typed), score)
 
 
 @click.command()
 @click.option("--all", "everything", is_flag=True, help="Revisit everything, due or not.")
 @click.option("--follow", is_flag=True, help="Keep running, and sleep until the next is due.")
 @options.settings
-def recrawl(everything: bool, follow: bool, folder: Folder, **chosen: Any) -> int:
+@options.score
+def recrawl(everything: bool, follow: bool, folder: Folder, score: str | None, **chosen: Any) -> int:
     """Revisit what is due, and follow whatever is new."""
-    return running.run(folder, layers.of_call(**chosen), (), Recrawl(everything, follow))
+    return running.run(folder, layers.of_call(**chosen), (), score, Recrawl(everything, follow))
 
 
 class _Warnings(logging.Handler):

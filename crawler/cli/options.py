@@ -24,12 +24,14 @@ folder = click.option(
     help="The folder that holds everything.  [default: crawl-data]",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+score = click.option("--score", metavar="MODULE:FUNCTION", help="Your own function to order or refuse links.")
 _SETTINGS = [
     click.option("--config", metavar="FILE", envvar="CRAWL_CONFIG", help="Settings in YAML."),
     folder,
     click.option("--contact", metavar="URL|EMAIL", help="Where site owners can reach you."),
     click.option("--delay", metavar="S", help="Seconds between requests to a host, for sites of your own."),
     click.option("--scope", metavar="prefix|host|site|web", help="How far to follow links.  [default: site]"),
+    click.option("--focus", metavar="WORDS", help="Links whose anchor, URL or page has one of these go first."),
     click.option("--max-pages", metavar="N", help="Stop at N pages, over the crawl's whole life."),
     click.option("--max-pages-per-site", metavar="N", help="At most N pages from each site."),
     click.option("--max-depth", metavar="N", help="At most N links away from a seed."),

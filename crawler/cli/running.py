@@ -18,6 +18,7 @@ from crawler.insight.status import status
 from crawler.model import Outcome, Recrawl
 from crawler.run.crawl import crawl
 from crawler.run.prepare import prepared
+from crawler.run.scoring import Scoring, scoring_of
 from crawler.run.shards import opened
 from crawler.run.supervisor import Ending, Progress
 from crawler.store.folder import Folder
@@ -36,13 +37,20 @@ def _on_signals(handler: "signal._HANDLER") -> None:
             signal.signal(number, handler)
 
 
-def run(folder: Folder, given: Sequence[Given], seeds: Iterable[Seed], recrawl: Recrawl | None = None) -> int:
+def run(
+    folder: Folder,
+    given: Sequence[Given],
+    seeds: Iterable[Seed],
+    score: str | None,
+    recrawl: Recrawl | None = None,
+) -> int:
     """Returns the exit code."""
     _on_signals(_exit)
+    scoring = scoring_of(score)
     memory.tune()
     with folder.errors():
         resuming = folder.read() is not None
-    with prepared(folder, given, seeds, log, recrawl) as settings:
+    with prepared(folder, given, seeds, log, recrawl, scoring=scoring) as settings:
         doing = "Recrawling" if recrawl else "Resuming the crawl in" if resuming else "Crawling into"
         log(f"{doing} {folder.path}")
         if resuming:
@@ -50,7 +58,7 @@ def run(folder: Folder, given: Sequence[Given], seeds: Iterable[Seed], recrawl: 
                 log(f"  {key} = {', '.join(value) if isinstance(value, list) else value}")
         for line in live.introduction(settings):
             log(line)
-        ending, worked, received = uvloop.run(_watch(folder, settings))
+        ending, worked, received = uvloop.run(_watch(folder, settings, scoring))
     _on_signals(_exit)
     with opened(folder) as view:
         reached = status(view)
@@ -66,7 +74,7 @@ def run(folder: Folder, given: Sequence[Given], seeds: Iterable[Seed], recrawl: 
     return 1 if ending == Ending.FINISHED and not fetched else 0
 
 
-async def _watch(folder: Folder, settings: Settings) -> tuple[Ending, bool, list[int]]:
+async def _watch(folder: Folder, settings: Settings, scoring: Scoring | None) -> tuple[Ending, bool, list[int]]:
     stop = asyncio.Event()
     received: list[int] = []
     worked = False
@@ -83,4 +91,4 @@ async def _watch(folder: Folder, settings: Settings) -> tuple[Ending, bool, list
             worked |= bool(progress.requests or progress.tally[Outcome.QUEUED])
             show(progress)
 
-        return await crawl(folder, settings, stop, watch, say), worked, received
+        return await crawl(folder, settings, stop, watch, say, scoring), worked, received

@@ -1,22 +1,25 @@
 """A crawl's status in words. An incomplete crawl must never look complete."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from crawler import clock
 from crawler.cli.text import clip, counted
 from crawler.config.settings import Settings
 from crawler.config.units import show_duration, show_size
 from crawler.insight.revisits import Revisits
-from crawler.insight.status import Parked, Status
+from crawler.insight.status import HeldTemplate, Parked, Status
 from crawler.model import FAILURES, LIMITS, Outcome, Shortfall
 from crawler.run.supervisor import Ending
 from crawler.store.folder import Folder
 
+_TEMPLATES = 8
 _REMEDIES = {
     Outcome.ADDRESS_REFUSED: "not public addresses; network.allow admits them",
     Outcome.EXCLUDED: "left alone; `crawl exclude --list` says which",
     Outcome.SKIPPED_TYPE: "of other types; fetch.types admits them",
     Outcome.SKIPPED_ACTION: "they log in, buy or delete; see scope.skip_actions",
+    Outcome.FILTERED: "the score function refused them; --score none frees them",
+    Outcome.LOW_YIELD: "their templates give nothing; scope.skip_low_yield=false frees them",
     Outcome.NOINDEX: "bodies not kept; see store.noindex",
     Outcome.OUT_OF_SCOPE: "see scope.mode, scope.include and scope.exclude",
     Outcome.PARKED: "kept, and tried again when due",
@@ -76,6 +79,8 @@ def headline(ending: Ending | None, status: Status, settings: Settings, *, worke
         return "This crawl is finished. To crawl again, use `crawl recrawl` or a new --dir."
     failed = sum(outcomes[outcome] for outcome in FAILURES)
     doubts = [f"{counted(failed, 'URL')} failed"] if failed else []
+    if held := outcomes[Outcome.LOW_YIELD]:
+        doubts.append(f"{counted(held, 'URL')} held for low yield")
     if status.shortfalls:
         doubts.append("some pages may have been missed, as is said below")
     return f"Finished, but {', and '.join(doubts)}." if doubts else "Finished."
@@ -114,6 +119,7 @@ def totals(status: Status, settings: Settings, folder: Folder) -> Iterator[str]:
         if key := LIMITS.get(outcome):
             remedy = f"held by {key} = {values[key]}; raising it frees them"
         yield f"  {urls:>9,}  {name:<18} {remedy or ''}".rstrip()
+    yield from _held_templates(status.held_templates)
     if status.archives_away:
         yield (
             f"Not in the crawl folder: {counted(status.archives_away, 'WARC file')}. "
@@ -128,6 +134,16 @@ def totals(status: Status, settings: Settings, folder: Folder) -> Iterator[str]:
     if status.unrendered:
         counts = ", ".join(f"{pages:,} {how}" for how, pages in status.unrendered.most_common())
         yield f"Renderings: {counts}. `crawl export pages` says which, and why."
+
+
+def _held_templates(held: Sequence[HeldTemplate]) -> Iterator[str]:
+    if held:
+        yield "Templates that are held" + (
+            " (`crawl status --json` has more):" if len(held) > _TEMPLATES else ":"
+        )
+    for each in held[:_TEMPLATES]:
+        yield f"  {each.urls:>9,}  {clip(each.template, 100)}: {each.why}"
+        yield f"             such as {clip(each.example, 150)}"
 
 
 def seeds(status: Status) -> str:

@@ -25,6 +25,7 @@ SHORTHANDS = {
     "contact": ("agent.contact",),
     "delay": ("politeness.default_delay", "politeness.min_delay"),
     "scope": ("scope.mode",),
+    "focus": ("scope.focus",),
     "max_pages": ("limits.max_pages",),
     "max_pages_per_site": ("limits.max_pages_per_site",),
     "max_depth": ("limits.max_depth",),

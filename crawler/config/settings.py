@@ -219,8 +219,15 @@ class Scope(_Section):
     include: Many[Pattern] = ()
     exclude: Many[Pattern] = ()
     skip_actions: bool = True
+    order: Annotated[Literal["yield", "breadth"], Word] = "yield"
+    skip_low_yield: bool = True
+    focus: Annotated[Many[Annotated[str, Field(min_length=1, max_length=200)]], Field(max_length=1000)] = ()
     media: bool = False
     news: bool = False
+
+    @property
+    def learns(self) -> bool:
+        return self.order == "yield" or self.skip_low_yield
 
 
 class Limits(_Section):

@@ -11,7 +11,7 @@ from crawler.policy.context import Context, History
 from crawler.store import records
 
 
-def options_of(settings: Settings) -> Options:
+def options_of(settings: Settings, *, has_score: bool = False) -> Options:
     return Options(
         settings.agent.tokens,
         settings.fetch.types,
@@ -21,15 +21,17 @@ def options_of(settings: Settings) -> Options:
         families=media.families(settings.fetch.types if settings.scope.media else ()),
         news=settings.scope.news,
         render=settings.render.mode,
+        scores_links=has_score or bool(settings.scope.focus),
+        focus=settings.scope.focus,
     )
 
 
 class Documents:
     """Owns the parsers. Whoever reads a document must add its outlinks, since each is reported only once."""
 
-    def __init__(self, settings: Settings, folder: Path, *, minds_depth: bool) -> None:
+    def __init__(self, settings: Settings, folder: Path, *, minds_depth: bool, has_score: bool) -> None:
         self._settings, self._minds_depth = settings, minds_depth
-        self.parsers = Parsers(options_of(settings), folder)
+        self.parsers = Parsers(options_of(settings, has_score=has_score), folder)
 
     async def read(self, visit: Visit, fetch: Fetch, context: Context) -> Document | None:
         """None if there is nothing in the fetch to read."""
@@ -37,6 +39,7 @@ class Documents:
         if plan is None or fetch.response is None:
             return None
         job = self._job(visit, fetch.response, plan)
+        job = job._replace(wants_novelty=self._settings.scope.learns and not visit.previous)
         if context.history and digest(fetch.body.read()) != context.history.version.digest:
             job = job._replace(compare=True, earlier=_earlier(context.history))
         return await self.parsers.read(job, fetch.body.size, fetch.body.read)

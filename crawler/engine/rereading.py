@@ -5,7 +5,7 @@ import asyncio
 from crawler import clock
 from crawler.engine.documents import Documents
 from crawler.engine.visitor import add_slowly
-from crawler.extract.outlinks import batches
+from crawler.extract.outlinks import with_anchors
 from crawler.frontier.changes import Reread
 from crawler.frontier.frontier import Frontier
 from crawler.model import Document, Form, Outcome, Outlinks, ParsePlan, Response, Visit
@@ -48,8 +48,8 @@ class Rereader:
             return
         record, is_sitemap = records.decode(member), page.outcome == Outcome.SITEMAP
         if record.response is None:
-            targets = (target for target, _, nofollow in record.links() if not nofollow)
-            await self._follow(visit, Document(Form.PAGE, outlinks=list(batches(purposes.LINK, targets))))
+            outlinks = list(with_anchors(record.links(), Outlinks("", purposes.LINK)))
+            await self._follow(visit, Document(Form.PAGE, outlinks=outlinks))
         else:
             await self.read(visit, record.response, record.body, ParsePlan(not is_sitemap, is_sitemap))
 

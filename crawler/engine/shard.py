@@ -25,6 +25,7 @@ from crawler.model import Outcome, RobotsAnswer, RobotsHop
 from crawler.net.body import Budget
 from crawler.net.outage import Canary
 from crawler.policy import politeness
+from crawler.policy.scores import Score
 from crawler.store import heartbeat
 from crawler.store.heartbeat import Heartbeat
 from crawler.store.store import Store
@@ -41,7 +42,7 @@ _PARSER_BACKLOG = 128
 class Shard:
     """Owns the parts of one shard, when each lease begins, and when the store commits."""
 
-    def __init__(self, settings: Settings, store: Store, send: Send) -> None:
+    def __init__(self, settings: Settings, store: Store, send: Send, score: Score | None = None) -> None:
         self._settings, self._store, self._meta, self._archive = settings, store, store.meta, store.archive
         self._loop = asyncio.get_running_loop()
         self._tasks = tasks = Tasks(self._dispatch)
@@ -49,14 +50,16 @@ class Shard:
         send, shard, shards = self.mailbox.send, store.shard, store.shards
         self.incarnation = self._note_start()
 
-        self._frontier = frontier = Frontier(settings, store, send)
+        self._frontier = frontier = Frontier(settings, store, send, score)
         since = clock.now() + _RESTART_PAUSE if self.incarnation > 1 else self._meta.get("stopped", 0)
         limiter = RateLimiter(max(politeness.STRANGERS_GAP, settings.politeness.ip_delay or 0), since)
         self._permits = Permits(limiter, shard, shards, send, tasks.wake)
         self._files = SubresourceClient(shard, shards, send, settings.fetch.max_size)
         canaries = [Canary(*canary) for canary in self._meta.get("canaries", ())]
         self._client = Client(settings, canaries, self._permits, self._files, tasks)
-        self._documents = Documents(settings, store.folder.path, minds_depth=frontier.minds_depth)
+        self._documents = Documents(
+            settings, store.folder.path, minds_depth=frontier.minds_depth, has_score=score is not None
+        )
         budget = Budget(settings.fetch.memory // shards, store.folder.path)
         self._visitor = Visitor(settings, frontier, self._client, self._documents, budget, self._may_send)
         self._links = LinkExchange(store.outbox, frontier, shard, shards, send)

@@ -37,6 +37,7 @@ class PageRecord(NamedTuple):
     warc_length: int | None
     rendering: str | None  # rendered, partial, failed or pending.
     rendering_detail: str | None
+    template: str | None  # None until it has come to the front of its queue.
 
     @property
     def location(self) -> Location | None:

@@ -44,6 +44,7 @@ class SeedRecord(NamedTuple):
     skipped: int
     same_as: str | None  # The seed that reached `led_to` first, and so has its pages.
     reason: str | None  # Why it gave no text.
+    held: int  # By a limit, or for low yield.
 
 
 class _End(NamedTuple):
@@ -62,6 +63,7 @@ class _End(NamedTuple):
     fetched: int
     waiting: int
     skipped: int
+    held: int
     largest: int
 
     @property
@@ -96,13 +98,13 @@ def _record(end: _End, is_shell: bool, excluded: Excluded) -> SeedRecord:
     start = (end.seed, host, host.removeprefix("www."))
     if excluded.url(end.url):
         return SeedRecord(
-            *start, None, bool(end.abroad), Outcome.EXCLUDED.value, None, None, 0, 0, 0, None, "excluded"
+            *start, None, bool(end.abroad), Outcome.EXCLUDED.value, None, None, 0, 0, 0, None, "excluded", 0
         )
     same_as = excluded.hide(end.filed_under) if end.filed_under != end.seed else None
     detail = excluded.hide(end.detail) if end.outcome == Outcome.REDIRECTED else end.detail
     reason = "needs_rendering" if is_shell else _reason(end)
     fate = (end.url, bool(end.abroad), end.outcome, detail, end.status)
-    return SeedRecord._make((*start, *fate, end.fetched, end.waiting, end.skipped, same_as, reason))
+    return SeedRecord._make((*start, *fate, end.fetched, end.waiting, end.skipped, same_as, reason, end.held))
 
 
 def _reason(end: _End) -> str | None:

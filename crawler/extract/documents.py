@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
-from crawler.extract import decoding, fingerprint, markup, outlinks, sitemaps, walls
+from crawler.extract import decoding, fingerprint, markup, novelty, outlinks, sitemaps, walls
 from crawler.extract.inflate import GZIP_MAGIC, CodingError, inflate, stream
 from crawler.extract.options import Job, Options
 from crawler.extract.pages import Page
 from crawler.extract.seen import Seen
 from crawler.extract.text import needs_rendering
-from crawler.model import Document, Form, Shortfall, media_type
-from crawler.policy import challenges, directives, media, reservations
+from crawler.model import Document, Form, Shortfall, Source, media_type
+from crawler.policy import challenges, directives, media, reservations, scores, templates
 from crawler.sandbox.tasks import Mode, TooLarge
 
 _MANY_TAGS = 30_000  # Building a tree can take time in the square of this.
@@ -99,6 +99,9 @@ def _page(job: Job, body: bytes, options: Options, seen: Seen, mode: Mode) -> Do
         document = _html(job, data, options, seen, mode)
     else:
         document = Document(Form.PAGE, noindex=directives.bars(_asked(job, options), kind), media_type=kind)
+        if job.wants_novelty and kind.startswith("text/"):
+            text = novelty.Text(decoding.as_utf8(data, job.content_type, job.url)[1].decode(errors="replace"))
+            document = document._replace(novelty=novelty.of(text, job.url, (), seen, may_be_copy=True))
     if job.compare:
         earlier = job.earlier and _earlier_fingerprint(*job.earlier, options)
         document = document._replace(fingerprint=fingerprint.of(data, job), earlier_fingerprint=earlier)
@@ -121,7 +124,8 @@ def _earlier_fingerprint(job: Job, body: bytes, options: Options) -> bytes | Non
 
 def _html(job: Job, data: bytes, options: Options, seen: Seen, mode: Mode) -> Document:
     encoding, html = decoding.as_html(data, job.content_type, job.url)
-    page, parsed = parse(options, job, encoding, html, streaming=mode.streaming, graph=not options.keep_bodies)
+    wants_anchors = options.scores_links or not options.keep_bodies
+    page, parsed = parse(options, job, encoding, html, streaming=mode.streaming, graph=wants_anchors)
     noindex, nofollow = "noindex" in page.directives, "nofollow" in page.directives
     if page.graph is None and not options.keeps(noindex):  # Only now do we know that it is needed.
         page, parsed = parse(options, job, encoding, html, streaming=mode.streaming, graph=True)
@@ -138,17 +142,26 @@ def _html(job: Job, data: bytes, options: Options, seen: Seen, mode: Mode) -> Do
     is_of_use = not (noindex and nofollow)
     is_shell = is_of_use and may_be_shell and needs_rendering(html)
     shortfall = Shortfall.NOFOLLOW if page.bars_its_own_site(parsed.plain) else Shortfall.NONE
+    canonical, new, is_on_topic = page.resolve(page.canonical), None, False
+    if parsed.tree is not None and (job.wants_novelty or options.focus):
+        text = novelty.Text.of_tree(parsed.tree, parsed.title, job.url)
+        is_on_topic = bool(options.focus) and scores.has_any(options.focus, text.own or parsed.title or "")
+        if job.wants_novelty and not is_shell:
+            may_be_copy = noindex or templates.may_be_copy(job.url, canonical)
+            new = novelty.of(text, job.url, chain(page.hrefs, parsed.plain), seen, may_be_copy=may_be_copy)
+    source = Source.REPEAT if new and new.is_repeat else Source.PAGE
     return Document(
         Form.PAGE,
-        outlinks=outlinks.of_page(page, parsed, options, seen, job.depth),
+        outlinks=outlinks.of_page(page, parsed, options, seen, job.depth, source, is_on_topic=is_on_topic),
+        novelty=new,
         moved_to=page.resolve(page.moved_to) if has_moved else None,
         title=parsed.title,
         language=(parsed.language or "").strip()[:35] or None,
-        canonical=page.resolve(page.canonical),
+        canonical=canonical,
         noindex=noindex,
         nofollow=nofollow,
         reserved=(*page.reserved, *reservations.by_directives(page.directives)),
-        graph=None if page.graph is None else _lines(page.links(parsed.plain)),
+        graph=None if options.keeps(noindex) else _lines(page.links(parsed.plain)),
         to_render=is_of_use if options.render == "always" else is_shell and options.render == "auto",
         shortfall=shortfall | Shortfall.NEEDS_RENDERING if is_shell and not has_moved else shortfall,
     )

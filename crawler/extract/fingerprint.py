@@ -53,7 +53,12 @@ def of_html(html: bytes) -> bytes:
     """`html` is UTF-8."""
     said = _Said()
     events.feed_all(html, said)
-    return of_bytes(_NOISE.sub("", " ".join("".join(said.pieces).lower().split())).encode(errors="replace"))
+    return of_bytes(without_noise(" ".join("".join(said.pieces).split())).encode(errors="replace"))
+
+
+def without_noise(text: str) -> str:
+    """In lower case, and without clocks and tokens."""
+    return _NOISE.sub("", text.lower())
 
 
 def of_bytes(data: bytes) -> bytes:

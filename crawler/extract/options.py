@@ -20,6 +20,8 @@ class Options(NamedTuple):
     families: frozenset[str] = frozenset()  # Of the media to find: image, video, audio.
     news: bool = False
     render: str = "off"
+    scores_links: bool = False  # Each is then reported every time, with its anchor.
+    focus: Sequence[str] = ()
 
     def keeps(self, noindex: bool) -> bool:
         return self.keep_bodies and (self.keep_noindex or not noindex)
@@ -37,6 +39,7 @@ class Job(NamedTuple):
     partial: bool = False  # The body was cut short.
     session_ids: Collection[str] = ()  # The values of the session cookies that came with it.
     depth: int = 0  # Given only near a limit on depth. A link is then reported again at each new depth.
+    wants_novelty: bool = False
     compare: bool = False  # Its content fingerprint is wanted.
     earlier: "tuple[Job, bytes] | None" = None  # And so is that of this earlier version and its body.
 

@@ -8,13 +8,22 @@ from crawler.extract.options import Options
 from crawler.extract.pages import Page
 from crawler.extract.seen import Seen
 from crawler.extract.sitemaps import Sitemap
-from crawler.model import Band, Outlinks, Purpose
+from crawler.model import Band, Outlinks, Purpose, Source
 from crawler.policy import news, purposes, urls
 
 _BATCH = 1000
 
 
-def of_page(page: Page, markup: Markup, options: Options, seen: Seen, depth: int) -> list[Outlinks]:
+def of_page(
+    page: Page,
+    markup: Markup,
+    options: Options,
+    seen: Seen,
+    depth: int,
+    source: Source = Source.PAGE,
+    *,
+    is_on_topic: bool = False,
+) -> list[Outlinks]:
     """A page's outlinks. Most of those that its origin has reported before at this `depth` are left out."""
     if "nofollow" in page.directives:
         return []
@@ -28,9 +37,20 @@ def of_page(page: Page, markup: Markup, options: Options, seen: Seen, depth: int
         found += unseen(purposes.MEDIA, page.shown(markup.elements, options.families))
     if options.news:
         found += unseen(purposes.SITEMAP, page.feeds(markup.elements, markup.plain), Band.FEED)
-    for batch in page.unseen_links(seen, depth, markup.plain):
-        found += batches(purposes.LINK, batch)
+    if options.scores_links:
+        about = Outlinks("", purposes.LINK, source=source, via_title=markup.title, is_on_topic=is_on_topic)
+        return [*found, *with_anchors(page.links(markup.plain), about)]
+    for batch in page.unseen_links(seen, (depth, source), markup.plain):
+        found += batches(purposes.LINK, batch, source=source)
     return found
+
+
+def with_anchors(links: Iterable[tuple[str, str, bool]], about: Outlinks) -> Iterator[Outlinks]:
+    """Those of a page's links that may be followed, each once for each anchor that it has."""
+    followed = iter(dict.fromkeys((url, anchor) for url, anchor, nofollow in links if not nofollow))
+    while batch := list(islice(followed, _BATCH)):
+        its_urls, anchors = zip(*batch, strict=True)
+        yield about._replace(urls="\n".join(its_urls), anchors="\n".join(anchors))
 
 
 def of_sitemap(sitemap: Sitemap, options: Options) -> list[Outlinks]:
@@ -42,18 +62,26 @@ def of_sitemap(sitemap: Sitemap, options: Options) -> list[Outlinks]:
         ]
     return [
         *batches(purposes.MEDIA, sitemap.media),
-        *batches(purposes.LINK, sitemap.news, sitemap.news.values(), Band.NEWS),
-        *batches(purposes.LINK, sitemap.urls, sitemap.lastmods),
+        *batches(purposes.LINK, sitemap.news, sitemap.news.values(), Band.NEWS, Source.SITEMAP),
+        *batches(purposes.LINK, sitemap.urls, sitemap.lastmods, source=Source.SITEMAP),
     ]
 
 
 def batches(
-    purpose: Purpose, found: Iterable[str], dates: Iterable[str | None] = (), band: Band | None = None
+    purpose: Purpose,
+    found: Iterable[str],
+    dates: Iterable[str | None] = (),
+    band: Band | None = None,
+    source: Source = Source.PAGE,
 ) -> Iterator[Outlinks]:
     """Small enough to be queued without holding up the event loop."""
     found, dates = iter(found), iter(dates)
     while batch := list(islice(found, _BATCH)):
         its_dates = [" ".join(date.split()) if date else "" for date in islice(dates, _BATCH)]
         yield Outlinks(
-            "\n".join(batch), purpose, dates="\n".join(its_dates) if any(its_dates) else "", band=band
+            "\n".join(batch),
+            purpose,
+            dates="\n".join(its_dates) if any(its_dates) else "",
+            band=band,
+            source=source,
         )

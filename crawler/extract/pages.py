@@ -146,8 +146,8 @@ class Page:
             if target := resolve(href):
                 yield target, anchor, nofollow or barred
 
-    def unseen_links(self, seen: Seen, depth: int, plain: Iterable[str]) -> Iterator[list[str]]:
-        """The URLs to follow, in batches. Most of those that this origin's pages gave before are left out."""
+    def unseen_links(self, seen: Seen, kind: object, plain: Iterable[str]) -> Iterator[list[str]]:
+        """The URLs to follow, in batches. Most that its origin's pages of this `kind` gave are left out."""
         base = self.base or self.url
         origin = urls.split(self.url)[0]
         folder = base.partition("?")[0].rpartition("/")[0]
@@ -167,11 +167,11 @@ class Page:
                     local.append(head + mark)
                 else:
                     relative.append(head + mark)
-            shared = (depth, origin, self.encoding)
+            shared = (kind, origin, self.encoding)
             fresh = seen.unseen((shared, *base.split("/", 3)[:3]), rooted)
             fresh += seen.unseen((shared, folder), relative) + local
             resolved = urls.resolve_all(fresh, base, self.encoding, self.session_ids)
-            if found := seen.unseen((depth, origin), resolved):
+            if found := seen.unseen((kind, origin), resolved):
                 yield found
 
 

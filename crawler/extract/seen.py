@@ -29,5 +29,10 @@ class Seen:
                 new.append(text)
         return new
 
+    def unknown(self, context: object, texts: Iterable[str]) -> list[str]:
+        """As `unseen`, but they stay new."""
+        table, mask, salt = self._table, self._mask, hash(context)
+        return [text for text in texts if table[(code := hash(text) ^ salt) & mask] != code]
+
     def clear(self) -> None:
         self._table.cast("B")[:] = bytes(self._table.nbytes)

@@ -75,6 +75,7 @@ class NewRun(NamedTuple):
 
     recrawl: Recrawl | None = None
     has_new_seeds: bool = False
+    score: str | None = None  # The name of the function that scores links.
 
 
 class Retry(NamedTuple):

@@ -13,13 +13,16 @@ from crawler.frontier.changes import Change, Send
 from crawler.frontier.heads import Heads
 from crawler.frontier.hosts import Hosts
 from crawler.frontier.intake import Intake, NewRoot
+from crawler.frontier.learner import Learner
 from crawler.frontier.leases import Lease, Leases
+from crawler.frontier.models import Models
 from crawler.frontier.reaches import HostInfo, Reaches
 from crawler.frontier.referrers import Referrers
 from crawler.frontier.results import Results
 from crawler.frontier.robots import RobotsFiles
 from crawler.frontier.schedule import Schedule
 from crawler.frontier.site_files import SiteFiles
+from crawler.frontier.sorter import Sorter
 from crawler.frontier.subresources import SubresourceServer
 from crawler.frontier.upkeep import Upkeep
 from crawler.model import (
@@ -40,6 +43,7 @@ from crawler.policy import answers, health, purposes, reservations, urls
 from crawler.policy.admission import Admission
 from crawler.policy.context import Context
 from crawler.policy.judge import host_report
+from crawler.policy.scores import Score
 from crawler.store.store import Store
 
 _REVISITS = 5000  # Queued at a time.
@@ -67,7 +71,7 @@ class Outlook(NamedTuple):
 class Frontier:
     """Owns one shard's hosts, origins and queues, and is the only one to change them."""
 
-    def __init__(self, settings: Settings, store: Store, send: Send) -> None:
+    def __init__(self, settings: Settings, store: Store, send: Send, score: Score | None = None) -> None:
         """`send` carries a message to a shard, which may be this one.
 
         It must not be delivered within the call.
@@ -81,15 +85,22 @@ class Frontier:
         self._log, self._meta, self._outside = store.log, store.meta, store.outside
         admission, referrers = Admission(settings), Referrers(store.sites)
         self._reaches = Reaches(settings.scope.mode, store.roots)
-        self._intake = intake = Intake(settings, store, admission, self._reaches, referrers)
+        self._intake = intake = Intake(settings, store, admission, self._reaches, referrers, score)
         restarted = store.meta.get("restarted", 0)
         self._hosts = hosts = Hosts(settings, store.sites, store.origins, self._reaches, referrers, restarted)
         self._robots = robots = RobotsFiles(settings, store.origins, store.urls, store.shards, send)
         self._site_files = site_files = SiteFiles(settings, store.origins, store.urls, intake, hosts, robots)
-        heads = Heads(store.urls, store.histories, admission, intake, hosts, robots, site_files)
+        models = Models(store.templates, store.urls)
+        sorter = Sorter(settings.scope, store.urls, models, intake)
+        learner = Learner(settings.scope, store.urls, store.templates, models)
+        heads = Heads(
+            store.urls, store.histories, admission, intake, hosts, robots, site_files, sorter, learner
+        )
         self._schedule = Schedule(settings, store.origins, store.urls, hosts, heads, robots)
         self._leases = Leases(settings, store, intake, hosts, referrers, site_files)
-        self._results = Results(store, intake, site_files, renders=settings.render.mode != "off")
+        self._results = Results(
+            store, intake, site_files, learner, hosts, renders=settings.render.mode != "off"
+        )
         self._subresources = SubresourceServer(store, intake, send)
         self._upkeep = Upkeep(settings, store, intake)
         self._recrawl = Recrawl(*stated) if (stated := store.meta.get("recrawl")) else None

@@ -7,8 +7,10 @@ from functools import partial
 
 from crawler.frontier.hosts import Host, Hosts
 from crawler.frontier.intake import Intake
+from crawler.frontier.learner import Learner
 from crawler.frontier.robots import RobotsFiles
 from crawler.frontier.site_files import SiteFiles
+from crawler.frontier.sorter import Sorter
 from crawler.model import Band, Outcome, Visit
 from crawler.policy import order, purposes
 from crawler.policy.admission import Admission, Facts, Refusal, varied_path
@@ -31,7 +33,10 @@ class Heads:
         hosts: Hosts,
         robots: RobotsFiles,
         site_files: SiteFiles,
+        sorter: Sorter,
+        learner: Learner,
     ) -> None:
+        self._sorter, self._learner = sorter, learner
         self._urls, self._histories, self._admission, self._intake = queue, histories, admission, intake
         self._hosts, self._robots, self._site_files = hosts, robots, site_files
 
@@ -41,20 +46,28 @@ class Heads:
         With True and no head, a long run of URLs is being refused, and other hosts are served meanwhile.
         With `is_full`, there is no room for another page.
         """
+        if origin.due > now and origin.awaits_twin:
+            return True
+        origin.awaits_twin = False
         if is_full and origin.head is not None and origin.head.needs_quota:
             origin.head = None
         first_from = partial(self._first_unlimited if is_full else self._urls.first_from, origin.id)
         rules = self._robots.rules(origin) if now < origin.robots.expires else None
         failure = origin.robots.failure if origin.robots.digest is None else None
         effort = 0
+        self._learner.check_mirror(origin)
         while origin.head is None and effort < _EFFORT:
-            visit = order.next_visit(first_from, host.rotation, has_revisits=self._histories.exist)
-            if visit is None:
+            first = order.next_visit(first_from, host.rotation, has_revisits=self._histories.exist)
+            if first is None:
                 return False
+            if (visit := self._sorter.choose(origin, first, host.site.visits)) is None:
+                effort += 50
+                continue
+            visit, held = self._sorter.reason_to_hold(origin, visit, now)
             effort += 100 if rules is None else 100 + rules.cost
             path = varied_path(visit)
             variants = self._urls.variants(origin.id, path) if path else 0
-            facts = Facts(self._hosts.reach(host), self._hosts.exclusions, rules, failure, variants)
+            facts = Facts(self._hosts.reach(host), self._hosts.exclusions, rules, failure, variants, held)
             refusal = self._admission.refusal(visit, facts)
             if visit.previous and (refusal or self._may_wait(visit, now, is_full)):
                 self._histories.postpone(visit, now)  # What was fetched under the rules of its day is kept.
@@ -63,7 +76,7 @@ class Heads:
             else:
                 is_time = rules is not None and origin.tdmrep_asked != AFTER_A_PAGE
                 if not (is_time and self._site_files.queue_tdmrep(origin, visit, now)):
-                    origin.head = visit
+                    origin.head, origin.sorted = visit, 0
         return True
 
     def _first_unlimited(self, origin: int, band: Band) -> Visit | None:
@@ -81,6 +94,9 @@ class Heads:
 
     def _refuse(self, host: Host, origin: Origin, visit: Visit, refusal: Refusal, now: float) -> None:
         self._urls.finish(visit, refusal.outcome, refusal.detail)
+        if refusal.outcome == Outcome.LOW_YIELD:
+            return
+        self._learner.note_loss(origin, visit)
         if visit.purpose is purposes.TDMREP:
             self._site_files.late_tdmreps.discard(origin.id)
         self._site_files.queue_sitemaps(host, origin, visit, now, may_guess=True)

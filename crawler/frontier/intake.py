@@ -4,15 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import filterfalse
+from math import inf
 from typing import NamedTuple
 
 from crawler.cache import Cache
 from crawler.config.settings import DEFAULTS, Settings
 from crawler.frontier.reaches import HostInfo, Reaches, family_of
 from crawler.frontier.referrers import Referrers
-from crawler.model import Band, Outcome, Outlinks, Parser, Purpose, ScopeRule, Visit
-from crawler.policy import domains, news, purposes, scope, urls
+from crawler.model import Band, Outcome, Outlinks, Parser, Purpose, ScopeRule, Source, Visit
+from crawler.policy import domains, news, purposes, scope, scores, urls
 from crawler.policy.admission import Admission
+from crawler.policy.scores import Score
 from crawler.store.roots import Arrival
 from crawler.store.store import Store
 
@@ -42,8 +44,16 @@ class Intake:
     """Owns the cache of origins that links lead to, and is the only one to create origins and roots."""
 
     def __init__(
-        self, settings: Settings, store: Store, admission: Admission, reaches: Reaches, referrers: Referrers
+        self,
+        settings: Settings,
+        store: Store,
+        admission: Admission,
+        reaches: Reaches,
+        referrers: Referrers,
+        score: Score | None,
     ) -> None:
+        self._score, self._focus = score, settings.scope.focus
+        self._with_repeats = store.urls.origins_with_links_from_repeats()
         self._admission, self._reaches, self._referrers = admission, reaches, referrers
         self._urls, self._origins, self._roots = store.urls, store.origins, store.roots
         self._outside, self._outbox, self._meta = store.outside, store.outbox, store.meta
@@ -59,12 +69,16 @@ class Intake:
     def add(self, links: Outlinks, now: float) -> None:
         found = links.urls.split("\n")
         dates = dict(zip(found, links.dates.split("\n"), strict=True)) if links.dates else {}
+        anchors: defaultdict[str, list[str]] = defaultdict(list)
+        for url, anchor in zip(found, links.anchors.split("\n"), strict=True) if links.anchors else ():
+            anchors[url].append(anchor)
         by_origin: defaultdict[str, list[str]] = defaultdict(list)
         for url in found:
             slash = url.index("/", 8)
             by_origin[url[:slash]].append(url[slash:])
         is_link = links.purpose.scope_rule is ScopeRule.IN_SCOPE
-        is_plain = self._takes_plain_links and links.purpose is purposes.LINK and not (dates or links.band)
+        is_plain = self._takes_plain_links and links.purpose is purposes.LINK and links.source is Source.PAGE
+        is_plain = is_plain and links.band is None and not dates
         plain: list[tuple[int, list[str]]] = []
         outside: list[tuple[int, str]] = []
         elsewhere: defaultdict[int, list[str]] = defaultdict(list)
@@ -75,13 +89,18 @@ class Intake:
                     outside += [(family, origin + target) for target in targets]
                     continue
                 destination = self._destination(origin)
-            if is_plain and destination.is_all_in_scope and destination.id:
+            if (
+                is_plain
+                and destination.is_all_in_scope
+                and destination.id
+                and destination.id not in self._with_repeats
+            ):
                 plain.append((destination.id, targets))
             elif destination.shard != self._shard:
                 elsewhere[destination.shard] += [origin + target for target in targets]
             elif purposes.is_seed(links.purpose):
                 self.add_roots(NewRoot(origin + target, destination.info, links) for target in targets)
-            elif refused := self._add_here(origin, destination, targets, links, dates, now):
+            elif refused := self._add_here(origin, destination, targets, links, dates, anchors, now):
                 family = family_of(destination.info.host)
                 outside += [(family, origin + target) for target in refused]
         if plain:
@@ -90,12 +109,15 @@ class Intake:
             self._outside.add(outside, self._urls.source_of(links), links)
         for shard, theirs in elsewhere.items():
             their_dates = "\n".join([dates[url] for url in theirs]) if dates else ""
-            self._outbox.add(shard, links._replace(urls="\n".join(theirs), dates=their_dates))
+            their_anchors = "\n".join([anchors[url].pop() for url in theirs]) if anchors else ""
+            self._outbox.add(
+                shard, links._replace(urls="\n".join(theirs), dates=their_dates, anchors=their_anchors)
+            )
 
     @property
     def _takes_plain_links(self) -> bool:
         """Is there nothing to do for an ordinary link in scope but to queue it?"""
-        return not (self.has_files or self.minds_depth or self._is_web)
+        return not (self.has_files or self.minds_depth or self._is_web or self._score or self._focus)
 
     def _destination(self, origin: str) -> _Destination:
         if (destination := self._destinations.get(origin)) is None:
@@ -111,6 +133,7 @@ class Intake:
         targets: list[str],
         links: Outlinks,
         dates: Mapping[str, str],
+        anchors: Mapping[str, list[str]],
         now: float,
     ) -> list[str]:
         """Queue those of an origin's targets that are in scope, and return the rest."""
@@ -124,6 +147,14 @@ class Intake:
             origin_id = destination.id or self._create(origin, destination, now)
             its_dates = [dates[origin + target] for target in targets] if dates else []
             self._queue(origin_id, targets, links, its_dates, now)
+            if (
+                (self._score or self._focus)
+                and links.purpose in (purposes.LINK, purposes.MEDIA)
+                and not links.hops
+            ):
+                found = [(origin + each, anchors[origin + each].pop() if anchors else "") for each in targets]
+                its_scores = scores.of_links(found, links, self._focus, self._score)
+                self._urls.set_scores(origin_id, zip(targets, its_scores, strict=True), links.purpose)
             if self._is_web and links.via and links.purpose is purposes.LINK:
                 self._referrers.add(
                     destination.info, domains.registered(urls.host_of(links.via), only_icann=True)
@@ -141,14 +172,19 @@ class Intake:
             self._meta.set("has_subresources", True)
         if not purpose.may_be_page:
             self._origins.lift_site_limit(origin)
+        if links.source is Source.REPEAT:
+            self._with_repeats.add(origin)
+        elif purpose is purposes.LINK and (links.source is Source.SITEMAP or origin in self._with_repeats):
+            self._urls.upgrade_source(origin, targets, links.source)
         if links.band is Band.NEWS:  # A date of publication is no promise about the last change.
             published = dates or [""] * len(targets)
             priorities = [news.priority(date, now) for date in published]
             self._urls.hasten(origin, links.band, zip(targets, priorities, strict=True))
         elif dates:
             self._urls.set_lastmods(origin, [each for each in zip(targets, dates, strict=True) if each[1]])
-        if links.band is Band.FEED:
-            self._urls.hasten(origin, links.band, ((target, 0) for target in targets))
+        if links.band is Band.FEED or links.band is Band.WANTED:  # The latter is where a wanted link redirects.
+            priority = 0 if links.band is Band.FEED else -inf
+            self._urls.hasten(origin, links.band, ((target, priority) for target in targets))
         if self.minds_depth and purpose.may_be_page:
             self._urls.shorten(origin, targets, links)
 

@@ -1,16 +1,20 @@
 """Writing down a result: the request's row and records, the URL's outcome, and what is learnt of its page."""
 
+from crawler.frontier.hosts import Hosts
 from crawler.frontier.intake import Intake
+from crawler.frontier.learner import Learner
 from crawler.frontier.leases import Lease
 from crawler.frontier.site_files import SiteFiles
-from crawler.model import Band, Fetch, Form, Outcome, Parser, Result, Step, digest
-from crawler.policy import freshness, health, purposes, reservations, urls
+from crawler.model import Band, Document, Fetch, Form, Outcome, Parser, Result, Step, digest
+from crawler.policy import freshness, health, purposes, reservations, templates, urls
 from crawler.policy.admission import varied_path
 from crawler.policy.context import History
 from crawler.policy.judge import revisits
 from crawler.store import warc
 from crawler.store.origins import Origin
 from crawler.store.store import Store
+
+_GAPS_FOR_A_TWIN = 4  # Its origin may have robots.txt and other files to fetch first.
 
 
 class Results:
@@ -19,7 +23,17 @@ class Results:
     Nothing here waits, so all that one fetch changes falls within one commit.
     """
 
-    def __init__(self, store: Store, intake: Intake, site_files: SiteFiles, *, renders: bool) -> None:
+    def __init__(
+        self,
+        store: Store,
+        intake: Intake,
+        site_files: SiteFiles,
+        learner: Learner,
+        hosts: Hosts,
+        *,
+        renders: bool,
+    ) -> None:
+        self._learner, self._hosts = learner, hosts
         self._urls, self._histories, self._log = store.urls, store.histories, store.log
         self._origins, self._sites, self._roots = store.origins, store.sites, store.roots
         self._renderings, self._subresources = store.renderings, store.subresources
@@ -49,12 +63,15 @@ class Results:
         self._keep_for_others(lease, origin, fetch, result)
         if history:
             self._write_change(lease, origin, history, fetch, result)
+        else:
+            self._learner.note(lease.turn.host, origin, visit, result)
         return outcome == Outcome.FETCHED and visit.previous != Outcome.FETCHED
 
     def _follow(self, lease: Lease, origin: Origin, result: Result, now: float) -> None:
         visit = lease.visit
         leads_nowhere = result.outcome in (Outcome.REDIRECTED, Outcome.CHALLENGED)
-        if not leads_nowhere and result.step in (Step.FINISH, Step.CONFIRM):
+        is_over = not leads_nowhere and result.step in (Step.FINISH, Step.CONFIRM)
+        if is_over and not self._seems_a_mirror(lease, origin, result.document, now):
             may_guess = result.outcome not in (Outcome.SITEMAP, Outcome.UNCHANGED)
             self._site_files.queue_sitemaps(lease.turn.host, origin, visit, now, may_guess=may_guess)
         if result.cookie_loop:
@@ -66,6 +83,13 @@ class Results:
             self._intake.forward(visit, result.moved_to, purposes.SEED, visit.hops + 1, now)
         for links in result.outlinks:
             self._intake.add(links, now)
+
+    def _seems_a_mirror(self, lease: Lease, origin: Origin, document: Document | None, now: float) -> bool:
+        twin = document and templates.twin_origin(lease.visit.url, document.canonical)
+        if not (twin and document and self._intake.will_queue(twin + lease.visit.target, purposes.LINK, None)):
+            return False
+        until = now + 1 + _GAPS_FOR_A_TWIN * self._hosts.base_gap(lease.turn.host)
+        return self._learner.note_mirror(origin, twin, document, until)
 
     def _count(self, lease: Lease, origin: Origin, outcome: Outcome, now: float) -> None:
         host, visit = lease.turn.host, lease.visit

@@ -150,7 +150,7 @@ class Schedule:
                 origin.state = Outcome.SITE_PAGE_LIMIT
             self._deactivate(host, origin, origin.due)
         elif origin.head is None:
-            return now
+            return max(origin.due, now) if origin.awaits_twin else now
         elif ready - now > DAY:
             self._park(host, origin, f"it asks for a wait of {show_duration(ready - now)}", ready)
         elif origin.failed_recently and (why := health.reason_to_park(origin.health, now)):

@@ -17,6 +17,7 @@ _SCOPE = ("scope.mode", "scope.include", "scope.exclude")
 _JUDGED_BY = {outcome: (key,) for outcome, key in LIMITS.items() if outcome != Outcome.PORT_LIMIT} | {
     Outcome.OUT_OF_SCOPE: (*_SCOPE, "scope.media"),
     Outcome.SKIPPED_ACTION: ("scope.skip_actions",),
+    Outcome.LOW_YIELD: ("scope.skip_low_yield",),
     Outcome.SKIPPED_TYPE: ("fetch.types", "scope.news"),
     Outcome.NOINDEX: ("store.noindex", *_TOKENS),
     Outcome.ROBOTS_DISALLOWED: ("robots.matching", *_TOKENS),
@@ -34,7 +35,7 @@ class Upkeep:
     """It holds nothing of its own, and acts while no host is in memory."""
 
     def __init__(self, settings: Settings, store: Store, intake: Intake) -> None:
-        self._settings, self._intake = settings, intake
+        self._settings, self._intake, self._templates = settings, intake, store.templates
         self._urls, self._origins, self._histories, self._meta = (
             store.urls,
             store.origins,
@@ -50,6 +51,9 @@ class Upkeep:
         self._meta.set("settings", current)
         self._free(changed, now, has_new_seeds=run.has_new_seeds)
         self._find_links_again(changed, has_new_seeds=run.has_new_seeds)
+        self._reorder(changed, run.score)
+        if "limits.max_depth" in changed and before["limits.max_depth"] >= DEFAULTS.limits.max_depth:
+            self._shorten_paths()
         self._doubt_copies(changed, now)
         if self._settings.fetch.max_size > parse_size(before["fetch.max_size"]):
             self._histories.queue_cut()
@@ -84,6 +88,20 @@ class Upkeep:
             self._meta.set("outside_is_incomplete", False)
         self._urls.reread_those_that_were_away()
 
+    def _reorder(self, changed: set[str], score: str | None) -> None:
+        if score != self._meta.get("score") or "scope.focus" in changed:
+            self._meta.set("score", score)
+            self._urls.forget_scores(until_scored=score is not None)
+            if score is not None or self._settings.scope.focus:
+                self._urls.reread_all()
+        elif changed & {"scope.order", "scope.skip_low_yield"}:
+            self._urls.unsort()
+
+    def _shorten_paths(self) -> None:
+        """With no limit near, a URL kept the depth of the first path to it, which may not be the shortest."""
+        if self._intake.minds_depth:
+            self._urls.reread_all()
+
     def _doubt_copies(self, changed: set[str], now: float) -> None:
         """What we hold was fetched and rendered under the old settings."""
         renderings, renders = self._renderings, self._settings.render.mode != "off"
@@ -115,6 +133,8 @@ class Upkeep:
             if recrawl.all or not recrawl.follow:  # One that follows takes each as it falls due.
                 self._histories.queue_nearly_due(inf if recrawl.all else now)
             self._histories.queue_sitemaps()
+            for template in self._templates.holding():
+                self._urls.sample(*template)
 
     def retry(self, retry: Retry) -> int:
         """Count the URLs that are queued again."""

@@ -9,7 +9,7 @@ from crawler.config.settings import Settings
 from crawler.config.units import show_duration
 from crawler.errors import UsageError
 from crawler.extract.seeds import typed
-from crawler.model import FAILURES, LIMITS, Outcome, Visit
+from crawler.model import FAILURES, LIMITS, Band, Outcome, Visit
 from crawler.policy import domains, politeness, purposes, robots, scope, urls
 from crawler.policy.admission import Admission, Facts, Refusal, varied_path
 from crawler.store.reading import tracing
@@ -23,6 +23,7 @@ _MEANINGS: dict[str, str] = {
     Outcome.REDIRECTED: "it redirects",
     Outcome.SITEMAP: "it is a sitemap or a feed, and was read for its URLs",
     Outcome.NO_SITEMAP: "it was tried as a sitemap, and is none",
+    Outcome.FILTERED: "the score function refused each link to it (--score none frees it)",
     Outcome.RESOURCE: "it was fetched as a file that a page or a site needs, and counts as no page",
     Outcome.NO_TDMREP: "it was tried as the site's TDMRep file, and is none",
     Outcome.NO_HTTPS: "its host does not answer over HTTPS, so HTTP was tried",
@@ -61,6 +62,7 @@ class Inspection(NamedTuple):
     chain: Sequence[str] = ()  # From its seed to the URL itself.
     robots: Ruling | None = None  # By the copy now in force.
     redirects_to: str | None = None
+    template: str | None = None  # Once it has been sorted.
 
     def as_json(self) -> dict[str, Any]:
         return self._asdict() | {"robots": self.robots and self.robots._asdict()}
@@ -144,22 +146,25 @@ class _Case:
             self._chain(known),
             self._ruling,
             known.detail if outcome == Outcome.REDIRECTED else None,
+            tracing.template(self._shard, self._queue.id, known.visit.template),
         )
 
     def _explain(self, outcome: str, detail: str | None, visit: Visit) -> str:
-        if (refusal := self._refusal(visit)) and refusal.outcome == outcome:
+        if (
+            refusal := self._refusal(visit, detail if outcome == Outcome.LOW_YIELD else None)
+        ) and refusal.outcome == outcome:
             return refusal.why
         if outcome in LIMITS:
             return self._admission.held_by(Outcome(outcome)).why
         return _MEANINGS.get(outcome, outcome) + (f": {detail}" if detail else "")
 
-    def _refusal(self, visit: Visit) -> Refusal | None:
+    def _refusal(self, visit: Visit, held: str | None = None) -> Refusal | None:
         """What would stop the URL if it came to the head of its queue now. The frontier asks the same."""
         queue, path = self._queue, varied_path(visit)
         variants = tracing.variants(self._shard, queue.id, path) if queue and path else 0
         failure = queue.robots_failure if queue and not queue.robots else None
         refusal = self._admission.refusal(
-            visit, Facts(self._reach, self._view.exclusions, self._rules, failure, variants)
+            visit, Facts(self._reach, self._view.exclusions, self._rules, failure, variants, held)
         )
         if refusal and refusal.outcome == Outcome.ROBOTS_DISALLOWED:
             return refusal._replace(why=str(self._ruling))  # With the words of the rule.
@@ -177,6 +182,8 @@ class _Case:
         place = f"behind {ahead:,}{' or more' if ahead == tracing.MOST_AHEAD else ''}" if ahead else "first"
         reason = politeness.explain(pace, base, slowed=self._view.exclusions.gap(self._host))
         why = f"it is queued {place} on its host, whose gap is {show_duration(gap)} ({reason})"
+        if known.visit.band in (Band.PAGE, Band.SORTED) and self._settings.scope.order == "yield" and ahead:
+            why += "; its place may change, since the most promising go first"
         if known.visit.tries:
             why += f"; try {known.visit.tries} failed: {known.detail}"
         elif queue.detail:

@@ -11,6 +11,7 @@ from crawler.store.reading import totals
 from crawler.store.reading.view import Shard, View, meta, skew
 from crawler.store.warc import timestamp
 
+MOST_TEMPLATES = 100
 _EXAMPLES = 5
 
 
@@ -36,6 +37,14 @@ class Parked(NamedTuple):
     urls: int
 
 
+class HeldTemplate(NamedTuple):
+    origin: str
+    template: str
+    why: str
+    urls: int
+    example: str
+
+
 class Next(NamedTuple):
     due: float
     host: str
@@ -56,6 +65,7 @@ class Status(NamedTuple):
     truncated: int  # Pages that were cut at the size cap.
     unrendered: Counter[str]
     shortfalls: Counter[Shortfall]
+    held_templates: list[HeldTemplate]  # Those that hold the most URLs, as far as MOST_TEMPLATES.
     away: Sequence[str]  # Nodes whose shards are left out of all this.
 
     def as_json(self) -> dict[str, Any]:
@@ -69,6 +79,7 @@ class Status(NamedTuple):
             "seeds_that_gave_nothing": [seed._asdict() for seed in self.barren],
             "parked": [origin._asdict() | {"due": timestamp(origin.due)} for origin in self.parked],
             "next_request": self.next and self.next._asdict() | {"due": timestamp(self.next.due)},
+            "held_templates": [each._asdict() for each in self.held_templates],
             "nodes_away": self.away,
             "archives": self.archives,
             "archives_away": self.archives_away,
@@ -98,6 +109,7 @@ def status(view: View, *, sample: int | None = None, most_parked: int = _EXAMPLE
     waits = [Next(wait[0] - skew(shard), wait[1], wait[3]) for shard in shards if (wait := meta(shard, "wait"))]
     upcoming = min(waits, default=None) if running else None
     pending = any(totals.has_links_pending(shard) for shard in shards)
+    held = (HeldTemplate(*row) for shard in shards for row in totals.held_templates(shard, MOST_TEMPLATES))
     return Status(
         running,
         not outcomes[Outcome.QUEUED] and not pending and not away,
@@ -112,6 +124,7 @@ def status(view: View, *, sample: int | None = None, most_parked: int = _EXAMPLE
         sum(totals.truncated(shard, view.settings.fetch.max_size) for shard in shards),
         sum((Counter(totals.unrendered(shard)) for shard in shards), Counter()),
         sum(map(totals.shortfalls, shards), Counter()),
+        sorted(held, key=lambda each: -each.urls)[:MOST_TEMPLATES],
         away,
     )
 

@@ -32,6 +32,7 @@ class Facts(NamedTuple):
     rules: Rules | None = None  # Of its robots.txt, if that is in force.
     robots_failure: str | None = None  # Why that has never been read, if it has been asked for.
     variants: int = 0  # URLs that have been fetched with its path and another query.
+    held: str | None = None  # Why its template is held, if it is.
 
 
 class Refusal(NamedTuple):
@@ -65,7 +66,7 @@ class Admission:
         for_all = [self._excluded, self._other_spelling, self._scope, self._length]
         for_found = [self._type, self._action, self._depth, self._segments, self._variants]
         self._rules_for_seeds: list[Callable[[Visit, Facts], Refusal | None]] = [*for_all, self._robots]
-        self._rules = [*for_all, *for_found, self._robots]
+        self._rules = [*for_all, *for_found, self._robots, self._yield]
 
     def refusal(self, visit: Visit, facts: Facts) -> Refusal | None:
         is_original_seed = purposes.is_seed(visit.purpose) and visit.hops == 0
@@ -162,3 +163,8 @@ class Admission:
         return Refusal(
             Outcome.ROBOTS_DISALLOWED, f"robots.txt forbids it in line {line}", f"robots.txt, line {line}"
         )
+
+    def _yield(self, visit: Visit, facts: Facts) -> Refusal | None:
+        if facts.held is None:
+            return None
+        return Refusal(Outcome.LOW_YIELD, f"{facts.held}; scope.skip_low_yield = false frees it", facts.held)

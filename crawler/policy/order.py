@@ -1,6 +1,6 @@
 """Which band of an origin's queue is served next.
 
-The bands before PAGE go strictly in order. After them, first visits and revisits alternate, so that neither
+The bands before WANTED go strictly in order. After them, first visits and revisits alternate, so that neither
 starves the other, and sitemaps take one request in five.
 """
 
@@ -37,7 +37,7 @@ class Rotation(NamedTuple):
 
 def next_visit(first_from: FirstFrom, rotation: Rotation, *, has_revisits: bool) -> Visit | None:
     first = first_from(Band.NEEDED)
-    if first is None or not Band.PAGE <= first.band <= Band.REVISIT:
+    if first is None or not Band.WANTED <= first.band <= Band.REVISIT:
         return first
     for band in (Band.SITEMAP_REVISIT, Band.REVISIT) if has_revisits else (Band.SITEMAP,):
         if first.band < band and rotation.favours(band):
@@ -52,7 +52,7 @@ def rank(visit: Visit, rotation: Rotation) -> tuple[float, float]:
 
     The lowest is next.
     """
-    if visit.band is Band.REVISIT:
+    if visit.band in (Band.SORTED, Band.REVISIT):
         return Band.PAGE, visit.depth
     if visit.band > Band.REVISIT and rotation.favours(visit.band):
         return Band.PAGE, -1

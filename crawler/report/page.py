@@ -57,6 +57,7 @@ def html(view: View) -> str:
         contacted=sum(map(survey.hosts_contacted, view.shards)),
         hosts=hosts.largest(view, excluded, _MOST_ROWS),
         troubles=_troubles(seen, excluded),
+        held=[each for each in seen.status.held_templates if not excluded.url(each.example)],
         most_troubles=MOST_HOSTS,
         seeds=[s for s in seen.coverage if not (excluded.url(s.seed) or excluded.url(s.url))][:_MOST_ROWS],
         pages_read=found.pages,
@@ -81,6 +82,8 @@ def _verdict(seen: Overview) -> tuple[str, str]:
         return "Ended, incomplete", "held"
     if not status.outcomes[Outcome.FETCHED]:
         return "Ended with no page", "bad"
+    if status.outcomes[Outcome.LOW_YIELD]:
+        return "Finished, with templates held", "good"
     return "Finished, with failures" if FAILURES & status.outcomes.keys() else "Finished", "good"
 
 

@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack
 from crawler.config.settings import Settings
 from crawler.policy.exclusions import Exclusions
 from crawler.run import processes
+from crawler.run.scoring import Scoring
 from crawler.run.supervisor import Ending, Handle, Progress, supervise
 from crawler.store.exclusions import Watch
 from crawler.store.folder import Folder
@@ -19,6 +20,7 @@ async def crawl(
     stop: asyncio.Event,
     show: Callable[[Progress], None],
     log: Callable[[str], None],
+    scoring: Scoring | None = None,
 ) -> Ending:
     async with AsyncExitStack() as stack:
         if settings.run.metrics is not None:
@@ -29,13 +31,13 @@ async def crawl(
         if settings.run.cluster is not None:
             from crawler.run.ray import driver
 
-            shards = await stack.enter_async_context(driver.running(folder, settings, log))
+            shards = await stack.enter_async_context(driver.running(folder, settings, scoring, log))
         elif settings.run.workers == 1:
             from crawler.run import local  # The network stack is slow to import, and only a shard needs it.
 
-            shards = [await stack.enter_async_context(local.running(folder, settings))]
+            shards = [await stack.enter_async_context(local.running(folder, settings, scoring))]
         else:
-            shards = await stack.enter_async_context(processes.running(folder, settings, log))
+            shards = await stack.enter_async_context(processes.running(folder, settings, scoring, log))
         return await supervise(shards, settings.limits, _watch(folder, settings, log), stop, show)
 
 

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from crawler.config.settings import Settings
 from crawler.engine.messages import Control, Message, Report, Send
 from crawler.engine.shard import Shard
+from crawler.run.scoring import Scoring
 from crawler.store.folder import Folder
 from crawler.store.store import Store
 
@@ -30,10 +31,10 @@ def _nobody(shard: int, message: Message) -> None:
 
 @asynccontextmanager
 async def running(
-    folder: Folder, settings: Settings, shard: int = 0, send: Send = _nobody
+    folder: Folder, settings: Settings, scoring: Scoring | None = None, shard: int = 0, send: Send = _nobody
 ) -> AsyncIterator[Local]:
     with folder.errors(), Store.open(folder, shard, settings.run.workers) as store:
-        local = Local(Shard(settings, store, send))
+        local = Local(Shard(settings, store, send, scoring and scoring.function))
         try:
             yield local
         finally:

@@ -1,5 +1,6 @@
 """Getting a crawl folder ready to run: its settings, its shards and its seeds."""
 
+import pickle
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from crawler.model import Recrawl
 from crawler.policy import domains
 from crawler.render import browser
 from crawler.run.ray import nodes
+from crawler.run.scoring import Scoring, name_in_force
 from crawler.run.setup import Setup
 from crawler.run.shards import at_each
 from crawler.store import database, exclusions, reshard, upgrade
@@ -42,6 +44,7 @@ def prepared(
     log: Callable[[str], None],
     recrawl: Recrawl | None = None,
     stopped: Callable[[], bool] = lambda: False,
+    scoring: Scoring | None = None,
 ) -> Iterator[Settings]:
     """Lock the folder, and bring it up to date with this call. If the call is refused, nothing changes.
 
@@ -67,7 +70,10 @@ def prepared(
         settings = settings_for(folder, given)
         stored = folder.read()
         exclusions.safeguard(folder)
-        manifest = _manifest(stored, settings, log, stopped)
+        score = name_in_force(scoring, stored and stored.score)
+        if settings.run.workers > 1 or settings.run.cluster:
+            pickle.dumps(scoring)  # To refuse it now, if the workers cannot be given it.
+        manifest = _manifest(stored, settings, log, stopped)._replace(score=score)
         _update(
             folder,
             stored,
@@ -118,7 +124,7 @@ def _update(
         if stored:
             folder.write(manifest)  # First: new seeds must never meet the old delay.
         for setup in setups:
-            setup.begin_run(NewRun(recrawl, seeded), resumes=resumes)
+            setup.begin_run(NewRun(recrawl, seeded, manifest.score), resumes=resumes)
     folder.write(manifest)
 
 

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from crawler.config.settings import Settings
 from crawler.engine.messages import Control, Report
 from crawler.errors import CrawlError
+from crawler.run.scoring import Scoring
 from crawler.run.supervisor import PATIENCE, STOP_PATIENCE
 from crawler.sandbox.process import Child
 from crawler.store.folder import Folder
@@ -21,11 +22,12 @@ class Worker:
         self,
         folder: Folder,
         settings: Settings,
+        scoring: Scoring | None,
         shard: int,
         peers: list["Worker"],
         log: Callable[[str], None],
     ) -> None:
-        self._setup = (folder.path, settings, shard)
+        self._setup = (folder.path, settings, scoring, shard)
         self._shard = shard
         self._peers = peers
         self._log = log
@@ -99,10 +101,10 @@ class Worker:
 
 @asynccontextmanager
 async def running(
-    folder: Folder, settings: Settings, log: Callable[[str], None]
+    folder: Folder, settings: Settings, scoring: Scoring | None, log: Callable[[str], None]
 ) -> AsyncIterator[list[Worker]]:
     workers: list[Worker] = []
-    workers += [Worker(folder, settings, shard, workers, log) for shard in range(settings.run.workers)]
+    workers += [Worker(folder, settings, scoring, shard, workers, log) for shard in range(settings.run.workers)]
     try:
         yield workers
     finally:

@@ -27,6 +27,7 @@ _ALONE = {
     "scope.media": False,
     "scope.news": False,
     "scope.mode": "host",
+    "scope.focus": (),
     "scope.include": (),
     "scope.exclude": (),
     "limits.max_depth": 0,

@@ -46,8 +46,8 @@ class _Outgoing:
 
 
 async def _serve(reader: asyncio.StreamReader, outgoing: _Outgoing) -> None:
-    path, settings, shard = await frames.receive(reader)
-    async with local.running(Folder(path), settings, shard, outgoing.send) as handle:
+    path, settings, scoring, shard = await frames.receive(reader)
+    async with local.running(Folder(path), settings, scoring, shard, outgoing.send) as handle:
         while True:
             try:
                 message = await frames.receive(reader)

@@ -24,6 +24,7 @@ class Manifest(NamedTuple):
     format: int = FORMAT
     id: str = ""  # Each shard has it too, so that one left over from another crawl is not taken for ours.
     nodes: Sequence[str] = ()  # In a cluster: the one that holds each shard.
+    score: str | None = None  # The name of the function that scores its links. It is never imported from here.
 
     def in_force(self) -> Settings:
         return layers.combine(layers.from_stored(self.settings))

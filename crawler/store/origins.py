@@ -44,6 +44,8 @@ class Origin:
     # In memory only:
     rules: Rules | None = None  # Of the copy in force, once they have been needed.
     head: Visit | None = None  # The next URL, once it has passed every check.
+    sorted: int = 0  # How many URLs have been sorted in the search for that.
+    awaits_twin: bool = False  # Until it is due, so that the origin which it seems to copy can show if it does.
     awaits_robots: bool = False  # A request for its robots.txt is under way, here or at another host.
     failed_recently: bool = False  # Since it came into memory. One that was parked first gets its try.
 

@@ -5,7 +5,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable
 
-from crawler.model import Band, Outlinks, purpose_of
+from crawler.model import Band, Outlinks, Source, purpose_of
 
 _BATCH_BYTES = 400_000
 
@@ -51,6 +51,8 @@ def pack(batch: Iterable[Outlinks]) -> str:
 
 def unpack(batch: str) -> list[Outlinks]:
     return [
-        Outlinks(urls, purpose_of(code), via, seed, depth, hops, dates, band and Band(band))
-        for urls, code, via, seed, depth, hops, dates, band in json.loads(batch)
+        Outlinks(
+            urls, purpose_of(code), via, seed, depth, hops, dates, band and Band(band), Source(source), *rest
+        )
+        for urls, code, via, seed, depth, hops, dates, band, source, *rest in json.loads(batch)
     ]

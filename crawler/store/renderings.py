@@ -9,7 +9,7 @@ from crawler.model import Document, Form, Shortfall, Visit
 from crawler.store.archive import Archive
 from crawler.store.losses import Losses
 from crawler.store.records import Location
-from crawler.store.urls import VISIT, VISIT_TABLES, visit_from
+from crawler.store.urls import VISIT, VISIT_LENGTH, VISIT_TABLES, visit_from
 
 # From `urls` and its row of `requests` to the record that holds its content: the rendering's, if there is one.
 JOINS = """LEFT JOIN renderings ON renderings.url = urls.id AND renderings.request = urls.request
@@ -98,7 +98,7 @@ class Renderings:
                LEFT JOIN requests ON requests.id = urls.request WHERE renderings.url = ?""",
             (url,),
         ).fetchone()
-        return Marked._make((visit_from(row), *row[11:-1], json.loads(row[-1] or "{}")))
+        return Marked._make((visit_from(row), *row[VISIT_LENGTH:-1], json.loads(row[-1] or "{}")))
 
     def original(self, page: Marked) -> bytes | None:
         """The record of the page as it came."""

@@ -33,6 +33,8 @@ _TABLES: dict[str, tuple[str, dict[str, str]]] = {
     "readings": (_MINE, {}),
     "robots": (f"digest IN (SELECT digest FROM old.readings WHERE {_MINE})", {}),
     "variants": (_ORIGIN_IS_MINE, {"origin": "origins"}),
+    "templates": (_ORIGIN_IS_MINE, {"origin": "origins"}),
+    "shown": (_MINE, {}),
     "sources": (f"id IN (SELECT source FROM old.urls WHERE +{_ORIGIN_IS_MINE})", {"id": "sources"}),
     "urls": (
         "+" + _ORIGIN_IS_MINE,

@@ -20,7 +20,7 @@ _ITS_ROOT = "roots.site = arriving.site AND roots.url = authority || target AND 
 _SEEDS = (purposes.SEED.code, purposes.BARE_SEED.code)
 _READ = "('fetched', 'noindex', 'sitemap')"
 _SEEDS_PASS = """('redirected', 'no_https', 'www_only', 'out_of_scope', 'skipped_type', 'skipped_action',
-                  'depth_limit', 'query_limit', 'segment_limit', 'resource')"""
+                  'depth_limit', 'query_limit', 'segment_limit', 'resource', 'filtered', 'low_yield')"""
 
 # Whole sets at a time, since a list may hold a million seeds.
 _STEPS = (

@@ -129,13 +129,43 @@ CREATE TABLE urls (
     request INTEGER,                    -- The latest.
     reread INTEGER,                     -- Its links are to be judged again, from the archive.
     shortfall INTEGER NOT NULL DEFAULT 0,  -- The bits of `model.Shortfall`.
-    band INTEGER                        -- A `model.Band` while it is queued, for a first visit or a revisit.
+    band INTEGER,                       -- A `model.Band` while it is queued, for a first visit or a revisit.
+    found_in INTEGER NOT NULL DEFAULT 1,  -- A `model.Source`.
+    template INTEGER,                   -- Its number within the origin, once it has been sorted.
+    score REAL                          -- The best that the operator's function or focus has given it.
 );
 CREATE INDEX urls_short ON urls (shortfall, origin) WHERE shortfall;
 CREATE UNIQUE INDEX urls_seen ON urls (origin, key);
 CREATE INDEX urls_queue ON urls (origin, band, priority) WHERE band IS NOT NULL;
 CREATE INDEX urls_to_reread ON urls (id) WHERE reread;
 CREATE INDEX urls_unfetched ON urls (outcome, origin) WHERE outcome != 'fetched';
+
+-- What each of an origin's URL templates has given. `policy/yields.py` says what the columns mean.
+CREATE TABLE templates (
+    origin INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    kind INTEGER NOT NULL,
+    fetches REAL NOT NULL,
+    total REAL NOT NULL,
+    credit REAL NOT NULL,
+    goods INTEGER NOT NULL,
+    barren REAL NOT NULL,
+    noindex REAL NOT NULL,
+    views INTEGER NOT NULL,
+    held TEXT,
+    proof INTEGER,
+    held_urls INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (origin, number)
+) WITHOUT ROWID;
+CREATE INDEX templates_holding ON templates (held_urls) WHERE held_urls;
+CREATE INDEX urls_held ON urls (origin, template, key & 0xffffffff) WHERE outcome = 'low_yield';
+CREATE INDEX urls_sorted ON urls (origin, template, key & 0xffffffff) WHERE band = 62;
+CREATE INDEX urls_from_repeats ON urls (origin) WHERE found_in = 0;
+
+-- Hashes of what each site has shown: its pages' longest lines, their whole texts, and their URLs' stems.
+CREATE TABLE shown (site INTEGER NOT NULL, hash INTEGER NOT NULL, slot INTEGER NOT NULL, PRIMARY KEY (site, hash))
+    WITHOUT ROWID;
 
 -- Links that were out of scope when they were found. A new root has its bucket read again, and no page.
 CREATE TABLE outside (id INTEGER PRIMARY KEY, bucket INTEGER NOT NULL, links BLOB NOT NULL);
@@ -201,6 +231,8 @@ CREATE TABLE tally (outcome TEXT PRIMARY KEY, urls INTEGER NOT NULL DEFAULT 0) W
 CREATE TRIGGER url_finished AFTER UPDATE OF outcome ON urls WHEN old.outcome IS NOT new.outcome BEGIN
     UPDATE tally SET urls = urls - 1 WHERE outcome = old.outcome;
     UPDATE tally SET urls = urls + 1 WHERE outcome = new.outcome;
+    UPDATE templates SET held_urls = held_urls + iif(new.outcome = 'low_yield', 1, -1)
+    WHERE 'low_yield' IN (old.outcome, new.outcome) AND origin = new.origin AND number = new.template;
 END;
 
 CREATE TRIGGER origin_changed AFTER UPDATE OF waiting, state ON origins BEGIN

@@ -79,23 +79,25 @@ class Seeds(_Scratch):
     """A seed's redirects, and its pages, may each lie in any shard."""
 
     _SCHEMA = """
-        CREATE TABLE yields (seed TEXT, fetched, waiting, skipped, largest);
+        CREATE TABLE yields (seed TEXT, fetched, waiting, skipped, held, largest);
         CREATE TABLE roots (url, seed TEXT, nearness, chosen, abroad, filed_under, outcome, detail, status,
                             address, size, archive, offset, length)"""
 
     def add_yields(self, rows: Iterable[Sequence[object]]) -> None:
-        self._db.executemany("INSERT INTO yields VALUES (?, ?, ?, ?, ?)", rows)
+        self._db.executemany("INSERT INTO yields VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def add_roots(self, rows: Iterable[Sequence[object]]) -> None:
         self._db.executemany(f"INSERT INTO roots VALUES (?{', ?' * 13})", rows)
 
     def ends(self) -> Iterator[Any]:
         """For each seed, in order: the last URL on its way, and all that it yielded."""
-        self._db.execute("CREATE INDEX yields_of_seed ON yields (seed, fetched, waiting, skipped, largest)")
+        self._db.execute(
+            "CREATE INDEX yields_of_seed ON yields (seed, fetched, waiting, skipped, held, largest)"
+        )
         return self._db.execute(
             """SELECT seed, url, abroad, filed_under, outcome, detail, status, address, size,
                       archive, offset, length, coalesce(sum(fetched), 0), coalesce(sum(waiting), 0),
-                      coalesce(sum(skipped), 0), coalesce(max(largest), 0)
+                      coalesce(sum(skipped), 0), coalesce(sum(held), 0), coalesce(max(largest), 0)
                FROM (SELECT *, max(nearness) FROM roots GROUP BY seed ORDER BY seed)
                LEFT JOIN yields USING (seed) WHERE chosen GROUP BY seed"""
         )

@@ -22,6 +22,7 @@ from crawler.store.renderings import Renderings
 from crawler.store.roots import Roots
 from crawler.store.sites import Sites
 from crawler.store.subresources import Subresources
+from crawler.store.templates import Templates
 from crawler.store.urls import Urls
 
 
@@ -35,6 +36,7 @@ class Store:
         self.origins = Origins(db)
         self.sites = Sites(db)
         self.urls = Urls(db)
+        self.templates = Templates(db)
         self.roots = Roots(db, self.urls)
         self.outside = OutsideLinks(db)
         self.outbox = Outbox(db)

@@ -10,6 +10,7 @@ from crawler.store import database, exclusions
 from crawler.store.folder import FORMAT, Folder, Manifest, lock
 
 _PATIENCE = 10
+_AS_IT_WAS_BEGUN = {"scope.order": "breadth", "scope.skip_low_yield": False}
 
 
 def current(folder: Folder) -> Manifest:
@@ -20,7 +21,7 @@ def current(folder: Folder) -> Manifest:
             for number in () if manifest.nodes else range(manifest.shards):  # A node migrates its own.
                 shard(folder.existing(number, manifest.shards))
             _keep_hosts_excluded(folder)
-            folder.write(manifest._replace(format=FORMAT))
+            folder.write(manifest._replace(format=FORMAT, settings=_AS_IT_WAS_BEGUN | manifest.settings))
     return folder.require()
 
 

@@ -4,34 +4,43 @@ import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from math import inf
 from typing import Any, NamedTuple
 
-from crawler.model import Band, Outcome, Outlinks, Purpose, Shortfall, Visit, purpose_of
+from crawler.model import Band, Outcome, Outlinks, Purpose, Shortfall, Source, Visit, purpose_of
 from crawler.policy import purposes
 from crawler.policy.urls import split, url_key
 
 # From `urls`, `origins` and `sources`, in the order of a `Visit`.
-VISIT = "urls.id, origins.url, target, purpose, depth, hops, urls.tries, band, priority, seed, via"
+VISIT = """urls.id, origins.url, target, purpose, depth, hops, urls.tries, band, priority, seed, via,
+           found_in, template"""
+VISIT_LENGTH = VISIT.count(",") + 1
 VISIT_TABLES = "CROSS JOIN origins ON origins.id = urls.origin CROSS JOIN sources ON sources.id = urls.source"
 _BANDS = {band.value: band for band in Band}
+_SOURCES = tuple(Source)
 _MOST_UNWRITTEN = 20_000
 _AWAY = int(Shortfall.ARCHIVE_AWAY)
 _MAY_HAVE_LINKS = "outcome IN ('fetched', 'noindex', 'sitemap', 'redirected')"
 
 _OWN_BAND = " ".join(f"WHEN {code} THEN {purpose.band:d}" for code, purpose in Purpose.by_code.items())
 _OWN_PRIORITY = f"iif(purpose IN ({purposes.SEED.code}, {purposes.BARE_SEED.code}), 0, max(depth, 1))"
-_REQUEUE = f"""UPDATE urls SET outcome = NULL, detail = NULL, tries = 0, reread = NULL,
-               band = CASE purpose {_OWN_BAND} END, priority = {_OWN_PRIORITY} WHERE """
+_OWN_PLACE = f"""band = CASE WHEN {{0}} > 0 THEN {Band.WANTED:d} WHEN {{0}} < 0 THEN {Band.UNWANTED:d}
+                         ELSE CASE purpose {_OWN_BAND} END END,
+                 priority = iif({{0}} != 0, -{{0}}, {_OWN_PRIORITY})""".format
+_REQUEUE = (
+    f"UPDATE urls SET outcome = NULL, detail = NULL, tries = 0, reread = NULL, {_OWN_PLACE('score')} WHERE "
+)
+_IN_PAGE_BANDS = f"band BETWEEN {Band.WANTED:d} AND {Band.UNWANTED:d}"
 
-_INSERT = """INSERT INTO urls (origin, key, target, purpose, depth, hops, band, priority, source)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO """
+_INSERT = """INSERT INTO urls (origin, key, target, purpose, depth, hops, band, priority, source, found_in)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT DO """
 _FILES = ", ".join(str(purpose.code) for purpose in purposes.FILES)
 _TAKE_OVER = f"""UPDATE SET purpose = ?4, depth = ?5, band = ?7, priority = ?8, outcome = NULL, detail = NULL,
                  tries = 0
-    WHERE purpose IN (SELECT value FROM json_each(?10)) AND (
+    WHERE purpose IN (SELECT value FROM json_each(?11)) AND (
         outcome IS NULL OR outcome = 'skipped_type' OR purpose IN ({_FILES}) AND (
             outcome IN ('redirected', 'no_tdmrep') OR outcome = 'resource' AND EXISTS (
-                SELECT 1 FROM requests, json_each(?11) WHERE requests.id = request
+                SELECT 1 FROM requests, json_each(?12) WHERE requests.id = request
                 AND content_type GLOB value)))"""
 
 
@@ -50,6 +59,8 @@ def visit_from(row: Sequence[Any], previous: str | None = None) -> Visit:
         row[8],
         row[9],
         row[10],
+        _SOURCES[row[11]],
+        row[12],
         previous,
     )
 
@@ -63,6 +74,8 @@ class Found(NamedTuple):
     detail: str | None
     request: int | None
     sets_cookie: bool | None
+    template: int | None
+    via: str | None
 
 
 class Urls:
@@ -92,7 +105,8 @@ class Urls:
     def _columns(self, links: Outlinks) -> tuple[int, ...]:
         """The values that all of these links have in common."""
         purpose, depth = links.purpose, links.depth
-        return purpose.code, depth, links.hops, int(purpose.band), max(depth, 1), self.source_of(links)
+        position = (int(purpose.band), max(depth, 1))
+        return purpose.code, depth, links.hops, *position, self.source_of(links), int(links.source)
 
     def add(self, targets_by_origin: Iterable[tuple[int, Sequence[str]]], links: Outlinks) -> None:
         """Queue those that are new. They are written in one batch, at the next commit."""
@@ -172,12 +186,84 @@ class Urls:
     def shorten(self, origin: int, targets: Iterable[str], links: Outlinks) -> None:
         """These targets have been found by a path that may be shorter. If so, so are those to their links."""
         update = f"""UPDATE urls SET depth = ?3, source = ?4, reread = iif({_MAY_HAVE_LINKS}, 1, NULL),
-                         priority = iif(coalesce(outcome = 'depth_limit', true), min(priority, ?3), priority),
+                         priority = iif(outcome = 'depth_limit' OR band = {Band.PAGE:d}, ?3, priority),
                          band = iif(outcome = 'depth_limit', {links.purpose.band:d}, band),
                          outcome = nullif(outcome, 'depth_limit')
                      WHERE origin = ?1 AND key = ?2 AND depth > ?3 AND purpose = {links.purpose.code}"""
         source = self.source_of(links)
         self._update_each(update, origin, ((target, links.depth, source) for target in targets))
+
+    def upgrade_source(self, origin: int, targets: Iterable[str], source: Source) -> None:
+        """Those that were known from a worse kind of place are sorted afresh, and are held no longer."""
+        again = f"(band = {Band.SORTED:d} OR outcome = 'low_yield')"
+        update = f"""UPDATE urls SET found_in = ?3, outcome = nullif(outcome, 'low_yield'),
+                         detail = iif({again}, NULL, detail), band = iif({again}, {Band.PAGE:d}, band),
+                         priority = iif({again}, max(depth, 1), priority)
+                     WHERE origin = ?1 AND key = ?2 AND found_in < ?3"""
+        self._update_each(update, origin, ((target, int(source)) for target in targets))
+
+    def origins_with_links_from_repeats(self) -> set[int]:
+        query = "SELECT DISTINCT origin FROM urls INDEXED BY urls_from_repeats WHERE found_in = 0"
+        return {origin for (origin,) in self._db.execute(query)}
+
+    def set_scores(self, origin: int, scores: Iterable[tuple[str, float]], purpose: Purpose) -> None:
+        """A URL keeps the best score that any link to it gets. Minus infinity refuses it."""
+        scores = list(scores)
+        its_row = f"WHERE origin = ?1 AND key = ?2 AND purpose = {purpose.code} AND"
+        refuse = f"""UPDATE urls SET outcome = 'filtered', band = NULL
+                     {its_row} score IS NULL AND +outcome IS NULL AND NOT tries"""
+        self._update_each(refuse, origin, ((target,) for target, score in scores if score == -inf))
+        accepted = [each for each in scores if each[1] > -inf]
+        is_better = f"{its_row} (score IS NULL OR score < ?3)"
+        move = f"""UPDATE urls SET outcome = NULL, {_OWN_PLACE("?3")}
+                   {is_better} AND (+{_IN_PAGE_BANDS} AND NOT tries OR +outcome = 'filtered')"""
+        self._update_each(move, origin, accepted)
+        self._update_each(f"UPDATE urls SET score = ?3 {is_better}", origin, accepted)
+
+    def forget_scores(self, *, until_scored: bool) -> None:
+        """With `until_scored`, each link that waits is refused until the new function accepts it."""
+        self._db.execute("UPDATE urls SET score = NULL WHERE score IS NOT NULL")
+        self.unsort()
+        if until_scored:
+            update = "UPDATE urls SET outcome = 'filtered', band = NULL WHERE purpose = ? AND outcome IS NULL"
+            self._db.execute(update + " AND hops = 0", (purposes.LINK.code,))
+        else:
+            self.requeue(Outcome.FILTERED)
+
+    def unsort(self) -> None:
+        self._db.execute(f"UPDATE urls SET {_OWN_PLACE('score')} WHERE {_IN_PAGE_BANDS}")
+
+    def sort(self, visit: Visit, template: int) -> None:
+        """Have a URL wait with its template, in the order of depth. One that has failed goes last."""
+        within = 0.9999 if visit.tries else min(visit.depth, 9000) / 10_000
+        update = f"UPDATE urls SET band = {Band.SORTED:d}, template = ?, priority = ? WHERE id = ?"
+        self._db.execute(update, (template, template + within, visit.id))
+
+    def first_of_template(self, origin: int, template: int, *, by_hash: bool) -> Visit | None:
+        """`by_hash`, the first few are a fair sample."""
+        index, rest = "urls_queue", "priority >= ?2 AND priority < ?2 + 1 ORDER BY priority, urls.id"
+        if by_hash:
+            index, rest = "urls_sorted", "template = ?2 ORDER BY key & 0xffffffff"
+        query = f"""SELECT {VISIT} FROM urls INDEXED BY {index} {VISIT_TABLES}
+                    WHERE urls.origin = ?1 AND band = {Band.SORTED:d} AND {rest} LIMIT 1"""
+        row = self._db.execute(query, (origin, template)).fetchone()
+        return row and visit_from(row)
+
+    def sample(self, origin: int, template: int) -> None:
+        """Queue the next of a template's held URLs, by its hash."""
+        self._db.execute(
+            f"""UPDATE urls SET outcome = NULL, detail = NULL, band = {Band.SAMPLE:d} WHERE id = (
+                    SELECT id FROM urls INDEXED BY urls_held WHERE outcome = 'low_yield' AND origin = ?
+                    AND template = ? ORDER BY key & 0xffffffff LIMIT 1)""",
+            (origin, template),
+        )
+        self.arrivals += 1
+
+    def free_template(self, origin: int, template: int) -> None:
+        self._requeue("outcome = 'low_yield' AND origin = ? AND template = ?", origin, template)
+
+    def free_target(self, origin: int, target: str) -> None:
+        self._requeue("origin = ? AND key = ? AND +outcome = 'low_yield'", origin, url_key(target))
 
     def first_from(self, origin: int, band: Band) -> Visit | None:
         """The first URL in a band of an origin's queue or, if that is empty, in the next band that has any."""
@@ -196,7 +282,8 @@ class Urls:
         for (origin_id,) in self._db.execute("SELECT id FROM origins WHERE url = ?", (origin,)).fetchall():
             self.flush(origin_id)
         row = self._db.execute(
-            """SELECT urls.id, origin, site, seed, urls.outcome, urls.detail, request, sets_cookie
+            """SELECT urls.id, origin, site, seed, urls.outcome, urls.detail, request, sets_cookie,
+                      template, via
                FROM origins CROSS JOIN urls ON origin = origins.id CROSS JOIN sources ON sources.id = source
                LEFT JOIN requests ON requests.id = request WHERE origins.url = ? AND key = ?""",
             (origin, url_key(target)),
@@ -214,9 +301,9 @@ class Urls:
         """Give a URL its outcome, and take it out of the queue."""
         self._db.execute(
             """UPDATE urls SET outcome = ?, detail = ?, request = coalesce(?, request), shortfall = ?,
-                   band = NULL, reread = iif(depth < ?, 1, NULL)
-                   WHERE id = ?""",  # A shorter path may have come meanwhile.
-            (outcome.value, detail, request, int(shortfall), visit.depth, visit.id),
+                   band = NULL, template = coalesce(?, template), reread = iif(depth < ?, 1, NULL)
+               WHERE id = ?""",  # A shorter path may have come meanwhile.
+            (outcome.value, detail, request, int(shortfall), visit.template, visit.depth, visit.id),
         )
         if not visit.purpose.may_be_page and outcome in (Outcome.RESOURCE, Outcome.REDIRECTED):
             # A link took it over while it was being fetched.

@@ -63,8 +63,8 @@ def test_the_open_archive_is_emptied_during_a_run(web, crawl):
 
 def test_archives_that_are_moved_away_after_a_full_disk_are_not_fetched_again(web, crawl):
     web.sites["a.test"] = tree(120)
-    for reply in web.sites["a.test"].values():
-        reply.body += random.Random(0).randbytes(20_000).hex()
+    for target, reply in web.sites["a.test"].items():
+        reply.body += random.Random(target).randbytes(20_000).hex()
     limit = (1_500_000, 1_500_000)
     crawl(
         "--delay",

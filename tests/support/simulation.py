@@ -38,14 +38,17 @@ def fetch_of(url, reply, now=START):
     return fetch
 
 
-def judged(visit, fetch, settings, context=None, seen=None):
+def judged(visit, fetch, settings, context=None, seen=None, has_score=False):
     """Read and judge a fetch, in this process."""
     context, document = context or Context(), None
     if fetch.response and not reading.size_cap(visit, context, settings, fetch.response):
         fetch.response.unwanted = True
     if (plan := reading.plan(visit, fetch, context, settings)) is not None:
-        job = Job.of(visit.url, fetch.response, plan)._replace(compare=context.history is not None)
-        document = documents.read(job, fetch.body.read(), options_of(settings), seen or Seen(10), Mode())
+        job = Job.of(visit.url, fetch.response, plan)._replace(
+            compare=context.history is not None, wants_novelty=settings.scope.learns and not visit.previous
+        )
+        options = options_of(settings, has_score=has_score)
+        document = documents.read(job, fetch.body.read(), options, seen or Seen(10), Mode())
     return judge(visit, fetch, document, context, settings)
 
 
@@ -58,13 +61,16 @@ class Simulation:
         self.log = []
         self.restart()
 
-    def restart(self, *assignments, recrawl=None):
+    def restart(self, *assignments, recrawl=None, score=None):
         self.settings = settings_of("robots.tdmrep=false", *assignments)
         self.store.rotate(self.settings)
         self.store.origins.deactivate_all()
-        self.messages, self._seen = [], Seen(16)
-        self.frontier = Frontier(self.settings, self.store, lambda _, message: self.messages.append(message))
-        self.frontier.apply(NewRun(recrawl), self.now)
+        self.messages, self._seen = [], Seen(20)
+        self.frontier = Frontier(
+            self.settings, self.store, lambda _, message: self.messages.append(message), score
+        )
+        self._has_score = score is not None
+        self.frontier.apply(NewRun(recrawl, score=score and score.__name__), self.now)
         self.frontier.apply(NewQuota(self.settings.limits.max_pages or inf), self.now)
 
     def seed(self, *seeds):
@@ -90,7 +96,14 @@ class Simulation:
         self.log.append((self.now, url))
         fetch = fetch_of(url, self.answer(url), self.now)
         with closing(fetch.body):
-            result = judged(lease.visit, fetch, self.settings, self.frontier.context(lease, fetch), self._seen)
+            result = judged(
+                lease.visit,
+                fetch,
+                self.settings,
+                self.frontier.context(lease, fetch),
+                self._seen,
+                self._has_score,
+            )
             self.frontier.complete(lease, fetch, result, self.now)
         while self.messages:
             self.frontier.apply(self.messages.pop(0), self.now)

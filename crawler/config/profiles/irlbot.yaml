@@ -5,5 +5,6 @@ robots:
   matching: first
 scope:
   mode: web
+  skip_low_yield: false
 store:
   bodies: false

@@ -3,3 +3,4 @@ agent:
   variant: news
 scope:
   news: true
+  order: breadth

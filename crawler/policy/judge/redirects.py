@@ -49,8 +49,10 @@ def following(visit: Visit, target: str) -> Result:
         return Result(Outcome.REDIRECTED, target)
     if urls.same(target, visit.url):
         return Result(Outcome.REDIRECTED, target, moved_to=target if purposes.is_seed(purpose) else None)
-    band = visit.band if visit.band in (Band.FEED, Band.NEWS) else None
-    hop = Outlinks(target, purpose, visit.url, visit.seed, visit.depth, visit.hops + 1, band=band)
+    band = visit.band if visit.band in (Band.FEED, Band.NEWS, Band.WANTED) else None
+    hop = Outlinks(
+        target, purpose, visit.url, visit.seed, visit.depth, visit.hops + 1, band=band, source=visit.source
+    )
     if not purposes.is_seed(purpose):
         return Result(Outcome.REDIRECTED, target, outlinks=[hop])
     # A seed that is revisited may have been sent on before, to somewhere else.

@@ -13,6 +13,7 @@ from crawler.engine.messages import Control, Message, Report
 from crawler.frontier.changes import ShardRestarted
 from crawler.run import local
 from crawler.run.ray import nodes
+from crawler.run.scoring import Scoring
 from crawler.store import database
 from crawler.store.folder import Folder, Manifest
 
@@ -28,8 +29,8 @@ class Actor:
     taken.
     """
 
-    def __init__(self, folder: Folder, settings: Settings, shard: int) -> None:
-        self._folder, self._settings, self._shard = folder, settings, shard
+    def __init__(self, folder: Folder, settings: Settings, scoring: Scoring | None, shard: int) -> None:
+        self._folder, self._settings, self._scoring, self._shard = folder, settings, scoring, shard
         self._stack = AsyncExitStack()
         self._local: local.Local | None = None
         self._peers: list[Any] = []
@@ -48,7 +49,7 @@ class Actor:
             database.own(self._folder, manifest, self._shard)
         memory.tune()
         self._peers = peers
-        running = local.running(self._folder, self._settings, self._shard, self._send)
+        running = local.running(self._folder, self._settings, self._scoring, self._shard, self._send)
         self._local = await self._stack.enter_async_context(running)
         for peer in {*range(len(peers))} - {self._shard}:  # An empty batch tells them of a new incarnation.
             self._waiting.setdefault(peer, [])

@@ -11,6 +11,7 @@ from crawler.engine.messages import Control, Report
 from crawler.errors import Away
 from crawler.run.ray import nodes
 from crawler.run.ray.actor import Actor
+from crawler.run.scoring import Scoring
 from crawler.run.supervisor import PATIENCE, STOP_PATIENCE
 from crawler.store.folder import Folder, Manifest
 
@@ -77,12 +78,14 @@ def _future(answer: Any) -> "asyncio.Future[Any]":
 
 @asynccontextmanager
 async def running(
-    folder: Folder, settings: Settings, log: Callable[[str], None]
+    folder: Folder, settings: Settings, scoring: Scoring | None, log: Callable[[str], None]
 ) -> AsyncIterator[list[Distant]]:
     ray, manifest = nodes.connect(settings.run.cluster or ""), folder.require()
     there = Folder(folder.path.absolute())
+    whole = scoring and scoring._replace(is_by_name=False)  # A node may not have its module.
     actors = [
-        nodes.start(ray, node, Actor, there, settings, shard) for shard, node in enumerate(manifest.nodes)
+        nodes.start(ray, node, Actor, there, settings, whole, shard)
+        for shard, node in enumerate(manifest.nodes)
     ]
     shards = [Distant(shard, manifest, actors, log) for shard in range(manifest.shards)]
     try:

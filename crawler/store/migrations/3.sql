@@ -21,11 +21,40 @@ ALTER TABLE urls RENAME kind TO purpose;
 ALTER TABLE urls RENAME rank TO priority;
 ALTER TABLE urls ADD shortfall INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE urls ADD band INTEGER;
+ALTER TABLE urls ADD found_in INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE urls ADD template INTEGER;
+ALTER TABLE urls ADD score REAL;
+UPDATE urls SET found_in = 2 WHERE lastmod IS NOT NULL;
 ALTER TABLE histories ADD queued INTEGER NOT NULL DEFAULT 0;
 CREATE TABLE cookie_domains (domain TEXT PRIMARY KEY, slot INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE outside (id INTEGER PRIMARY KEY, bucket INTEGER NOT NULL, links BLOB NOT NULL);
 CREATE INDEX outside_by_bucket ON outside (bucket);
 CREATE TABLE recalls (bucket INTEGER PRIMARY KEY, after INTEGER NOT NULL);
+
+CREATE TABLE templates (
+    origin INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    kind INTEGER NOT NULL,
+    fetches REAL NOT NULL,
+    total REAL NOT NULL,
+    credit REAL NOT NULL,
+    goods INTEGER NOT NULL,
+    barren REAL NOT NULL,
+    noindex REAL NOT NULL,
+    views INTEGER NOT NULL,
+    held TEXT,
+    proof INTEGER,
+    held_urls INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (origin, number)
+) WITHOUT ROWID;
+CREATE INDEX templates_holding ON templates (held_urls) WHERE held_urls;
+CREATE INDEX urls_held ON urls (origin, template, key & 0xffffffff) WHERE outcome = 'low_yield';
+CREATE INDEX urls_sorted ON urls (origin, template, key & 0xffffffff) WHERE band = 62;
+CREATE INDEX urls_from_repeats ON urls (origin) WHERE found_in = 0;
+
+CREATE TABLE shown (site INTEGER NOT NULL, hash INTEGER NOT NULL, slot INTEGER NOT NULL, PRIMARY KEY (site, hash))
+    WITHOUT ROWID;
 
 -- Three purposes that were told by other signs.
 UPDATE urls SET purpose = -3 WHERE purpose = -1 AND target = '/.well-known/tdmrep.json';
@@ -84,13 +113,16 @@ UPDATE outbox SET links = (
         json_extract(batch.value, '$[3]'),
         json_extract(batch.value, '$[5]'),
         coalesce((SELECT group_concat(coalesce(value, ''), char(10)) FROM json_each(batch.value, '$[6]')), ''),
-        iif(json_extract(batch.value, '$[7]'), iif(json_extract(batch.value, '$[4]') = 1, 40, 50), NULL)
+        iif(json_extract(batch.value, '$[7]'), iif(json_extract(batch.value, '$[4]') = 1, 40, 50), NULL),
+        1
     )) FROM json_each(outbox.links) AS batch
 );
 
 CREATE TRIGGER url_finished AFTER UPDATE OF outcome ON urls WHEN old.outcome IS NOT new.outcome BEGIN
     UPDATE tally SET urls = urls - 1 WHERE outcome = old.outcome;
     UPDATE tally SET urls = urls + 1 WHERE outcome = new.outcome;
+    UPDATE templates SET held_urls = held_urls + iif(new.outcome = 'low_yield', 1, -1)
+    WHERE 'low_yield' IN (old.outcome, new.outcome) AND origin = new.origin AND number = new.template;
 END;
 CREATE INDEX histories_due ON histories (due) WHERE NOT queued;
 CREATE INDEX origins_unlimited ON origins (due) WHERE state = 'queued' AND unlimited > 0 AND NOT active;

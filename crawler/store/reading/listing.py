@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from math import inf
 from typing import Any
 
+from crawler.model import LIMITS, Outcome
 from crawler.policy import urls
 from crawler.store import renderings
 from crawler.store.reading.selection import EVERYTHING, Selection
@@ -12,6 +13,7 @@ from crawler.store.reading.view import Shard, meta
 from crawler.store.records import Location
 
 Bounds = tuple[int, int]
+_HELD = ", ".join(f"'{outcome}'" for outcome in (*LIMITS, Outcome.LOW_YIELD))
 
 # From a row of `urls` to its latest request, and to the record that holds its content.
 _JOINS = f"""CROSS JOIN origins ON origins.id = urls.origin CROSS JOIN sources ON sources.id = urls.source
@@ -29,6 +31,7 @@ _PAGE = f"""origins.url || urls.target, sources.seed, origins.host, {_STANDING},
             {_SIZE}, truncated, depth, via, {_LATEST("title")}, {_LATEST("language")}, {_LATEST("canonical")},
             digest, lastmod, requests.reserved, {_CONTENT},
             iif(renderings.url, renderings.outcome, (SELECT 'pending' {_PENDING})), renderings.detail,
+            (SELECT name FROM templates WHERE templates.origin = urls.origin AND number = urls.template),
             trim(coalesce(renderings.reserved, '') || iif({_IN_TDMREP}, ' tdm', '')), address"""
 
 
@@ -134,10 +137,10 @@ def addresses(shard: Shard, bounds: Bounds) -> list[tuple[str, str]]:
 
 
 def yields(shard: Shard, bounds: Bounds) -> list[Any]:
-    """For each seed: its URLs that are fetched, waiting and skipped, and the size of its largest page."""
+    """For each seed: its URLs that are fetched, waiting, skipped and held, and the size of its largest page."""
     query = f"""
         SELECT seed, sum(urls.outcome IS 'fetched'), sum(coalesce(urls.outcome, state) IN ('queued', 'parked')),
-               sum(urls.outcome IS 'skipped_type'),
+               sum(urls.outcome IS 'skipped_type'), sum(coalesce(urls.outcome, state) IN ({_HELD})),
                max(iif(urls.outcome IS 'fetched', coalesce(renderings.size, requests.size, 0), 0))
         FROM urls {_JOINS} WHERE urls.id > ? AND urls.id <= ? GROUP BY seed"""
     return shard.rows(query, *bounds)

@@ -170,3 +170,13 @@ def without_tdmrep(shard: Shard) -> int:
     query = """SELECT count(*) FROM origins WHERE tdmrep IS NULL AND robots IS NOT NULL AND EXISTS (
                    SELECT 1 FROM urls INDEXED BY urls_seen WHERE origin = origins.id AND outcome = 'fetched')"""
     return int(shard.rows(query)[0][0])
+
+
+def held_templates(shard: Shard, most: int) -> list[tuple[str, str, str, int, str]]:
+    """Those that hold the most URLs: origin, template, why, how many, and one of them."""
+    query = """SELECT url, name, coalesce(held, ''), held_urls, url || (
+                   SELECT target FROM urls INDEXED BY urls_held
+                   WHERE outcome = 'low_yield' AND urls.origin = origins.id AND template = number)
+               FROM templates CROSS JOIN origins ON origins.id = templates.origin
+               WHERE held_urls ORDER BY held_urls DESC LIMIT ?"""
+    return shard.rows(query, most)

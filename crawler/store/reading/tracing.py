@@ -12,7 +12,7 @@ from crawler.policy import domains, urls
 from crawler.policy.politeness import Pace, base_gap
 from crawler.policy.scope import Root
 from crawler.store.reading.view import Shard, View, steps
-from crawler.store.urls import VISIT, visit_from
+from crawler.store.urls import VISIT, VISIT_LENGTH, visit_from
 
 MOST_AHEAD = 100_000
 
@@ -69,7 +69,7 @@ def known(shard: Shard, url: str) -> Known | None:
                LEFT JOIN histories ON histories.url = urls.id
                LEFT JOIN requests ON requests.id = request WHERE origins.url = ? AND key = ?"""
     for row in shard.rows(query, origin, urls.url_key(target)):
-        return Known(visit_from(row), *row[11:])
+        return Known(visit_from(row), *row[VISIT_LENGTH:])
     return None
 
 
@@ -78,6 +78,11 @@ def ahead(shard: Shard, origin: int, visit: Visit) -> int:
     query = """SELECT count(*) FROM (SELECT 1 FROM urls INDEXED BY urls_queue
                WHERE origin = ? AND band IS NOT NULL AND (band, priority, id) < (?, ?, ?) LIMIT ?)"""
     return int(shard.rows(query, origin, int(visit.band), visit.priority, visit.id, MOST_AHEAD)[0][0])
+
+
+def template(shard: Shard, origin: int, number: int | None) -> str | None:
+    rows = shard.rows("SELECT name FROM templates WHERE origin = ? AND number = ?", origin, number)
+    return str(rows[0][0]) if rows else None
 
 
 def variants(shard: Shard, origin: int, path: str) -> int:
