@@ -51,11 +51,11 @@ oldest: $(VENV)/.dev
 	$(UV) pip install --python build/lowest --resolution lowest-direct --requirements pyproject.toml --editable .
 	PYTHONPATH=. $(BIN)/python .ci/https.py $(CURDIR)/build/lowest/bin/crawl
 
-# PAGES is a folder of real pages: see docs/performance.md.
+# PAGES is a folder of real pages: see docs/performance.md. BENCH=yield needs none.
 BENCH ?= peers
 bench: install
 	$(INSTALL) --editable '.[bench]'
-	$(BIN)/python -m bench $(BENCH) --pages $(PAGES)
+	$(BIN)/python -m bench $(BENCH) $(if $(PAGES),--pages $(PAGES)) $(OPTIONS)
 
 lock: $(VENV)/.dev
 	$(UV) pip compile --universal --python-version 3.11 --all-extras --no-annotate \

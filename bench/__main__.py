@@ -1,4 +1,4 @@
-"""python -m bench SCENARIO... --pages FOLDER"""
+"""python -m bench SCENARIO... --pages FOLDER, or python -m bench yield"""
 
 import argparse
 import asyncio
@@ -16,7 +16,7 @@ from statistics import median
 
 import uvloop
 
-from bench import cluster, pages
+from bench import cluster, pages, yields
 from bench.measure import CORES, DELAY, amble, measure, scrapy, wget2
 from bench.web import SUFFIX, Web, host
 from crawler.model import FAILURES
@@ -199,7 +199,11 @@ async def main(options, home):
         await getattr(bench, scenario)()
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.argv[1:2] == ["yield"]:
+    arguments = yields.prepare(sys.argv[2:])
+    isolate()
+    yields.main(arguments)
+elif __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m bench")
     parser.add_argument("scenarios", nargs="+", choices=SCENARIOS)
     parser.add_argument("--pages", required=True, help="a folder of real pages, as .html or .html.gz")
