@@ -257,6 +257,7 @@ class Visit(NamedTuple):
     source: Source = Source.PAGE
     template: int | None = None  # Its number within the origin, once it has been sorted.
     previous: str | None = None  # Its outcome so far, if this is a revisit.
+    is_promising: bool = False  # Its template has been giving pages that are full of new text.
     robots_hop: RobotsHop | None = None  # A robots.txt has no row among the URLs, and has this instead.
 
     @property

@@ -10,6 +10,9 @@ from crawler.policy import media, reading
 from crawler.policy.context import Context, History
 from crawler.store import records
 
+_BUSY = 8
+_READ_ONE_IN = 5
+
 
 def options_of(settings: Settings, *, has_score: bool = False) -> Options:
     return Options(
@@ -39,7 +42,7 @@ class Documents:
         if plan is None or fetch.response is None:
             return None
         job = self._job(visit, fetch.response, plan)
-        job = job._replace(wants_novelty=self._settings.scope.learns and not visit.previous)
+        job = job._replace(wants_novelty=self._wants_novelty(visit))
         if context.history and digest(fetch.body.read()) != context.history.version.digest:
             job = job._replace(compare=True, earlier=_earlier(context.history))
         return await self.parsers.read(job, fetch.body.size, fetch.body.read)
@@ -49,6 +52,11 @@ class Documents:
     ) -> Document:
         job = self._job(visit, response, plan)._replace(compare=compare)
         return await self.parsers.read(job, len(body), lambda: body)
+
+    def _wants_novelty(self, visit: Visit) -> bool:
+        """While pages queue for the parser, CPU is scarcer than requests, so a good template is sampled."""
+        is_trusted = visit.is_promising and self.parsers.backlog >= _BUSY and visit.id % _READ_ONE_IN > 0
+        return self._settings.scope.learns and not visit.previous and not is_trusted
 
     def _job(self, visit: Visit, response: Response, plan: ParsePlan) -> Job:
         job = Job.of(visit.url, response, plan)

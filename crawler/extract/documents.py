@@ -144,8 +144,8 @@ def _html(job: Job, data: bytes, options: Options, seen: Seen, mode: Mode) -> Do
     shortfall = Shortfall.NOFOLLOW if page.bars_its_own_site(parsed.plain) else Shortfall.NONE
     canonical, new, is_on_topic = page.resolve(page.canonical), None, False
     if parsed.tree is not None and (job.wants_novelty or options.focus):
-        text = novelty.Text.of_tree(parsed.tree, parsed.title, job.url)
-        is_on_topic = bool(options.focus) and scores.has_any(options.focus, text.own or parsed.title or "")
+        text = novelty.Text.of(parsed, parsed.tree, job.url)
+        is_on_topic = bool(options.focus) and scores.has_any(options.focus, f"{text.title} {text.own}")
         if job.wants_novelty and not is_shell:
             may_be_copy = noindex or templates.may_be_copy(job.url, canonical)
             new = novelty.of(text, job.url, chain(page.hrefs, parsed.plain), seen, may_be_copy=may_be_copy)

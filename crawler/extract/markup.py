@@ -1,9 +1,9 @@
 """HTML to the few elements that matter to a crawler, by either of two parsers."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from crawler.extract import events
 
@@ -21,6 +21,7 @@ class Markup(NamedTuple):
     elements: list[Element]  # In document order: at least all that link, and every `meta` with a name.
     plain: Iterable[str] = ()  # The hrefs of anchors that are not among `elements`, and have no `rel`.
     tree: LexborHTMLParser | None = None
+    anchors: Sequence[LexborNode] = ()  # In that tree.
 
 
 def tidy(text: str) -> str:
@@ -37,9 +38,11 @@ def by_tree(html: bytes, *, anchors: bool = False, media: bool = False) -> Marku
     nodes = tree.css(f":is({_LINKING},[content],{','.join(_MEDIA_TAGS)})" if media else f":is({_LINKING})")
     elements: list[Element] = []
     plain: list[str] = []
+    anchor_nodes = []
     for node in nodes:
         tag = node.tag or ""
         if tag == "a":
+            anchor_nodes.append(node)
             attributes = node.attributes
             if anchors:
                 elements.append((tag, {**attributes, TEXT: tidy(node.text())}))
@@ -52,7 +55,7 @@ def by_tree(html: bytes, *, anchors: bool = False, media: bool = False) -> Marku
     # An image in `noscript` ends the head early, and leaves the title in the body.
     title = tree.css_first("head > title, body > title")
     language = tree.root.attributes.get("lang") if tree.root else None
-    return Markup(tidy(title.text()) if title else None, language, elements, plain, tree)
+    return Markup(tidy(title.text()) if title else None, language, elements, plain, tree, anchor_nodes)
 
 
 def strip_to_text(tree: LexborHTMLParser) -> str:

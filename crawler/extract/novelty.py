@@ -1,64 +1,76 @@
 """The part of a page's text that its site has not shown before."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from heapq import nlargest
-from statistics import fmean
-from urllib.parse import quote, unquote
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+from urllib.parse import unquote
 from zlib import crc32
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawler.extract import fingerprint
+from crawler.extract.markup import Markup
 from crawler.extract.seen import Seen
 from crawler.model import Novelty
 from crawler.policy import urls
 from crawler.policy.yields import FULL_YIELD
 
-_NOT_ITS_OWN = ["script", "style", "a", "select"]
-_MOST_LINES = 6  # That are reported.
+_HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5"})
+_MANY_LINES, _SHORT = 100, 40
+_MOST_LINES = 4  # That are reported.
 _FEW_LINES = 20
+_LONGEST_ERROR_PAGE = 10_000
 _MOST_HEADINGS = 200
 _TEASER_DEPTH = 7
-_SHORTEST_TITLES = 12
+_SHORTEST_TITLE = 12
 
 
-class Text:
-    """Holds a page's lines. Those of teasers, which belong to the pages that they link to, are kept apart."""
+class Text(NamedTuple):
+    """A page's text, with each piece on a line."""
 
-    def __init__(self, own: str, teasers: str = "", images: Callable[[], Iterable[str]] = tuple) -> None:
-        self.own, self.teasers, self.images = own, teasers, images
+    own: str
+    title: str = ""
+    teasers: str = ""  # What it shows of the pages that it links to.
+    tree: LexborHTMLParser | None = None
 
     @classmethod
-    def of_tree(cls, tree: LexborHTMLParser, title: str | None, url: str) -> "Text":
+    def of(cls, markup: Markup, tree: LexborHTMLParser, url: str) -> "Text":
         """The tree loses its links and scripts for it."""
-        boxes = list(_teasers(tree, url))
-        teasers = "\n".join(box.text(separator="\n", strip=True, skip_empty=True) for box in boxes)
+        boxes = list(_teasers(markup.anchors, url))
+        teasers = "\n".join(box.text(separator="\n", skip_empty=True) for box in boxes)
         for box in boxes:
             box.decompose(recursive=False)
-        tree.strip_tags(_NOT_ITS_OWN)
-        own = tree.body.text(separator="\n", strip=True, skip_empty=True) if tree.body else ""
-        return cls(
-            own and f"{title or ''}\n{own}",
-            teasers,
-            lambda: (image.attrs.get("src") or "" for image in tree.tags("img")),
-        )
+        tree.strip_tags(["a", "script", "style"])
+        own = tree.body.text(separator="\n", skip_empty=True) if tree.body else ""
+        return cls(own, markup.title or "", teasers, tree)
 
 
-def _teasers(tree: LexborHTMLParser, url: str) -> Iterator[LexborNode]:
+def _teasers(anchors: Sequence[LexborNode], url: str) -> Iterator[LexborNode]:
     """Boxes of one kind that stand side by side, each under a heading that links to another page."""
-    anchors = tree.css(":is(h1,h2,h3,h4,h5,[class*=title])>a")[:_MOST_HEADINGS]
-    paths = [_ancestry(anchor) for anchor in anchors if _leads_away(anchor.attrs.get("href") or "", url)]
-    places = [[(level, path[1].tag, node.mem_id) for level, node in enumerate(path)] for path in paths]
-    counts = Counter(place for its_places in places for place in its_places)
+    headed = [anchor for anchor in anchors if (parent := anchor.parent) and _is_heading(parent)]
+    paths = [
+        _ancestry(each) for each in headed[:_MOST_HEADINGS] if _leads_away(each.attrs.get("href") or "", url)
+    ]
+    if len(paths) < 2:
+        return
+    places = [[(level, node.mem_id) for level, node in enumerate(path)] for path in paths]
+    counts = Counter(chain.from_iterable(places))
     rows: defaultdict[object, list[tuple[LexborNode, LexborNode]]] = defaultdict(list)
     for path, its_places in zip(paths, places, strict=True):
         if shared := next((place for place in its_places[2:] if counts[place] > 1), None):
-            rows[shared].append((path[0], path[shared[0] - 1]))
+            rows[shared, path[1].tag].append((path[0], path[shared[0] - 1]))
     for row in rows.values():
         # A forum may head each post with its author's name, which is shorter than a title.
-        if len(row) > 1 and fmean(len(anchor.text(strip=True)) for anchor, _ in row) >= _SHORTEST_TITLES:
+        if len(row) > 1 and sum(len(anchor.text(strip=True)) for anchor, _ in row) >= _SHORTEST_TITLE * len(
+            row
+        ):
             yield from (box for _, box in row)
+
+
+def _is_heading(node: LexborNode) -> bool:
+    tag = node.tag
+    return tag in _HEADINGS or (tag == "div" and "title" in (node.attrs.get("class") or ""))
 
 
 def _leads_away(href: str, url: str) -> bool:
@@ -82,36 +94,46 @@ def of(text: Text, url: str, hrefs: Iterable[str], seen: Seen, *, may_be_copy: b
         return seen.unseen(copies, seen.unknown(originals, lines)) if is_copy else seen.unseen(originals, lines)
 
     own = _without_its_url(text.own, url)
-    lines = unseen(_lines(own))
+    pieces = own.split("\n")
+    title = unseen([_without_its_url(text.title, url)]) if text.title and own else []
+    if len(pieces) <= _MANY_LINES:
+        lines = title + unseen(_stripped(pieces))
+    else:  # Its short lines are most of the work, and matter only if it has little else.
+        lines = title + unseen(_stripped([piece for piece in pieces if len(piece) > _SHORT]))
+        if sum(map(len, lines)) < FULL_YIELD:
+            short = unseen(_stripped([piece for piece in pieces if len(piece) <= _SHORT]))
+            lines += short if lines else short[:1]  # Those of the page that it copies may not have been noted.
     if 0 < len(lines) <= _FEW_LINES and sum(map(len, lines)) < FULL_YIELD:
         # A clock or a token makes a line new every time. That is slow to rule out, and matters only here.
         quiet = {line: fingerprint.without_noise(line) for line in lines}
         noisy = {line: each for line, each in quiet.items() if len(each) < len(line)}
         lines = [line for line in lines if line not in noisy] + unseen(noisy.values())
-    longest = nlargest(_MOST_LINES, lines, key=len)
-    rest = unseen(_lines(text.teasers), is_copy=True) if text.teasers else []
-    if not lines:
-        rest += unseen(filter(None, text.images()))
-    has_new_links = seen.unseen((site, "links"), [_without_its_url("\n".join(hrefs), url)])
+    longest = sorted(lines, key=len)[-_MOST_LINES:]
+    is_rich = sum(map(len, longest)) >= FULL_YIELD
+    rest = unseen(_stripped(text.teasers.split("\n")), is_copy=True) if text.teasers and not is_rich else []
+    if not lines and text.tree is not None:
+        rest += unseen(filter(None, (image.attrs.get("src") for image in text.tree.tags("img"))))
+    has_new_links = is_rich or seen.unseen((site, "links"), [_without_its_url("\n".join(hrefs), url)])
     return Novelty(
         lines=[(_hash(line), len(line)) for line in longest],
         more=sum(map(len, lines)) - sum(map(len, longest)),
         in_teasers=sum(map(len, rest)),
-        digest=_hash(own + text.teasers) if own or text.teasers else None,
+        digest=_hash(text.title + own + text.teasers) if own or text.teasers else None,
         may_be_copy=may_be_copy,
         is_repeat=bool(own) and not (lines or rest or has_new_links),
     )
 
 
-def _lines(text: str) -> Iterable[str]:
-    return filter(None, map(str.strip, text.split("\n")))
+def _stripped(pieces: Iterable[str]) -> Iterable[str]:
+    return filter(None, map(str.strip, pieces))
 
 
 def _without_its_url(text: str, url: str) -> str:
     """An error page often says which URL was not found."""
     target = urls.split(url)[1]
-    for spelling in {target, unquote(target), quote(target, safe="")} if len(target) > 1 else ():
-        text = text.replace(spelling, "/")
+    if len(target) > 1 and len(text) < _LONGEST_ERROR_PAGE:
+        for spelling in {target, unquote(target), target.replace("/", "%2F")}:
+            text = text.replace(spelling, "/")
     return text
 
 

@@ -1,5 +1,7 @@
 """Learning from each first visit what its template gives, and holding or freeing that template."""
 
+from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from zlib import crc32
 
@@ -58,9 +60,9 @@ class Learner:
         if document is None:  # A failure that may pass says nothing of its template.
             return Evidence(None if result.host.service is Service.FAILED else 0)
         new_text = self._new_text(host, origin, model, visit, document)
-        is_barren = not new_text or result.outcome == Outcome.NOINDEX or template.group > Group.LISTED
-        onward = self._onward(origin, model, template, document) if is_barren else 0
-        seen = yields.evidence(template, result, new_text, onward)
+        seen = yields.evidence(
+            template, result, new_text, partial(self._onward, origin, model, template, document)
+        )
         if (
             document.novelty
             and document.novelty.is_repeat
@@ -120,16 +122,22 @@ class Learner:
 
     def _credit_hubs(self, origin: Origin, model: Model, visit: Visit, amount: float) -> None:
         """A good page speaks for the list that led to it, and for the list that led to that."""
-        via, credited = visit.via, {visit.template}
-        for _ in range(_HUB_LEVELS if model.has_poor_templates() else 0):
-            if via is None or not via.startswith(origin.url + "/") or not (found := self._urls.find(via)):
-                return
-            if found.template is not None and found.template not in credited:
-                credited.add(found.template)
-                hub = model.templates[found.template]
-                yields.note_credit(hub, amount)
+        if model.last_hubs[0] != visit.via:  # Most often it is the same page as last time.
+            model.last_hubs = (visit.via, [*dict.fromkeys(self._hubs(origin, visit.via))])
+        for level, number in enumerate(model.last_hubs[1]):
+            hub = model.templates[number]
+            if number != visit.template and yields.note_credit(hub, amount / 2**level):
                 self._review(origin, model, hub)
-            via, amount = found.via, amount / 2
+
+    def _hubs(self, origin: Origin, via: str | None) -> Iterator[int]:
+        """The templates of the pages that led to a URL, from the nearest."""
+        for _ in range(_HUB_LEVELS):
+            is_ours = via is not None and via.startswith(origin.url + "/")
+            if not (via and is_ours and (found := self._urls.template_and_via(origin.id, urls.split(via)[1]))):
+                return
+            template, via = found
+            if template is not None:
+                yield template
 
     def note_mirror(self, origin: Origin, twin: str, document: Document, until: float) -> bool:
         """A page names its like on the origin `twin` as canonical. True unless there is doubt of that.

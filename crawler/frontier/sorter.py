@@ -15,7 +15,7 @@ from crawler.store.origins import Origin
 from crawler.store.urls import Urls
 
 _EXPLORE_EVERY = 25  # So that an endless good template starves no other.
-_SORTED_FOR_A_FETCH = 200  # If so many in a row are not promising, the best of those that are sorted will do.
+_MOST_SORTED = 2000  # If so many in a row are not promising, the best of those that are sorted will do.
 _DOUBTFUL, _POOR = 0.5, 0.15
 _SHORT_RUN = 8  # In breadth order, a template is sorted after this many barren pages, to be sampled fairly.
 _TWIN_WILL_DO = (None, Outcome.FETCHED, Outcome.NOINDEX, Outcome.LOW_YIELD)
@@ -43,24 +43,25 @@ class Sorter:
         explores = visits % _EXPLORE_EVERY == _EXPLORE_EVERY - 1
         if first.band is Band.SORTED:
             return self._first_sorted(origin, model, explores=explores)
-        takes_sorted = first.band is Band.PAGE and (explores or origin.sorted >= _SORTED_FOR_A_FETCH)
+        takes_sorted = first.band is Band.PAGE and (explores or origin.sorted >= _MOST_SORTED)
         if takes_sorted and (other := self._first_sorted(origin, model, explores=explores)):
             return other
         template = self._models.classify(origin, model, first)
-        if first.purpose is not purposes.LINK or self._may_go_now(model, template, first):
-            return first._replace(template=template.number)
+        expected = model.expected(template)
+        if first.purpose is not purposes.LINK or self._may_go_now(model, template, expected, first):
+            return first._replace(template=template.number, is_promising=expected >= yields.PROMISING)
         self._sort(origin, first, template)
         return None
 
-    def _may_go_now(self, model: Model, template: Template, visit: Visit) -> bool:
+    def _may_go_now(self, model: Model, template: Template, expected: float, visit: Visit) -> bool:
         if self._holds and (template.held or (model.mirror and model.mirror.held)):
             return True  # To be refused.
         if visit.band is Band.WANTED and self._has_focus and self._by_yield:  # A page's edit form matches too.
-            return template.fetches < 2 or model.expected(template) >= _POOR
+            return template.fetches < 2 or expected >= _POOR
         if visit.band is not Band.PAGE:
             return True
         if self._by_yield:
-            return model.expected(template) >= yields.PROMISING
+            return expected >= yields.PROMISING
         return not self._holds or template.barren < _SHORT_RUN
 
     def _sort(self, origin: Origin, visit: Visit, template: Template) -> None:
@@ -91,7 +92,7 @@ class Sorter:
             is_doubtful = self._by_yield and not explores and worth(template) < _DOUBTFUL
             # A sitemap may list better ones.
             sitemap = self._urls.first_from(origin.id, Band.SITEMAP) if is_doubtful else None
-            return sitemap or visit
+            return sitemap or visit._replace(is_promising=model.expected(template) >= yields.PROMISING)
         return None
 
     def reason_to_hold(self, origin: Origin, visit: Visit, now: float) -> tuple[Visit, str | None]:

@@ -135,6 +135,7 @@ class Vocabulary:
         return name
 
 
+@lru_cache(4096)
 def features(template: str) -> list[str]:
     """What a template may have in common with others, whose yield then says what to expect of it."""
     path, _, query = template.partition("?")

@@ -5,7 +5,7 @@ goes by a run of barren pages, and a mistake loses pages, so whatever is in doub
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
@@ -18,10 +18,10 @@ from crawler.policy.templates import Vocabulary
 
 FULL_YIELD = 400  # Characters of new text.
 UNSURE = 1  # The characters of a page whose longest lines are old, though the parser had not seen its others.
-PROMISING = 0.75  # A link that is expected to yield this much is fetched as soon as it is come upon.
+PROMISING = 0.7  # A link that is expected to yield this much is fetched as soon as it is come upon.
 _UNTRIED = 0.7
 _MEMORY = 0.9  # What is left of a template's past after each fetch.
-_BEST_HUB = 0.6  # A page with content goes before a list of such pages.
+_BEST_HUB = 0.55  # A page with content goes before a list of such pages.
 _PER_KEY, _PER_PAGING, _AS_VIEW, _WITH_HINT, _IN_DOUBT = 0.5, 0.9, 0.5, 0.7, 0.1
 _MOST_TEMPLATES = 300
 _OVERFLOW = "*"
@@ -81,6 +81,11 @@ class Template:
         return _by_name(self.name) * (_AS_VIEW if self.views > 0 else 1)
 
     @property
+    def as_hub(self) -> float:
+        """Its worth for the pages that it leads to."""
+        return min(self.credit / max(self.fetches, 1), 1) * _BEST_HUB
+
+    @property
     def twin_origin(self) -> str:
         """For a mirror: the origin that it copies."""
         return self.name.rpartition(" ")[2].removesuffix(")")
@@ -99,12 +104,11 @@ def _by_name(template: str) -> float:
 class Model:
     """Owns an origin's templates, of which there are only so many."""
 
-    __slots__ = ("_by_name", "_features", "has_copies", "mirror", "templates", "vocabulary")
-
     def __init__(self, known: Iterable[Template] = ()) -> None:
         self.templates: list[Template] = []
         self.vocabulary = Vocabulary()
         self.mirror: Template | None = None  # For all of its URLs, if it seems to copy another origin.
+        self.last_hubs: tuple[str | None, list[int]] = (None, [])  # A page, and the templates that led to it.
         self.has_copies = False  # Since it came into memory, a page has named another as canonical.
         self._by_name: dict[tuple[str, Group], Template] = {}
         self._features: defaultdict[str, list[Template]] = defaultdict(list)
@@ -140,8 +144,7 @@ class Model:
         prior = self._prior(template) if template.fetches < 5 else _UNTRIED
         prior *= _WITH_HINT if templates.has_hint(template.name) else 1
         mean = (template.total + prior) / (template.fetches + 1)
-        as_hub = min(template.credit / max(template.fetches, 1), 1) * _BEST_HUB
-        return max(mean * template.standing, as_hub * sqrt(template.standing))
+        return max(mean * template.standing, template.as_hub * sqrt(template.standing))
 
     def _prior(self, template: Template) -> float:
         """What its relatives have given. The worst kind of them counts as much as all the rest."""
@@ -149,11 +152,9 @@ class Model:
         for feature in templates.features(template.name):
             relatives = [each for each in self._features.get(feature, ()) if each is not template]
             if fetches := sum(each.fetches for each in relatives):
-                means.append((sum(each.total for each in relatives) + _UNTRIED) / (fetches + 1))
+                total = sum(max(each.total, each.as_hub * each.fetches) for each in relatives)
+                means.append((total + _UNTRIED) / (fetches + 1))
         return (min(means) + sum(means) / len(means)) / 2 if means else _UNTRIED
-
-    def has_poor_templates(self) -> bool:
-        return any(each.total < PROMISING * each.fetches or each.barren for each in self.templates)
 
     def reason_to_hold(self, template: Template) -> str | None:
         if template.group is Group.MIRRORED:
@@ -185,14 +186,14 @@ class Evidence(NamedTuple):
     is_noindex: bool = False
 
 
-def evidence(template: Template, result: Result, new_text: int, onward: int) -> Evidence:
-    """`new_text` is in characters. `onward` counts its unseen links of this same template."""
+def evidence(template: Template, result: Result, new_text: int, count_onward: Callable[[], int]) -> Evidence:
+    """`new_text` is in characters. `count_onward` counts its unseen links of this same template."""
     document = result.document
     if result.outcome not in (Outcome.FETCHED, Outcome.NOINDEX) or document is None:
         return Evidence()
     novelty, is_noindex = document.novelty, result.outcome == Outcome.NOINDEX
     if not is_noindex:
-        if novelty is None:  # A file, or a page that waits for rendering.
+        if novelty is None:  # A file, a page that waits for rendering, or one that was taken on trust.
             return Evidence(1, is_good=True)
         names_another = bool(document.canonical and novelty.may_be_copy)
         trifle = 0 if not names_another else _TRIFLE if template.group > Group.FROM_REPEATS else UNSURE
@@ -202,6 +203,7 @@ def evidence(template: Template, result: Result, new_text: int, onward: int) -> 
             return Evidence(amount / 2 if is_second_best else amount, is_good=True)
         if novelty.digest is None:  # It has nothing but links.
             return Evidence(None)
+    onward = count_onward()
     if template.group is Group.WITH_TOKEN and not onward:  # Then its token may be an id.
         return Evidence(barren=_SHORT_RUNS[Group.WITH_TOKEN] / _LONG_RUN, is_noindex=is_noindex)
     is_known_kind = template.group > Group.LISTED or (is_noindex and template.views > 0)
@@ -229,10 +231,15 @@ def note_good(template: Template) -> None:
     template.barren = template.noindex = 0
 
 
-def note_credit(hub: Template, amount: float) -> None:
+def note_credit(hub: Template, amount: float) -> bool:
+    """False if that changes nothing."""
+    before = (hub.credit, hub.goods)
     hub.credit = min(hub.credit + amount, 3 * hub.fetches)
-    if amount >= _WORTH_A_HUB or (hub.group is Group.LINKED and hub.views <= 0):
+    # Any page links to some other, so a view or a repeat must lead to more than a trifle.
+    counts = amount >= _WORTH_A_HUB or (hub.group is Group.LINKED and hub.views <= 0)
+    if counts and (hub.barren or not hub.goods):
         note_good(hub)
+    return (hub.credit, hub.goods) != before
 
 
 def describe(name: str, why: str) -> str:

@@ -74,8 +74,6 @@ class Found(NamedTuple):
     detail: str | None
     request: int | None
     sets_cookie: bool | None
-    template: int | None
-    via: str | None
 
 
 class Urls:
@@ -282,13 +280,17 @@ class Urls:
         for (origin_id,) in self._db.execute("SELECT id FROM origins WHERE url = ?", (origin,)).fetchall():
             self.flush(origin_id)
         row = self._db.execute(
-            """SELECT urls.id, origin, site, seed, urls.outcome, urls.detail, request, sets_cookie,
-                      template, via
+            """SELECT urls.id, origin, site, seed, urls.outcome, urls.detail, request, sets_cookie
                FROM origins CROSS JOIN urls ON origin = origins.id CROSS JOIN sources ON sources.id = source
                LEFT JOIN requests ON requests.id = request WHERE origins.url = ? AND key = ?""",
             (origin, url_key(target)),
         ).fetchone()
         return Found(*row) if row else None
+
+    def template_and_via(self, origin: int, target: str) -> tuple[int | None, str | None] | None:
+        query = """SELECT template, via FROM urls CROSS JOIN sources ON sources.id = source
+                   WHERE origin = ? AND key = ?"""
+        return self._db.execute(query, (origin, url_key(target))).fetchone()  # type: ignore[no-any-return]
 
     def finish(
         self,
