@@ -463,10 +463,15 @@ class Novelty(NamedTuple):
 
     lines: Sequence[tuple[int, int]]  # The hash and the length of the longest such lines.
     more: int  # The length of all the rest.
-    in_teasers: int  # The length of what is new in teasers of other pages, and in the URLs of its images.
+    besides: int  # The length of what else is new: teasers of other pages, the words of links, URLs of media.
     digest: int | None  # Of all its text, if it has any.
     may_be_copy: bool
-    is_repeat: bool  # It has the same text and the same links as an earlier page.
+    has_new_links: bool  # No earlier page had the same list of them.
+    is_stale: bool  # Nothing in it is new, unless it be clocks and tokens.
+
+    @property
+    def is_repeat(self) -> bool:
+        return self.digest is not None and self.is_stale and not self.has_new_links
 
 
 class Document(NamedTuple):

@@ -19,7 +19,7 @@ _REMEDIES = {
     Outcome.SKIPPED_TYPE: "of other types; fetch.types admits them",
     Outcome.SKIPPED_ACTION: "they log in, buy or delete; see scope.skip_actions",
     Outcome.FILTERED: "the score function refused them; --score none frees them",
-    Outcome.LOW_YIELD: "their templates give nothing; scope.skip_low_yield=false frees them",
+    Outcome.LOW_YIELD: "their templates gave nothing new; scope.skip_low_yield=false frees them",
     Outcome.NOINDEX: "bodies not kept; see store.noindex",
     Outcome.OUT_OF_SCOPE: "see scope.mode, scope.include and scope.exclude",
     Outcome.PARKED: "kept, and tried again when due",

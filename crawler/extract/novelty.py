@@ -9,7 +9,7 @@ from zlib import crc32
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawler.extract import fingerprint
+from crawler.extract.fingerprint import without_noise
 from crawler.extract.markup import Markup
 from crawler.extract.seen import Seen
 from crawler.model import Novelty
@@ -21,7 +21,7 @@ _MANY_LINES, _SHORT = 100, 40
 _MOST_LINES = 4  # That are reported.
 _FEW_LINES = 20
 _LONGEST_ERROR_PAGE = 10_000
-_MOST_HEADINGS = 200
+_MOST_HEADINGS, _MOST_ANCHORS = 200, 2000
 _TEASER_DEPTH = 7
 _SHORTEST_TITLE = 12
 
@@ -32,7 +32,7 @@ class Text(NamedTuple):
     own: str
     title: str = ""
     teasers: str = ""  # What it shows of the pages that it links to.
-    tree: LexborHTMLParser | None = None
+    markup: Markup | None = None
 
     @classmethod
     def of(cls, markup: Markup, tree: LexborHTMLParser, url: str) -> "Text":
@@ -43,7 +43,14 @@ class Text(NamedTuple):
             box.decompose(recursive=False)
         tree.strip_tags(["a", "script", "style"])
         own = tree.body.text(separator="\n", skip_empty=True) if tree.body else ""
-        return cls(own, markup.title or "", teasers, tree)
+        return cls(own, markup.title or "", teasers, markup)
+
+    def extras(self) -> Iterator[str]:
+        """What else it shows: the words of its links, its media, and the values in its forms."""
+        if self.markup is not None and self.markup.tree is not None:
+            yield from (anchor.text() for anchor in self.markup.anchors[:_MOST_ANCHORS])
+            for node in self.markup.tree.css(":is([src],object[data],input[value]):not([type=hidden])"):
+                yield node.attrs.get("src") or node.attrs.get("data") or node.attrs.get("value") or ""
 
 
 def _teasers(anchors: Sequence[LexborNode], url: str) -> Iterator[LexborNode]:
@@ -103,24 +110,20 @@ def of(text: Text, url: str, hrefs: Iterable[str], seen: Seen, *, may_be_copy: b
         if sum(map(len, lines)) < FULL_YIELD:
             short = unseen(_stripped([piece for piece in pieces if len(piece) <= _SHORT]))
             lines += short if lines else short[:1]  # Those of the page that it copies may not have been noted.
-    if 0 < len(lines) <= _FEW_LINES and sum(map(len, lines)) < FULL_YIELD:
-        # A clock or a token makes a line new every time. That is slow to rule out, and matters only here.
-        quiet = {line: fingerprint.without_noise(line) for line in lines}
-        noisy = {line: each for line, each in quiet.items() if len(each) < len(line)}
-        lines = [line for line in lines if line not in noisy] + unseen(noisy.values())
     longest = sorted(lines, key=len)[-_MOST_LINES:]
-    is_rich = sum(map(len, longest)) >= FULL_YIELD
-    rest = unseen(_stripped(text.teasers.split("\n")), is_copy=True) if text.teasers and not is_rich else []
-    if not lines and text.tree is not None:
-        rest += unseen(filter(None, (image.attrs.get("src") for image in text.tree.tags("img"))))
-    has_new_links = is_rich or seen.unseen((site, "links"), [_without_its_url("\n".join(hrefs), url)])
+    rest, has_new_links, is_noise = [], True, False
+    if sum(map(len, longest)) < FULL_YIELD:  # The rest is slow, and matters only for a page with little text.
+        rest = unseen(_stripped(text.teasers.split("\n")), is_copy=True) + unseen(_stripped(text.extras()))
+        has_new_links = bool(seen.unseen((site, "links"), [_without_its_url("\n".join(hrefs), url)]))
+        is_noise = len(lines) <= _FEW_LINES and not seen.unseen((site, "quiet"), map(without_noise, lines))
     return Novelty(
         lines=[(_hash(line), len(line)) for line in longest],
         more=sum(map(len, lines)) - sum(map(len, longest)),
-        in_teasers=sum(map(len, rest)),
-        digest=_hash(text.title + own + text.teasers) if own or text.teasers else None,
+        besides=sum(map(len, rest)),
+        digest=_hash(text.title + own + text.teasers) if own.strip() or text.teasers else None,
         may_be_copy=may_be_copy,
-        is_repeat=bool(own) and not (lines or rest or has_new_links),
+        has_new_links=has_new_links,
+        is_stale=is_noise and not rest,
     )
 
 

@@ -10,13 +10,14 @@ from crawler.frontier.hosts import Host
 from crawler.frontier.models import Models, stem_mark
 from crawler.model import Document, Novelty, Outcome, Result, Service, Source, Visit
 from crawler.policy import purposes, templates, urls, yields
-from crawler.policy.yields import Evidence, Group, Model, Template
+from crawler.policy.yields import Evidence, Group, Model, NewText, Onward, Template
 from crawler.store.origins import Origin
 from crawler.store.templates import Templates
 from crawler.store.urls import Urls
 
 _SAMPLE_EVERY = 50
-_HUB_LEVELS = 3
+_HUB_LEVELS = 3  # Templates.
+_LONGEST_PATH = 30  # Pages, since a list may have many.
 _LINKS_LOOKED_AT = 100
 _AS_COPY = 1 << 60  # Sets the marks of pages that may be copies apart from the rest.
 
@@ -69,26 +70,28 @@ class Learner:
             and document.outlinks
             and template.group is Group.LINKED
         ):
-            repeats = model.get(yields.NAMES[Group.FROM_REPEATS], Group.FROM_REPEATS)  # It is of their kind.
+            repeats = model.get(yields.FROM_REPEATS, Group.FROM_REPEATS)  # It is of their kind.
             yields.note(repeats, Evidence(barren=1))
             self._store.save(origin.id, repeats)
         return seen
 
-    def _new_text(self, host: Host, origin: Origin, model: Model, visit: Visit, document: Document) -> int:
-        """How much of a page's text is new to its site, in characters. From now on it is not."""
+    def _new_text(self, host: Host, origin: Origin, model: Model, visit: Visit, document: Document) -> NewText:
+        """How much of a page's text is new to its site. From now on it is not."""
         novelty = document.novelty
         is_copy = document.canonical is not None and not urls.same(document.canonical, visit.url)
         model.has_copies |= is_copy
         marks = [stem_mark(origin, visit.target)] if is_copy or "?" in visit.target else []
         if novelty is None or novelty.digest is None:
             self._store.show(host.name, host.info.slot, marks)
-            return 0
+            return NewText()
         lines, whole = self._line_marks(host, novelty), _page_mark(origin.url, novelty.digest)
         new = self._store.show(host.name, host.info.slot, [*marks, whole, *lines])
         verified = sum(length for mark, length in lines.items() if mark in new)
         if whole not in new:
-            return 0
-        return verified + novelty.more if verified else min(novelty.more, yields.UNSURE)
+            return NewText()
+        return NewText(
+            verified + novelty.more if verified else min(novelty.more, yields.UNSURE), is_new_mix=True
+        )
 
     def _line_marks(self, host: Host, novelty: Novelty) -> dict[int, int]:
         if not novelty.may_be_copy:
@@ -99,19 +102,21 @@ class Learner:
             if not self._store.has_shown(host.name, mark)
         }
 
-    def _onward(self, origin: Origin, model: Model, template: Template, document: Document) -> int:
-        """How many of a page's unseen links have its own template."""
+    def _onward(self, origin: Origin, model: Model, template: Template, document: Document) -> Onward:
         start = origin.url + "/"
         found = (url for links in document.outlinks for url in links.urls.split("\n") if url.startswith(start))
-        targets = [url[len(origin.url) :] for url in islice(found, _LINKS_LOOKED_AT)]
-        if template.group > Group.LISTED:
-            groups = (self._models.special_group(origin, model, target, Source.PAGE) for target in targets)
-            return sum(group is template.group for group in groups)
-        alike = (each for each in targets if model.vocabulary.template(templates.pieces(each)) == template.name)
-        return sum(
-            found is None or found.outcome is None
-            for found in (self._urls.find(origin.url + each) for each in alike)
-        )
+        alike, is_any_good = 0, False
+        for url in islice(found, _LINKS_LOOKED_AT):
+            target = url.removeprefix(origin.url)
+            if template.group > Group.LISTED:
+                alike += self._models.special_group(origin, model, target, Source.PAGE) is template.group
+                continue
+            other = model.find(model.vocabulary.template(templates.pieces(target)), Group.LINKED)
+            is_alike = other is not None and other.name == template.name
+            is_good = other is not None and other.total > other.fetches / 2 and not is_alike
+            if (is_alike or is_good) and not ((known := self._urls.find(url)) and known.outcome):
+                alike, is_any_good = alike + is_alike, is_any_good or is_good
+        return Onward(alike, is_any_good)
 
     def _review(self, origin: Origin, model: Model, template: Template) -> None:
         """Hold or free a template that has changed, and save it."""
@@ -123,7 +128,7 @@ class Learner:
     def _credit_hubs(self, origin: Origin, model: Model, visit: Visit, amount: float) -> None:
         """A good page speaks for the list that led to it, and for the list that led to that."""
         if model.last_hubs[0] != visit.via:  # Most often it is the same page as last time.
-            model.last_hubs = (visit.via, [*dict.fromkeys(self._hubs(origin, visit.via))])
+            model.last_hubs = (visit.via, [*dict.fromkeys(self._hubs(origin, visit.via))][:_HUB_LEVELS])
         for level, number in enumerate(model.last_hubs[1]):
             hub = model.templates[number]
             if number != visit.template and yields.note_credit(hub, amount / 2**level):
@@ -131,7 +136,7 @@ class Learner:
 
     def _hubs(self, origin: Origin, via: str | None) -> Iterator[int]:
         """The templates of the pages that led to a URL, from the nearest."""
-        for _ in range(_HUB_LEVELS):
+        for _ in range(_LONGEST_PATH):
             is_ours = via is not None and via.startswith(origin.url + "/")
             if not (via and is_ours and (found := self._urls.template_and_via(origin.id, urls.split(via)[1]))):
                 return

@@ -5,7 +5,7 @@ from zlib import crc32
 from crawler.cache import Cache
 from crawler.model import Source, Visit
 from crawler.policy import templates, urls
-from crawler.policy.yields import NAMES, Group, Model, Template
+from crawler.policy.yields import Group, Model, Template, name_of_doubtful
 from crawler.store.origins import Origin
 from crawler.store.templates import Templates
 from crawler.store.urls import Urls
@@ -32,7 +32,7 @@ class Models:
         """A URL's template. It is made if it is new."""
         known = len(model.templates)
         if group := self.special_group(origin, model, visit.target, visit.source):
-            template, is_view = model.get(NAMES[group], group), False
+            template, is_view = model.get(name_of_doubtful(group, visit.target), group), False
         else:
             is_ours = visit.via is not None and not visit.hops and visit.via.startswith(visit.origin + "/")
             via = urls.split(visit.via)[1] if visit.via and is_ours else None
@@ -48,7 +48,7 @@ class Models:
         """The group of a URL that is doubtful for how it was found, or for being like one that we have."""
         if source is Source.SITEMAP:
             return None
-        if templates.has_token(target):
+        if templates.token_keys(target):
             found = self._urls.find(origin.url + templates.stem(target))
             if (found and found.request) or self._store.has_shown(origin.host, stem_mark(origin, target)):
                 return Group.WITH_TOKEN

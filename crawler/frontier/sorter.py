@@ -16,7 +16,7 @@ from crawler.store.urls import Urls
 
 _EXPLORE_EVERY = 25  # So that an endless good template starves no other.
 _MOST_SORTED = 2000  # If so many in a row are not promising, the best of those that are sorted will do.
-_DOUBTFUL, _POOR = 0.5, 0.15
+_DOUBTFUL = 0.5
 _SHORT_RUN = 8  # In breadth order, a template is sorted after this many barren pages, to be sampled fairly.
 _TWIN_WILL_DO = (None, Outcome.FETCHED, Outcome.NOINDEX, Outcome.LOW_YIELD)
 
@@ -57,7 +57,7 @@ class Sorter:
         if self._holds and (template.held or (model.mirror and model.mirror.held)):
             return True  # To be refused.
         if visit.band is Band.WANTED and self._has_focus and self._by_yield:  # A page's edit form matches too.
-            return template.fetches < 2 or expected >= _POOR
+            return template.views <= 0 and template.barren < 2
         if visit.band is not Band.PAGE:
             return True
         if self._by_yield:

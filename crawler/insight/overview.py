@@ -32,6 +32,7 @@ class Coverage(NamedTuple):
     parked: int
     held: bool  # By a limit.
     excluded: bool
+    low_yield: int
 
     @property
     def state(self) -> str:
@@ -41,7 +42,9 @@ class Coverage(NamedTuple):
             return "parked"
         if self.gave_nothing:
             return "gave nothing"
-        return "unfinished" if self.queued else "held by a limit" if self.held else "done"
+        if self.queued:
+            return "unfinished"
+        return "held by a limit" if self.held else "templates held" if self.low_yield else "done"
 
 
 class Slow(NamedTuple):

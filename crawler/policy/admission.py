@@ -64,9 +64,9 @@ class Admission:
         self._filter = scope.Filter(settings.scope)
         self.has_patterns = not self._filter.empty
         for_all = [self._excluded, self._other_spelling, self._scope, self._length]
-        for_found = [self._type, self._action, self._depth, self._segments, self._variants]
+        for_found = [self._type, self._action, self._depth, self._yield, self._segments, self._variants]
         self._rules_for_seeds: list[Callable[[Visit, Facts], Refusal | None]] = [*for_all, self._robots]
-        self._rules = [*for_all, *for_found, self._robots, self._yield]
+        self._rules = [*for_all, *for_found, self._robots]
 
     def refusal(self, visit: Visit, facts: Facts) -> Refusal | None:
         is_original_seed = purposes.is_seed(visit.purpose) and visit.hops == 0

@@ -62,8 +62,8 @@ def _call(score: Score, link: Link) -> float:
             type(error), error, error.__traceback__ and error.__traceback__.tb_next
         )
         raise CrawlError(
-            f"the score function failed on {link.url}. Nothing is lost: mend it, and run the same command.\n"
-            + "".join(frames).rstrip()
+            f"the score function failed on {link.url}, a link on {link.via}. "
+            "Nothing is lost: mend it, and run the same command.\n" + "".join(frames).rstrip()
         ) from error
     if value is None:
         return REFUSED

@@ -162,8 +162,10 @@ def stem(target: str) -> str:
     return f"{path}?{'&'.join(parts)}" if parts else path
 
 
-def has_token(target: str) -> bool:
-    return "?" in target and any(_TOKEN.fullmatch(value) for _, value in _parameters(target.partition("?")[2]))
+def token_keys(target: str) -> list[str]:
+    """The parameters whose values may be session ids."""
+    parameters = _parameters(target.partition("?")[2]) if "?" in target else ()
+    return [key for key, value in parameters if _TOKEN.fullmatch(value)]
 
 
 def twin_origin(url: str, canonical: str | None) -> str | None:

@@ -38,18 +38,14 @@ class Group(IntEnum):
 
     LINKED = 0
     LISTED = 1  # By a sitemap.
-    # Each of the rest is one template for its whole origin, whatever its URLs look like.
+    # The templates of the rest are named for what makes their URLs doubtful, whatever those look like.
     FROM_REPEATS = 2
     REORDERED = 3
     WITH_TOKEN = 4
     MIRRORED = 5
 
 
-NAMES = {
-    Group.FROM_REPEATS: "(links on pages that repeat another)",
-    Group.REORDERED: "(the same parameters in another order)",
-    Group.WITH_TOKEN: "(the same URL with another token)",
-}
+FROM_REPEATS = "(links on pages that repeat another)"
 # A URL of these groups stands for one that we have. A few samples show whether the site agrees.
 _SHORT_RUNS = {Group.REORDERED: 3, Group.WITH_TOKEN: 5}
 _TRIFLE = 100  # Characters. A page that lists its filters has that many new ones in each order.
@@ -77,7 +73,7 @@ class Template:
     def standing(self) -> float:
         """How likely its pages are to be the true ones, and not copies, by its URLs alone."""
         if self.group > Group.LISTED:
-            return _IN_DOUBT
+            return _PER_KEY if self.total > self.fetches / 2 else _IN_DOUBT
         return _by_name(self.name) * (_AS_VIEW if self.views > 0 else 1)
 
     @property
@@ -131,11 +127,8 @@ class Model:
 
     def get(self, name: str, group: Group) -> Template:
         """It is made if need be. Past the limit, all new templates are one, which is never held."""
-        if (
-            (name, group) not in self._by_name
-            and len(self.templates) >= _MOST_TEMPLATES
-            and group <= Group.LISTED
-        ):
+        is_full = len(self.templates) >= _MOST_TEMPLATES and group is not Group.MIRRORED
+        if is_full and (name, group) not in self._by_name:
             name = _OVERFLOW
         return self.find(name, group) or self._add(Template(len(self.templates), name, group))
 
@@ -164,11 +157,11 @@ class Model:
         needed = _SHORT_RUNS.get(template.group, _LONG_RUN) + _RUN_PER_DOUBLING * log2(1 + template.goods)
         if template.barren >= needed:
             what = "said noindex" if template.noindex >= template.barren else "had no new text"
-            return f"its last {template.barren:.0f} or more pages {what}, and led to nothing"
+            return f"{template.barren:.0f} or more pages in a row {what}, and led to nothing good"
         if _is_noindex_view(template) and template.noindex >= _OWN_SAMPLES:
             run = sum(each.noindex for each in self.templates if _is_noindex_view(each))
             if run >= _LONG_RUN:
-                return f"it is a view of other pages, and {run:.0f} such views said noindex and led to nothing"
+                return f"it is a view of other pages, and {run:.0f} such views said noindex and led nowhere"
         return None
 
 
@@ -186,32 +179,57 @@ class Evidence(NamedTuple):
     is_noindex: bool = False
 
 
-def evidence(template: Template, result: Result, new_text: int, count_onward: Callable[[], int]) -> Evidence:
-    """`new_text` is in characters. `count_onward` counts its unseen links of this same template."""
+class NewText(NamedTuple):
+    length: int = 0  # In characters.
+    is_new_mix: bool = False  # No earlier page had the very same text.
+
+
+class Onward(NamedTuple):
+    """A page's links to URLs that are yet to be fetched."""
+
+    alike: int = 0  # Those of its own template.
+    is_any_good: bool = False  # One has another template, which has been giving good pages.
+
+
+def evidence(template: Template, result: Result, text: NewText, find_onward: Callable[[], Onward]) -> Evidence:
     document = result.document
     if result.outcome not in (Outcome.FETCHED, Outcome.NOINDEX) or document is None:
         return Evidence()
-    novelty, is_noindex = document.novelty, result.outcome == Outcome.NOINDEX
-    if not is_noindex:
-        if novelty is None:  # A file, a page that waits for rendering, or one that was taken on trust.
-            return Evidence(1, is_good=True)
-        names_another = bool(document.canonical and novelty.may_be_copy)
-        trifle = 0 if not names_another else _TRIFLE if template.group > Group.FROM_REPEATS else UNSURE
-        if new_text + novelty.in_teasers > trifle:
-            amount = sqrt(min((new_text + min(novelty.in_teasers, _TRIFLE) / 2) / FULL_YIELD, 1))
-            is_second_best = names_another or document.media_type is not None
-            return Evidence(amount / 2 if is_second_best else amount, is_good=True)
+    novelty = document.novelty
+    if result.outcome == Outcome.NOINDEX:
+        return Evidence(barren=_weight(template, find_onward(), is_noindex=True), is_noindex=True)
+    if novelty is None:  # A file, a page that waits for rendering, or one that was taken on trust.
+        return Evidence(1, is_good=True)
+    names_another = bool(document.canonical and novelty.may_be_copy)
+    is_doubted = template.group > Group.LISTED
+    trifle = 0 if not names_another else _TRIFLE if template.group > Group.FROM_REPEATS else UNSURE
+    if text.length + novelty.besides > trifle and not (is_doubted and novelty.is_stale):
         if novelty.digest is None:  # It has nothing but links.
-            return Evidence(None)
-    onward = count_onward()
-    if template.group is Group.WITH_TOKEN and not onward:  # Then its token may be an id.
-        return Evidence(barren=_SHORT_RUNS[Group.WITH_TOKEN] / _LONG_RUN, is_noindex=is_noindex)
-    is_known_kind = template.group > Group.LISTED or (is_noindex and template.views > 0)
-    if (
-        onward and not is_known_kind
-    ):  # A long chain of "next" links, or a tree of lists, may yet lead somewhere.
-        return Evidence(barren=1 / 20 if onward <= 2 else 1 / 4, is_noindex=is_noindex)
-    return Evidence(barren=1, is_noindex=is_noindex)
+            return Evidence(None, is_good=True)
+        amount = sqrt(min((text.length + min(novelty.besides, _TRIFLE) / 2) / FULL_YIELD, 1))
+        is_second_best = names_another or document.media_type is not None
+        return Evidence(amount / 2 if is_second_best else amount, is_good=True)
+    if novelty.digest is None:
+        return Evidence(None)
+    onward = find_onward()
+    # A record may be a new mix of old lines, or differ only in where it links. So may a copy, with other menus.
+    may_be_record = text.is_new_mix or (novelty.has_new_links and not onward.alike)
+    is_copy = is_doubted or names_another or template.views > 0 or document.media_type is not None
+    return Evidence(barren=0 if may_be_record and not is_copy else _weight(template, onward, is_noindex=False))
+
+
+def _weight(template: Template, onward: Onward, *, is_noindex: bool) -> float:
+    """How much a barren page counts. It is less for one that may yet lead somewhere."""
+    if template.group is Group.WITH_TOKEN and not onward.alike:  # Then its token may be an id.
+        return _SHORT_RUNS[Group.WITH_TOKEN] / _LONG_RUN
+    if template.group > Group.LISTED:
+        return 1
+    if onward.is_any_good:
+        return 0
+    if is_noindex and template.views > 0:
+        return 1
+    is_chain = templates.is_paged(template.name) or 0 < onward.alike <= 2
+    return 1 / 20 if is_chain else 1 / 4 if onward.alike else 1
 
 
 def note(template: Template, seen: Evidence) -> None:
@@ -244,6 +262,12 @@ def note_credit(hub: Template, amount: float) -> bool:
 
 def describe(name: str, why: str) -> str:
     return f"the template {name} is held: {why}"
+
+
+def name_of_doubtful(group: Group, target: str) -> str:
+    if group is Group.WITH_TOKEN:
+        return f"(known URLs with another token in {templates.token_keys(target)[0][:40]}=)"
+    return "(known URLs with their parts in another order)" if group is Group.REORDERED else FROM_REPEATS
 
 
 def mirror_name(twin_origin: str) -> str:

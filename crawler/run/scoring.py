@@ -3,6 +3,7 @@
 The crawl folder keeps only its name, to refuse a run that lacks it. Nothing in the folder is ever imported.
 """
 
+import inspect
 import os
 import pickle
 import re
@@ -35,6 +36,8 @@ def scoring_of(given: Score | str | None) -> Scoring | None:
     """None if the call says nothing of scoring."""
     if given is None:
         return None
+    if inspect.iscoroutinefunction(given):
+        raise UsageError("the score function must not be async")
     if callable(given):
         name = getattr(given, "__qualname__", type(given).__qualname__)
         return Scoring(f"{getattr(given, '__module__', '')}:{name}", given)
@@ -62,8 +65,8 @@ def _imported(name: str) -> Score:
         raise UsageError(f"--score {name}: {error}") from None
     except Exception:
         raise UsageError(f"--score {name}: importing it failed.\n{traceback.format_exc(-3).rstrip()}") from None
-    if not callable(function):
-        raise UsageError(f"--score {name}: that is not a function")
+    if not callable(function) or inspect.iscoroutinefunction(function):
+        raise UsageError(f"--score {name}: expected a function, and one that is not async")
     return function
 
 

@@ -107,11 +107,12 @@ def test_turning_holding_off_frees_what_was_held(crawl):
 
 @pytest.mark.parametrize("echoes", [False, True])
 def test_a_not_found_page_with_relative_links_ends(crawl, echoes):
+    seconds = count()
     real = {"/": 0, "/a/": 1, "/b/": 2, "/c/": 3}
 
     def site(target):
         text = prose(target) if target in real else f"Sorry, {target if echoes else 'that'} was not found."
-        return html(text, "a/", "b/", "c/")
+        return html(f"{text}</p><p>Served at 12:00:{next(seconds):02}", "a/", "b/", "c/")
 
     sim = crawl(site)
     assert len(sim.log) <= 60
@@ -193,6 +194,12 @@ WHOLE = {
     "an image each": lambda target: html(f"A picture <img src=/{target[9:]}.jpg>"),
     "nothing but links": lambda target: Reply("<a href=/>Home</a>"),
     "waiting for scripts": lambda target: Reply("<div id=root>Loading</div><script src=/app.js></script>"),
+    "a time each": lambda target: html(f"Finished in 3:{int(target[9:]) // 60:02}:{int(target[9:]) % 60:02}"),
+    "a mix of old lines": lambda target: html("</p><p>".join(f"Cell {each}" for each in target[9:])),
+    "a heading that is a link": lambda target: html(f"<a href={target}>{prose(target, 5)}</a>"),
+    "a video each": lambda target: html(f"A film <video src=/{target[9:]}.mp4></video>"),
+    "a field each": lambda target: html(f"Code <input readonly value=x{target[9:]}>"),
+    "a link away each": lambda target: html("Their site", f"http://b.test/{target[9:]}"),
     "failing": lambda target: Reply(status=404),
     "of another type": lambda target: Reply(b"\0\1", type="application/x-thing"),
 }
@@ -200,7 +207,7 @@ WHOLE = {
 
 @pytest.mark.parametrize("kind", WHOLE)
 def test_pages_that_are_no_evidence_are_never_held(crawl, kind):
-    assert {*ITEMS} <= {*targets(crawl(listing(ITEMS, WHOLE[kind])))}
+    assert {*ITEMS} <= {*targets(crawl(listing(ITEMS, lambda target: target in ITEMS and WHOLE[kind](target))))}
 
 
 def test_what_a_sitemap_lists_is_never_held_even_if_a_page_linked_to_it_first(crawl):
@@ -233,6 +240,41 @@ def test_pages_that_only_noindex_lists_lead_to_come_whole(crawl):
 
     sim = crawl(listing([f"/list/{number}" for number in range(300)], site))
     assert sum(target.startswith("/post/") for target in targets(sim)) == 75
+
+
+def test_a_post_deep_in_a_noindex_list_speaks_for_the_whole_list(crawl):
+    def site(target):
+        path, _, number = target.partition("?page=")
+        if not path.startswith("/tag/"):
+            return html(prose(target))
+        onward = f"/post/{path[5:]}" if number == "5" else f"{path}?page={int(number or 1) + 1}"
+        return html("A list", onward, head=NOINDEX)
+
+    sim = crawl(listing([f"/tag/t{number}" for number in range(100)], site))
+    assert sum(target.startswith("/post/") for target in targets(sim)) == 100
+
+
+def test_a_numbered_list_is_read_to_its_end(crawl):
+    def site(target):
+        number = int(target.partition("?page=")[2] or 2)
+        pager = (f"/all?page={each}" for each in range(max(number - 4, 2), min(number + 5, 400)))
+        return html("A list", *pager, *["/prize"] * (number == 399), head=NOINDEX)
+
+    assert "/prize" in targets(crawl(site))
+
+
+def test_real_ids_are_not_held_with_a_session_id_that_looks_like_them(crawl):
+    chance = random.Random(4)
+    documents = [f"/doc?id={chance.getrandbits(128):032x}" for _ in range(100)]
+
+    def site(target):
+        if target.startswith("/shop"):
+            return html("The shop", *(f"/shop?s={chance.getrandbits(128):032x}" for _ in range(2)))
+        return html(prose(target), *(documents if target == "/docs" else ["/shop", "/docs"]))
+
+    sim = crawl(site)
+    assert {*documents} <= {*targets(sim)}
+    assert len(sim.log) < 125
 
 
 def test_a_good_sample_frees_its_template(crawl):

@@ -28,7 +28,8 @@ _SEEDS = f"""
                    WHERE outcome != 'fetched' AND origin = origins.id
                      AND outcome IN (SELECT outcome FROM tally WHERE tally.urls > 0 AND outcome IN ({_LIMITS}))
                )) AS held,
-               max(waiting > 0 AND state = 'excluded') AS excluded
+               max(waiting > 0 AND state = 'excluded') AS excluded,
+               sum((SELECT total(held_urls) FROM templates WHERE origin = origins.id)) AS low_yield
         FROM origins WHERE slot IN (SELECT slot FROM chosen) AND site IN (SELECT site FROM chosen) GROUP BY site
     ), ends AS (
         SELECT seed, chosen.url, chosen.site, coalesce(urls.outcome, state) AS outcome,
@@ -104,7 +105,8 @@ def barren_seeds(shard: Shard, one_in: int, most: int) -> list[tuple[str, str, s
 
 def coverage(shard: Shard, most: int) -> list[Any]:
     query = """SELECT seed, url, outcome, detail, barren, ends.site, coalesce(pages, 0),
-                      coalesce(queued, 0), coalesce(parked, 0), coalesce(held, 0), coalesce(excluded, 0)
+                      coalesce(queued, 0), coalesce(parked, 0), coalesce(held, 0), coalesce(excluded, 0),
+                      CAST(coalesce(low_yield, 0) AS INTEGER)
                FROM ends LEFT JOIN work USING (site) LEFT JOIN sites ON name = ends.site"""
     return shard.rows(_SEEDS + query, 1, most)
 
