@@ -8,7 +8,7 @@ from zlib import crc32
 from crawler.config import settings
 from crawler.frontier.hosts import Host
 from crawler.frontier.models import Models, stem_mark
-from crawler.model import Document, Novelty, Outcome, Result, Service, Source, Visit
+from crawler.model import Document, Novelty, Outcome, Result, Service, Source, Step, Visit
 from crawler.policy import purposes, templates, urls, yields
 from crawler.policy.yields import Evidence, Group, Model, NewText, Onward, Template
 from crawler.store.origins import Origin
@@ -30,8 +30,8 @@ class Learner:
         self._urls, self._store, self._models = queue, store, models
 
     def note(self, host: Host, origin: Origin, visit: Visit, result: Result) -> None:
-        """A URL's first visit is over."""
-        if result.outcome not in (Outcome.FETCHED, Outcome.NOINDEX):
+        """A try at a URL's first visit is over."""
+        if result.step is Step.FINISH and result.outcome not in (Outcome.FETCHED, Outcome.NOINDEX):
             self.note_loss(origin, visit)
         if not self._learns or visit.template is None or result.outcome == Outcome.SITEMAP:
             return
@@ -58,8 +58,9 @@ class Learner:
         if result.outcome == Outcome.REDIRECTED:
             found = self._urls.find(result.detail or "")
             return Evidence(barren=1 if found and found.outcome == Outcome.FETCHED else 0)
-        if document is None:  # A failure that may pass says nothing of its template.
-            return Evidence(None if result.host.service is Service.FAILED else 0)
+        if document is None:  # A failure of the whole host says nothing of a template. HTTP 500 does.
+            is_hosts = result.host.service is Service.FAILED and result.detail != "HTTP 500"
+            return Evidence(None if is_hosts else 0)
         new_text = self._new_text(host, origin, model, visit, document)
         seen = yields.evidence(
             template, result, new_text, partial(self._onward, origin, model, template, document)

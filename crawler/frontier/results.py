@@ -55,6 +55,8 @@ class Results:
             self._histories.postpone(visit, now)
         if history and fetch.failure and fetch.failure.unreached and health.is_down(origin.health, now):
             self._histories.postpone_all(origin.id, now)
+        if result.step is Step.RETRY and not history:
+            self._learner.note(lease.turn.host, origin, visit, result)
         if result.step is not Step.FINISH:
             return False
         outcome = result.url_outcome or result.outcome

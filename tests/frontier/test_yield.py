@@ -327,6 +327,16 @@ def test_posts_beat_the_lists_that_show_them_whole(crawl):
     assert max(map(order.index, posts)) < 55
 
 
+def test_a_template_that_breaks_the_server_is_left_until_last(crawl):
+    posts = [f"/post/{number}?full=1" for number in range(20)]
+    sim = crawl(
+        listing(
+            [*ITEMS[:6], *posts], lambda target: html(prose(target)) if target in posts else Reply(status=500)
+        )
+    )
+    assert sum(target in ITEMS for target in targets(sim)[: targets(sim).index(posts[-1])]) <= 2
+
+
 def test_an_endless_good_template_starves_no_other(crawl):
     def site(target):
         return html(prose(target), f"/story/{random.Random(target).getrandbits(30)}", "/about?lang=en&print=1")
