@@ -6,7 +6,6 @@ from datetime import timedelta
 from articles import AUTHORS, articles, revisions, write_truth
 from trac.env import Environment
 from trac.ticket.model import Ticket
-from trac.wiki.api import WikiSystem
 from trac.wiki.model import WikiPage
 
 chance = random.Random(1)
@@ -53,4 +52,5 @@ for page, _, author, date, text, see_also in revisions(wiki, "trac"):
     save(page.slug, f"= {page.title} =\n\n{text}== See also ==\n{links(see_also)}", author, date)
 save("WikiStart", f"= Welcome =\n{links(wiki[::4])}\nSee also the TracGuide.", AUTHORS[0])
 tickets = [f"/ticket/{file_ticket(article)}" for article in everything[20:]]
-write_truth([*tickets, *(f"/wiki/{name}" for name in sorted(WikiSystem(environment).pages - {"WikiStart"}))])
+# Trac's own help pages say noindex, so they are not among the true pages.
+write_truth([*tickets, *(f"/wiki/{page.slug}" for page in wiki)])
