@@ -5,7 +5,7 @@ from pathlib import Path
 from crawler import Crawl
 
 ROOT = Path(__file__).parents[1] / "crawler"
-ORDER = """cache clock errors disk memory model config policy sandbox extract net store frontier render engine run
+ORDER = """cache clock errors disk memory model config policy sandbox content extract net store frontier render engine run
            insight identity export report api cli""".split()  # noqa: SIM905
 
 
