@@ -203,6 +203,10 @@ if __name__ == "__main__" and sys.argv[1:2] == ["yield"]:
     arguments = yields.prepare(sys.argv[2:])
     isolate()
     yields.main(arguments)
+elif __name__ == "__main__" and sys.argv[1:2] == ["text"]:
+    from bench.text import run
+
+    run.main(sys.argv[2:])
 elif __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m bench")
     parser.add_argument("scenarios", nargs="+", choices=SCENARIOS)

@@ -1,0 +1,1 @@
+"""The benchmark of main text, and the training of its model."""
