@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from crawler.errors import UsageError
 from crawler.policy.scores import Score
+from crawler.sandbox import functions
 
 NONE = "none"
 
@@ -71,23 +72,12 @@ def _imported(name: str) -> Score:
 
 
 def _packed(function: Score) -> bytes:
-    import cloudpickle
-
-    module = sys.modules.get(getattr(function, "__module__", ""))
-    is_users_own = module is not None and "site-packages" not in (
-        getattr(module, "__file__", None) or "site-packages"
-    )
-    if is_users_own:
-        cloudpickle.register_pickle_by_value(module)
     try:
-        return bytes(cloudpickle.dumps(function))
+        return functions.packed(function)
     except Exception as error:
         raise UsageError(
             f"the score function cannot be sent to the workers ({error}): give it by name, as 'module:function'"
         ) from None
-    finally:
-        if is_users_own:
-            cloudpickle.unregister_pickle_by_value(module)
 
 
 def _unpacked(name: str, packed: bytes) -> Scoring:

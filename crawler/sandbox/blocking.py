@@ -26,7 +26,7 @@ def _cores() -> int:
 class BlockingPool:
     """Owns a pool, and the thread whose event loop runs it."""
 
-    def __init__(self, prepare: Callable[[], object], memory: int) -> None:
+    def __init__(self, prepare: Callable[[], object], memory: int | None) -> None:
         self._ahead = 2 * _cores()
         self._pool = Pool([Plan(prepare, memory, BATCH_BYTES)] * _cores())
         self._loop = asyncio.new_event_loop()

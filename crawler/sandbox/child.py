@@ -18,8 +18,8 @@ from crawler.sandbox import frames
 from crawler.sandbox.tasks import Mode, Reply, TooLarge
 
 
-def _limit_memory(room: int) -> None:
-    if sys.platform == "linux":  # Elsewhere the limit is not enforced, and only the timer binds.
+def _limit_memory(room: int | None) -> None:
+    if room is not None and sys.platform == "linux":  # Elsewhere it is not enforced, and only the timer binds.
         size = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         hard = resource.getrlimit(resource.RLIMIT_AS)[1]
         with suppress(ValueError):  # Already lower.
@@ -41,10 +41,21 @@ def _run(function: Callable[[bytes, Mode], object], body: bytes, mode: Mode, sec
         signal.setitimer(signal.ITIMER_PROF, 0)
 
 
+def _take_streams() -> tuple[int, int]:
+    """Return the parent's socket and the position file, moved to where no `input` or `print` can reach them."""
+    taken = os.dup(0), os.dup(1)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr  # Which is flushed at each line, as it must be in a process that ends by a kill.
+    return taken
+
+
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Service managers signal everyone; we end with the parent.
+    connection, position_file = _take_streams()
     with (
-        socket.socket(fileno=0) as parent,
+        socket.socket(fileno=connection) as parent,
         parent.makefile("rb") as inbox,
         suppress(EOFError, OSError, MemoryError),
     ):
@@ -57,7 +68,8 @@ def main() -> None:
         while True:
             replies = []
             for position, task in enumerate(frames.read(inbox)):
-                os.pwrite(1, position.to_bytes(4), 0)  # If we die, this says of what. It wakes nobody.
+                # If we die, this says of what. It wakes nobody.
+                os.pwrite(position_file, position.to_bytes(4), 0)
                 replies.append(_run(*task))
             parent.sendall(frames.pack(replies))
 

@@ -21,6 +21,7 @@ _SMALL = 1_500_000  # Inflated.
 _QUICK_SECONDS = 0.15
 _COSTLY_SECONDS = 0.01  # An ordinary page takes a tenth of this.
 _ROOMY_SECONDS = 2.0
+_NO_TIMER = 0.0
 _FEW_TASKS = 16
 _MOST_DEATHS = 3  # After an origin's documents have killed the tree parser so often, it is spared the rest.
 
@@ -46,6 +47,9 @@ class Pool:
 
     async def run(self, task: Task) -> Done:
         """Raises Exhausted if no attempt kept within its bounds, and TaskFailed if the task itself raised."""
+        if task.trusted:  # It may be slow enough that even two tasks are worth two children.
+            worker = min(self._roomy, key=lambda worker: worker.load)
+            return Done(self._value(task, await worker.run(task, Mode(), _NO_TIMER)))
         if self._quick and task.size < _SMALL and (self._costs.get(task.origin) or 0) < _COSTLY_SECONDS:
             try:
                 reply = await self._quick.run(task, Mode(largest=_SMALL), _QUICK_SECONDS * task.effort)

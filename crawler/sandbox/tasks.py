@@ -21,6 +21,7 @@ class Task(NamedTuple):
     size: int
     origin: str  # What an origin's documents have cost decides where its next one goes.
     effort: float = 1.0  # The time that it needs, as a multiple of what finding a page's links takes.
+    trusted: bool = False  # The user's own code, which has one attempt and as long as it likes.
 
 
 class Reply(NamedTuple):

@@ -20,7 +20,7 @@ class Plan(NamedTuple):
     """How a worker is set up."""
 
     prepare: Callable[[], object]  # Called in the child before its limits are set: it imports, and allocates.
-    memory: int
+    memory: int | None  # None for no limit.
     batch_bytes: int
     niceness: int = 0
     # After a death it streams every document for a while, so deaths take little of its time.
