@@ -70,7 +70,7 @@ store:
   warc_size: 1GB            # A new archive file is begun past this size.
 
 run:
-  profile: none             # desktop, smartphone, image, video, news or irlbot: other defaults for these settings.
+  profile: none             # desktop, smartphone, image, video, news, corpus or irlbot: other defaults for these.
   workers: 1                # Processes. One for each core, once a single one is busy.
   cluster: none             # The HOST:PORT of a Ray cluster's head, to run the workers on its nodes.
   metrics: none             # PORT or HOST:PORT, to serve /metrics and /health. On loopback unless a host is given.

@@ -15,7 +15,7 @@ def after(*calls):
     return settings
 
 
-@pytest.mark.parametrize("name", ["desktop", "smartphone", "image", "video", "news", "irlbot"])
+@pytest.mark.parametrize("name", ["desktop", "smartphone", "image", "video", "news", "irlbot", "corpus"])
 def test_each_profile_goes_by_our_name_keeps_the_delays_and_can_be_taken_off(name):
     settings = after({"profile": name, "contact": "me@a.test"})
     agent = settings.agent.headers["User-Agent"]
