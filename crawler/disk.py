@@ -21,11 +21,20 @@ def sync(path: Path) -> None:
 
 
 @contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """A name beside `path`, under which nothing is left behind."""
+    draft = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.draft")
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A reader, or a power cut, finds either the old file or the new."""
     path = path.resolve()
-    draft = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.draft")
-    try:
+    with drafting(path) as draft:
         with draft.open("xb") as file:
             yield file
         with suppress(FileNotFoundError):
@@ -33,8 +42,6 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         sync(draft)
         draft.replace(path)
         sync(path.parent)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def replace(path: Path, text: str) -> None:
@@ -45,15 +52,24 @@ def replace(path: Path, text: str) -> None:
 @contextmanager
 def output(target: str | os.PathLike[str] | BinaryIO) -> Iterator[BinaryIO]:
     """Where a user asked for something to go: a path, which may be a device or a pipe, or an open file."""
-    name: object = "the output"
-    try:
-        if isinstance(target, str | os.PathLike):
-            name = path = Path(target).expanduser()
-            with path.open("wb") if path.exists() and not path.is_file() else replacing(path) as file:
-                yield file
-        else:
+    if isinstance(target, str | os.PathLike):
+        path = Path(target).expanduser()
+        with (
+            writing(path),
+            path.open("wb") if path.exists() and not path.is_file() else replacing(path) as file,
+        ):
+            yield file
+    else:
+        with writing("the output"):
             yield target
             target.flush()
+
+
+@contextmanager
+def writing(name: object) -> Iterator[None]:
+    """Turn the system's refusal into an error for the user."""
+    try:
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:

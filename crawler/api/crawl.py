@@ -5,22 +5,22 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import BinaryIO, Literal, TypedDict, TypeVar, Unpack
+from typing import Any, BinaryIO, Literal, TypedDict, TypeVar, Unpack
 
-from crawler.api import live_inspection
+from crawler.api import extraction, live_inspection
 from crawler.api.page import Page
 from crawler.api.run import Run
 from crawler.config import layers
 from crawler.config.units import parse_duration
 from crawler.errors import UsageError
 from crawler.export import files, graph, links, pages, text
-from crawler.export.account import Account
+from crawler.export.account import PDF_ADVICE, Account
 from crawler.export.changes import Change, changes
 from crawler.export.filters import selection
 from crawler.export.graph import Edge, Level
 from crawler.export.links import LinkRecord
 from crawler.export.pages import PageRecord
-from crawler.export.text import TextRecord
+from crawler.export.text import TextOptions, TextRecord
 from crawler.extract import seeds as seed_lists
 from crawler.extract.exclusions import name_of, page_or_name_of
 from crawler.insight import audit, inspection
@@ -69,6 +69,10 @@ class Filters(TypedDict, total=False):
     since: str | None
     until: str | None
     unreserved: bool
+
+
+class TextArguments(Filters, TextOptions, total=False):
+    pass
 
 
 class Crawl:
@@ -131,13 +135,21 @@ class Crawl:
 
         return self._rows(read, filters)
 
+    def extract(self, function: Callable[[Page], T], **filters: Unpack[Filters]) -> Iterator[T]:
+        """What `function` returns for each of `pages`. It runs in other processes, on every core.
+
+        If it raises, so does this: a `CrawlError` with the page's URL and the function's traceback.
+        """
+        return extraction.results(function, self.pages(**filters))
+
     def records(self, **filters: Unpack[Filters]) -> Iterator[PageRecord]:
         """What became of every URL, fetched or not."""
         return self._rows(pages.pages, filters)
 
-    def text(self, *, unique: bool = False, **filters: Unpack[Filters]) -> Iterator[TextRecord]:
-        """The main text of each page. With `unique`, pages that have the very same text come once."""
-        return self._rows(lambda *arguments: text.text(*arguments, unique=unique), filters)
+    def text(self, **arguments: Unpack[TextArguments]) -> Iterator[TextRecord]:
+        """The main text of each page. Each of `fields` is one more attribute of the rows."""
+        filters, options = _apart(arguments)
+        return self._rows(lambda *where: text.text(*where, **options), filters)
 
     def links(self, **filters: Unpack[Filters]) -> Iterator[LinkRecord]:
         """Each link of each page, with its anchor."""
@@ -157,6 +169,8 @@ class Crawl:
             yield from table(view, selection(**filters), account)
         if not account.complete:
             _log.warning("some pages could not be read, and were left out: %s", account)
+        if account.unread_pdfs:
+            _log.warning(PDF_ADVICE)
 
     def export(
         self,
@@ -164,16 +178,16 @@ class Crawl:
         output: File | BinaryIO,
         *,
         format: str | None = None,
-        unique: bool = False,
         level: Level = "host",
         account: Account | None = None,
-        **filters: Unpack[Filters],
+        **arguments: Unpack[TextArguments],
     ) -> Account:
         """Write what `crawl export WHAT` writes, and return the account of what was left out."""
+        filters, options = _apart(arguments)
         chosen = selection(**filters)
         with opened(self._folder) as view:
             return files.export(
-                view, what, output, format=format, selection=chosen, unique=unique, level=level, account=account
+                view, what, output, format=format, selection=chosen, level=level, account=account, **options
             )
 
     def status(self) -> Overview:
@@ -235,6 +249,13 @@ class Crawl:
         shared = prepare.settings_for(self._folder, []).politeness.exclusions
         with exclusions.editing(self._folder, file) as path:
             return exclusions.remove(path, entries, None if file else shared)
+
+
+def _apart(arguments: TextArguments) -> tuple[Filters, TextOptions]:
+    """A keyword that is neither stays with the filters, which refuse it."""
+    filters: Any = dict(arguments)
+    options: Any = {name: filters.pop(name) for name in TextOptions.__annotations__ if name in filters}
+    return filters, options
 
 
 def _checked(parse: Callable[[str], T], given: str) -> T:

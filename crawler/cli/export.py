@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
@@ -12,7 +12,7 @@ from crawler import Crawl, memory
 from crawler.cli import options
 from crawler.cli.text import counted, log
 from crawler.errors import UsageError
-from crawler.export.account import Account
+from crawler.export.account import PDF_ADVICE, Account
 from crawler.export.registry import EXPORTS
 from crawler.store.folder import Folder
 
@@ -21,18 +21,39 @@ _HELP = "Get the data out of a crawl, running or finished. WHAT is one of:\n\n\b
 )
 _REMARKS = {
     "duplicates": "Left out, as duplicates: {}.",
+    "not_content": "Left out, as listings or other pages that are not content: {}.",
+    "other_language": "Left out, for being in another language or in none that is known: {}.",
     "textless": "Left out, for having no main text: {}.",
     "streamed": "Read without the removal of boilerplate, for being too costly to parse: {}.",
     "unreadable": "Incomplete: {} could not be read, being damaged or too costly to parse.",
     "moved_away": "Incomplete: {} could not be read, for archives have been moved out of the crawl folder.",
     "bodiless": "Incomplete: no body was kept for {}, since store.bodies was false.",
+    "unread_pdfs": f"Incomplete: {{}} could not be read. {PDF_ADVICE}.",
 }
+
+
+def _fields(typed: Iterable[str]) -> dict[str, str]:
+    fields: dict[str, str] = {}
+    for each in typed:
+        name, equals, selector = each.partition("=")
+        if not equals:
+            raise UsageError(f"--field {each}: expected NAME=SELECTOR or NAME=SELECTOR@attribute")
+        if name in fields:
+            raise UsageError(f"--field {name} is given twice")
+        fields[name] = selector
+    return fields
 
 
 @click.command(help=_HELP, short_help="Write out pages, text, links, the log and more.")
 @click.argument("what", metavar="WHAT", required=False, type=click.Choice(EXPORTS))
 @options.folder
-@click.option("-o", "--output", metavar="FILE", default="-", help="Write here, not to standard output.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    default="-",
+    help="Write here, not to standard output. With --markdown, it may be a FOLDER/.",
+)
 @click.option(
     "--format",
     type=click.Choice(["jsonl", "csv", "parquet", "graphml"], case_sensitive=False),
@@ -48,6 +69,20 @@ _REMARKS = {
 @click.option("--until", metavar="DATE", help="Only what was fetched up to this time, or this day's end.")
 @click.option("--unreserved", is_flag=True, help="Leave out pages reserved against mining or AI training.")
 @click.option("--unique", is_flag=True, help="For text: drop exact duplicates.")
+@click.option("--distinct", is_flag=True, help="For text: drop near-duplicates too.")
+@click.option("--markdown", is_flag=True, help="For text: keep headings, lists, tables and links.")
+@click.option("--content", is_flag=True, help="For text: leave out listings and the like.")
+@click.option(
+    "--language", "languages", metavar="CODE", multiple=True, help="For text: only this language, as detected."
+)
+@click.option(
+    "--field",
+    "fields",
+    metavar="NAME=SELECTOR",
+    multiple=True,
+    callback=lambda context, parameter, values: _fields(values),
+    help="For text: a column from a CSS selector, or from SELECTOR@attribute.",
+)
 @click.option(
     "--level", type=click.Choice(["host", "domain"]), default="host", help="For graph: what a node is."
 )
@@ -57,8 +92,6 @@ def export(
     output: str,
     format: str | None,
     as_json: bool,
-    unique: bool,
-    level: Any,
     **typed: Any,
 ) -> None:
     if what is None:
@@ -73,8 +106,7 @@ def export(
     account = Account()
     with _progress(account) if sys.stderr.isatty() and not on_screen else nullcontext():
         target = sys.stdout.buffer if output == "-" else output
-        how: dict[str, Any] = {"format": "jsonl" if as_json else format, "unique": unique, "level": level}
-        Crawl(folder.path).export(what, target, account=account, **how, **typed)
+        Crawl(folder.path).export(what, target, format="jsonl" if as_json else format, account=account, **typed)
     if output != "-":
         log(f"Wrote {counted(account.rows, 'row')} to {output}.")
     for name, remark in _REMARKS.items():
@@ -101,9 +133,10 @@ def _progress(account: Account) -> Iterator[None]:
     task = bar.add_task("", total=None)
 
     def draw() -> Progress:
-        bar.update(
-            task, description=counted(account.rows, "row"), completed=account.done, total=account.total or None
-        )
+        doing = counted(account.rows, "row") if account.rows or not account.stage else account.stage
+        if account.done < bar.tasks[0].completed:  # A new stage, whose time is estimated afresh.
+            bar.reset(task)
+        bar.update(task, description=doing, completed=account.done, total=account.total or None)
         return bar
 
     with Live(get_renderable=draw, console=console, transient=True, redirect_stdout=False):

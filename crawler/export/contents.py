@@ -1,10 +1,10 @@
 """Reading pages again, from the archive and in the sandbox."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import groupby
-from typing import Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 from crawler.config.settings import DEFAULTS
 from crawler.export import readings
@@ -18,6 +18,7 @@ from crawler.store.reading.view import View
 from crawler.store.records import Archived, location_of
 
 _MOST_IN_BATCH = 200
+_THOROUGH = 3  # Times as long as the finding of links may take.
 _log = logging.getLogger("crawler")
 
 
@@ -37,14 +38,16 @@ T = TypeVar("T")
 class Contents:
     """Owns a pool of parsers. Keep one open for many pages: its children take a moment to start."""
 
-    def __init__(self, view: View, account: Account | None = None) -> None:
+    def __init__(
+        self, view: View, account: Account | None = None, prepare: Callable[[], None] = readings.prepare
+    ) -> None:
         self._view = view
         self._account = account or Account()
         settings = view.settings
         # An earlier run may have had a larger cap than the latest.
         cap = max(settings.fetch.max_size, DEFAULTS.fetch.max_size)
         self._options = Options(settings.agent.tokens, settings.fetch.types, cap, True, True)
-        self._pool = BlockingPool(readings.prepare, memory=25 * cap)
+        self._pool = BlockingPool(prepare, memory=25 * cap)
 
     def __enter__(self) -> Self:
         return self
@@ -54,35 +57,60 @@ class Contents:
 
     def read(self, reader: Reader[T], pages: Iterable[P]) -> Iterator[tuple[P, T]]:
         """Lazily, and in order. A page that cannot be read is left out, and goes into the account."""
-        batches = (list(self._tasks(reader, batch)) for batch in _batches(pages))
+        tasks = (
+            [(page, self._task(reader, page, member)) for page, member in batch]
+            for batch in self._stored(pages, self._account)
+        )
+        return self._run(tasks, self._account)
+
+    def read_each(
+        self, reader_of: Callable[[P], Reader[T]], pages: Iterable[P], account: Account
+    ) -> Iterator[tuple[P, T]]:
+        """As `read`, with a reader for each page, more time, and no page blamed for its origin's others."""
+
+        def task(page: P, member: bytes) -> Task:
+            usual = self._task(reader_of(page), page, member)
+            return usual._replace(origin=page.url, effort=_THOROUGH * usual.effort)
+
+        tasks = (
+            [(page, task(page, member)) for page, member in batch] for batch in self._stored(pages, account)
+        )
+        return self._run(tasks, account)
+
+    def _run(self, batches: Iterable[list[tuple[P, Task]]], account: Account) -> Iterator[tuple[P, Any]]:
         for page, ending in self._pool.run(batches):
             if isinstance(ending, TaskFailed):
                 _log.warning("Amble failed on %s, which is a fault in Amble:\n%s", page.url, ending)
             if isinstance(ending, Exhausted | TaskFailed) or ending.value is None:
-                self._account.unreadable += 1
+                account.unreadable += 1
             elif ending.value is Lack.BODY:
-                self._account.bodiless += 1
+                account.bodiless += 1
+            elif ending.value is Lack.PDF_READER:
+                account.unread_pdfs += 1
             else:
-                self._account.streamed += ending.streamed
+                # A PDF has only one parser, so its last attempt differs only in having more time.
+                account.streamed += ending.streamed and getattr(page, "content_type", "") != "application/pdf"
                 yield page, ending.value
 
-    def _tasks(self, reader: Reader[T], pages: list[P]) -> Iterator[tuple[P, Task]]:
+    def _stored(self, pages: Iterable[P], account: Account) -> Iterator[list[tuple[P, bytes]]]:
+        return (list(self._members(batch, account)) for batch in _batches(pages))
+
+    def _members(self, pages: list[P], account: Account) -> Iterator[tuple[P, bytes]]:
         located = [(page, location) for page in pages if (location := location_of(page))]
-        self._account.unreadable += len(pages) - len(located)
+        account.unreadable += len(pages) - len(located)
         for host, group in groupby(located, key=lambda each: urls.host_of(each[0].url)):
             its_pages, locations = zip(*group, strict=True)
             for page, member in zip(its_pages, self._view.shard_of(host).members(locations), strict=True):
                 if member is None:
-                    self._account.moved_away += 1
-                    continue
-                options = self._options
-                if (page.size or 0) > options.max_size:
-                    options = options._replace(max_size=page.size)
-                function, size = partial(readings.read, reader, options, page.url), page.size or 0
-                yield (
-                    page,
-                    Task(function, partial(bytes, member), size, urls.split(page.url)[0], 0.5 + size / 2e6),
-                )
+                    account.moved_away += 1
+                else:
+                    yield page, member
+
+    def _task(self, reader: Reader[T], page: P, member: bytes) -> Task:
+        size = page.size or 0
+        options = self._options._replace(max_size=size) if size > self._options.max_size else self._options
+        function = partial(readings.read, reader, options, page.url)
+        return Task(function, partial(bytes, member), size, urls.split(page.url)[0], 0.5 + size / 2e6)
 
 
 def _batches(pages: Iterable[P]) -> Iterator[list[P]]:

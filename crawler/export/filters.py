@@ -1,11 +1,13 @@
-"""Filters as people type them."""
+"""Filters and fields as people type them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from keyword import iskeyword
 
 from crawler.clock import DAY
+from crawler.content.fields import Field
 from crawler.errors import UsageError
 from crawler.extract import seeds
 from crawler.model import media_type
@@ -30,6 +32,31 @@ def selection(
     return Selection(
         tuple(map(_host, _each(hosts))), codes, tuple(map(_type, _each(types))), start, end, unreserved
     )
+
+
+def languages(codes: Iterable[str]) -> frozenset[str]:
+    for code in (listed := _each(codes)):
+        if not re.fullmatch(r"[a-zA-Z]{2,3}", code):
+            raise UsageError(f"--language {code}: expected a code such as en or de, with no region")
+    return frozenset(map(str.lower, listed))
+
+
+def fields(selectors: Mapping[str, str], taken: Collection[str]) -> dict[str, Field]:
+    found: dict[str, Field] = {}
+    for name, selector in selectors.items():
+        try:
+            _check_column(name, [*taken, *found])
+            found[name] = Field.parse(selector)
+        except ValueError as error:
+            raise UsageError(f"--field {name}={selector}: {error}") from None
+    return found
+
+
+def _check_column(name: str, taken: Iterable[str]) -> None:
+    if not re.fullmatch(r"[a-zA-Z]\w*", name, re.A) or iskeyword(name):
+        raise ValueError("a name is a letter and then letters, digits or _, and is not a keyword of Python")
+    if name.lower() in map(str.lower, taken):  # SQL ignores case.
+        raise ValueError(f"there is a column called {name} already")
 
 
 def _each(values: Iterable[str | int]) -> list[str]:

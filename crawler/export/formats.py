@@ -12,6 +12,11 @@ from crawler.export.graph import Edge, Node
 Row = tuple[Any, ...]
 Columns = dict[str, type]
 
+
+class Time(str):
+    """The type of a column of ISO 8601 times."""
+
+
 _BATCH_ROWS = 1000
 _BATCH_TEXT = 4_000_000
 _ROW_GROUP_BYTES = 32_000_000
@@ -21,6 +26,7 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _QUOTED = re.compile(r'[",;\t\r\n]')  # A reader that guesses the separator may take ";" or a tab.
 _JSON: dict[type, Callable[[Any], str]] = {
     str: encode_basestring_ascii,
+    Time: encode_basestring_ascii,
     bool: ("false", "true").__getitem__,
     int: str,
     float: repr,
@@ -28,14 +34,19 @@ _JSON: dict[type, Callable[[Any], str]] = {
 
 
 def columns_of(record: type) -> Columns:
-    return {name: (get_args(hint) or [hint])[0] for name, hint in get_type_hints(record).items()}
+    hints = get_type_hints(record).items()
+    return {name: Time if name.endswith("_at") else (get_args(hint) or [hint])[0] for name, hint in hints}
+
+
+def fit(text: str) -> str:
+    return _UNFIT.sub("\ufffd", text)
 
 
 def _fit(values: Sequence[str | None]) -> Sequence[str | None]:
     whole = "".join(filter(None, set(values)))
     if whole.isprintable() or not _UNFIT.search(whole):
         return values
-    return [value and _UNFIT.sub("\ufffd", value) for value in values]
+    return [value and fit(value) for value in values]
 
 
 def _batches(columns: Columns, rows: Iterable[Row]) -> Iterator[list[Sequence[Any]]]:
@@ -77,7 +88,7 @@ def _cell(text: str) -> str:
 
 
 def comma_separated(file: BinaryIO, columns: Columns, rows: Iterable[Row]) -> None:
-    spell = _JSON | {str: _cell}
+    spell = _JSON | dict.fromkeys((str, Time), _cell)
     file.write((",".join(columns) + "\r\n").encode())
     for batch in _batches(columns, rows):
         cells = [_mapped(spell[kind], values, "") for kind, values in zip(columns.values(), batch, strict=True)]
@@ -89,9 +100,10 @@ def parquet(file: BinaryIO, columns: Columns, rows: Iterable[Row]) -> None:
     from pyarrow.parquet import ParquetWriter
 
     types = {str: arrow.string(), bool: arrow.bool_(), int: arrow.int64(), float: arrow.float64()}
-    given = arrow.schema((name, types[kind]) for name, kind in columns.items())
-    time = arrow.timestamp("ms", "UTC")
-    schema = arrow.schema(field.with_type(time) if field.name.endswith("_at") else field for field in given)
+    given, schema = (
+        arrow.schema((name, time if kind is Time else types[kind]) for name, kind in columns.items())
+        for time in (arrow.string(), arrow.timestamp("ms", "UTC"))
+    )
     group, size = [], 0
     with ParquetWriter(file, schema, compression="zstd") as writer:
         for batch in _batches(columns, rows):

@@ -1,4 +1,4 @@
-"""What a child in the sandbox makes of a page's record. This is all that it imports of the package."""
+"""What a child in the sandbox makes of a page's record."""
 
 from collections.abc import Callable, Iterable
 from enum import Enum
@@ -18,6 +18,7 @@ _PLAIN = ("text/plain", "text/markdown")
 
 class Lack(Enum):
     BODY = "only its links were kept"
+    PDF_READER = "the library that reads PDFs is not installed"
 
 
 Reader = Callable[[Options, str, Record, bool], T | Lack]
@@ -34,7 +35,7 @@ def read(reader: Reader[T], options: Options, url: str, member: bytes, mode: Mod
         return None
 
 
-class _Decoded(NamedTuple):
+class Decoded(NamedTuple):
     job: Job
     media_type: str
     encoding: str = "utf-8"
@@ -45,20 +46,20 @@ class _Decoded(NamedTuple):
         return decoding.is_html(self.media_type)
 
 
-def _decoded(options: Options, url: str, record: Record) -> _Decoded:
+def decoded(options: Options, url: str, record: Record) -> Decoded:
     response = record.response
     assert response is not None
     job = Job.of(url, response)
     if not decoding.is_html(response.media_type) and response.media_type not in _PLAIN:
-        return _Decoded(job, response.media_type)
+        return Decoded(job, response.media_type)
     data = record.inflated(options.max_size).data
     kind = decoding.true_type(job.content_type, data)
     if decoding.is_html(kind):
-        return _Decoded(job, kind, *decoding.as_html(data, job.content_type, url))
+        return Decoded(job, kind, *decoding.as_html(data, job.content_type, url))
     return (
-        _Decoded(job, kind, *decoding.as_utf8(data, job.content_type, url))
+        Decoded(job, kind, *decoding.as_utf8(data, job.content_type, url))
         if kind in _PLAIN
-        else _Decoded(job, kind)
+        else Decoded(job, kind)
     )
 
 
@@ -66,7 +67,7 @@ def links(options: Options, url: str, record: Record, streaming: bool) -> list[F
     """All but those to the page itself."""
     if record.response is None:
         found: Iterable[Found] = record.links()
-    elif (it := _decoded(options, url, record)).is_html:
+    elif (it := decoded(options, url, record)).is_html:
         page, parsed = documents.parse(options, it.job, it.encoding, it.text, streaming=streaming, graph=True)
         found = page.links(parsed.plain)
     else:
@@ -77,24 +78,15 @@ def links(options: Options, url: str, record: Record, streaming: bool) -> list[F
 def directives(options: Options, url: str, record: Record, streaming: bool) -> list[str] | Lack:
     if record.response is None:
         return Lack.BODY
-    it = _decoded(options, url, record)
+    it = decoded(options, url, record)
     html = it.text if it.is_html else b""
     return sorted(
         documents.parse(options, it.job, it.encoding, html, streaming=streaming, graph=False)[0].directives
     )
 
 
-def main_text(options: Options, url: str, record: Record, streaming: bool) -> str | Lack:
-    if record.response is None:
-        return Lack.BODY
-    it = _decoded(options, url, record)
-    if it.is_html:
-        return (text.visible_text if streaming else text.main_text)(it.text)
-    return it.text.decode(errors="replace").strip()
-
-
 def needs_rendering(options: Options, url: str, record: Record, streaming: bool) -> bool:
     if record.response is None:
         return False
-    it = _decoded(options, url, record)
+    it = decoded(options, url, record)
     return it.is_html and text.needs_rendering(it.text)

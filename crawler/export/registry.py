@@ -14,14 +14,16 @@ _TABLE = ("jsonl", "csv", "parquet")
 class Export(NamedTuple):
     summary: str  # For `crawl export --help`.
     record: type  # A NamedTuple. Its fields are the columns.
-    rows: Callable[..., Any]  # A generator function of a view, a selection and an account.
+    rows: Callable[..., Any]  # Gives a generator, from a view, a selection and an account.
     options: tuple[str, ...] = ()  # The keywords that it takes besides.
     formats: tuple[str, ...] = _TABLE  # The first is the default.
 
 
 EXPORTS = {
     "pages": Export("the record of each URL", pages.PageRecord, pages.pages),
-    "text": Export("the main text of each page", text.TextRecord, text.text, ("unique",)),
+    "text": Export(
+        "the main text of each page", text.TextRecord, text.text, tuple(text.TextOptions.__annotations__)
+    ),
     "seeds": Export("where each seed led, what it gave, and why not", seeds.SeedRecord, seeds.seeds),
     "links": Export("each link, with its anchor", links.LinkRecord, links.links),
     "graph": Export(

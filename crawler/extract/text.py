@@ -1,4 +1,4 @@
-"""What a page says to a reader. All of it takes UTF-8, and belongs in the sandbox."""
+"""The text that a page shows, read without a tree. All of it takes UTF-8, and belongs in the sandbox."""
 
 from collections.abc import Mapping
 
@@ -9,19 +9,6 @@ _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
 _APP_ROOTS = frozenset({"root", "app", "__next", "__nuxt", "___gatsby", "app-root"})
 _GLANCE = 1000  # Bytes at a time: an ordinary page soon shows that it has text.
 _LITTLE = 100  # Characters: room for "Loading…" and a copyright line.
-
-
-def main_text(html: bytes) -> str:
-    """Without menus, footers and the like. It needs the `export` extra."""
-    from resiliparse.extract.html2text import extract_plain_text
-    from resiliparse.parse.html import HTMLTree
-
-    try:
-        tree = HTMLTree.parse(html.decode(errors="replace"))
-    except Exception as error:  # Any markup parses, given the memory.
-        raise MemoryError from error
-    text: str = extract_plain_text(tree, main_content=True, alt_texts=False, list_bullets=False)
-    return text.strip()
 
 
 class Visible:

@@ -7,7 +7,7 @@ from typing import Any, Self
 from crawler.errors import CrawlError
 
 
-class _Scratch:
+class Scratch:
     """Owns a temporary database."""
 
     _SCHEMA: str
@@ -25,14 +25,46 @@ class _Scratch:
             raise CrawlError("no room for the export's temporary file: set TMPDIR to a larger disk") from None
 
 
-class Digests(_Scratch):
-    _SCHEMA = "CREATE TABLE digests (digest BLOB PRIMARY KEY) WITHOUT ROWID"
+class Samples(Scratch):
+    """Some pages of each origin, and then what was learnt from them."""
 
-    def is_new(self, digest: bytes) -> bool:
-        return self._db.execute("INSERT OR IGNORE INTO digests VALUES (?)", (digest,)).rowcount > 0
+    _SCHEMA = """
+        CREATE TABLE origins (origin TEXT PRIMARY KEY, learnt BLOB);
+        CREATE TABLE pages (origin TEXT, version TEXT, lot BLOB, page BLOB);
+        CREATE TABLE drawn (page INTEGER)"""
+
+    def want(self, origins: Iterable[str]) -> None:
+        self._db.executemany("INSERT OR IGNORE INTO origins VALUES (?, NULL)", zip(origins))
+
+    def offer(self, pages: Iterable[tuple[str, str, bytes, bytes]]) -> None:
+        """Those of origins that are not wanted are ignored."""
+        self._db.executemany("INSERT INTO pages SELECT ?1, ?2, ?3, ?4 FROM origins WHERE origin = ?1", pages)
+
+    def draw(self, fewest: int, most: int) -> int:
+        """Take each origin's lowest lots, one for each version, and count them."""
+        return self._db.execute(
+            """INSERT INTO drawn SELECT id FROM (
+                   SELECT id, origin, row_number() OVER (PARTITION BY origin ORDER BY lot) AS place,
+                          count(*) OVER (PARTITION BY origin) AS versions
+                   FROM (SELECT rowid AS id, origin, min(lot) AS lot FROM pages GROUP BY origin, version))
+               WHERE versions >= ? AND place <= ? ORDER BY origin, place""",
+            (fewest, most),
+        ).rowcount
+
+    def drawn(self) -> Iterator[bytes]:
+        """Origin by origin."""
+        query = "SELECT pages.page FROM drawn CROSS JOIN pages ON pages.rowid = drawn.page ORDER BY drawn.rowid"
+        return (page for (page,) in self._db.execute(query))
+
+    def put(self, origin: str, learnt: bytes) -> None:
+        self._db.execute("UPDATE origins SET learnt = ? WHERE origin = ?", (learnt, origin))
+
+    def get(self, origin: str) -> bytes | None:
+        found = self._db.execute("SELECT learnt FROM origins WHERE origin = ?", (origin,)).fetchone()
+        return found[0] if found else None
 
 
-class Sorter(_Scratch):
+class Sorter(Scratch):
     _SCHEMA = "CREATE TABLE entries (key TEXT, time TEXT, rest TEXT)"
 
     def sorted(self, entries: Iterable[tuple[str, str, str]]) -> Iterator[Any]:
@@ -40,7 +72,7 @@ class Sorter(_Scratch):
         return self._db.execute("SELECT * FROM entries ORDER BY 1, 2, 3")
 
 
-class Graph(_Scratch):
+class Graph(Scratch):
     _SCHEMA = """
         CREATE TABLE visited (name TEXT PRIMARY KEY, pages) WITHOUT ROWID;
         CREATE TABLE edges (source TEXT, target TEXT, weight, nofollow, redirects, PRIMARY KEY (source, target))
@@ -75,7 +107,7 @@ class Graph(_Scratch):
         )
 
 
-class Seeds(_Scratch):
+class Seeds(Scratch):
     """A seed's redirects, and its pages, may each lie in any shard."""
 
     _SCHEMA = """

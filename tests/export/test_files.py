@@ -94,12 +94,13 @@ def test_any_text_can_be_written(tmp_path, writer, suffix):
         ("pages", "out", {"unique": True}, "only text"),
         ("pages", "out", {"level": "domain"}, "only graph"),
         ("pages", "out.parquet", {}, r"needs pyarrow.*\.\[export\]"),
-        ("text", "out", {}, r"needs resiliparse.*\.\[export\]"),
+        ("pages", "out", {"fields": {"a": "b"}}, "only text takes --field"),
+        ("text", "out.md", {"markdown": True}, "--markdown -o FOLDER/"),
+        ("text", "out", {"languages": ["english"]}, "expected a code"),
     ],
 )
 def test_a_refusal_leaves_the_old_file_alone(view, tmp_path, monkeypatch, what, name, how, message):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    monkeypatch.setitem(sys.modules, "resiliparse", None)
     (path := tmp_path / name).write_text("old")
     with pytest.raises(UsageError, match=message):
         export(view, what, path, **how)

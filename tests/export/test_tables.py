@@ -34,7 +34,7 @@ def test_text_is_the_main_text_once(view, url):
     assert found[url("a.test", "/bomb")].startswith("Before the bomb")
     assert not found.keys() & {url("a.test", "/copy"), url("a.test", "/hidden"), url("a.test", "/gone")}
     assert len(set(found.values())) == len(found)
-    assert (account.textless, account.streamed, account.complete) == (1, 1, True)
+    assert (account.textless, account.complete) == (1, True)
     assert len(found) + account.duplicates + account.textless == 14
     assert account.done == account.total > 0
 
