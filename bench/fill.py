@@ -15,7 +15,7 @@ from crawler.store.folder import Folder
 from crawler.store.store import Store
 
 SECTIONS = ["news", "sport", "culture", "science", "business", "travel", "opinion"]
-WORDS = "council river school budget winter market garden bridge museum harbour station report".split()  # noqa: SIM905
+WORDS = "council river school budget winter market garden bridge museum harbour station report".split()
 PAGE = 50  # New links for each page that is said to have held them.
 
 

@@ -496,7 +496,10 @@ class Document(NamedTuple):
     novelty: Novelty | None = None  # If it was asked for, and the page is text that needs no rendering.
     shortfall: Shortfall = Shortfall.NONE
     fingerprint: bytes | None = None  # Of its content, if it was to be compared with an earlier version.
-    earlier_fingerprint: bytes | None = None  # Of that version, if its body was given too.
+    earlier_fingerprint: bytes | None = (
+        None  # Of that version, if its body was given too. It outranks a stored one.
+    )
+    next_pages: Sequence[str] = ()  # If it was to be compared, and may be a list: where that goes on.
     file: bytes = b""  # If it was wanted as a file.
     has_checksum: bool = False  # The file was compressed and inflated to its end, so none of it is missing.
 

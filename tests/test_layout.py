@@ -6,7 +6,7 @@ from crawler import Crawl
 
 ROOT = Path(__file__).parents[1] / "crawler"
 ORDER = """cache clock errors disk memory model config policy sandbox content extract net store frontier render engine run
-           insight identity export report api cli""".split()  # noqa: SIM905
+           insight identity export report api cli""".split()
 
 
 def test_imports_point_one_way():

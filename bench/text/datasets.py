@@ -1,6 +1,7 @@
-"""Two public benchmarks of main text, each with its own measure. Their pages are other people's, and stay there.
+"""Two public benchmarks of main text, each with its own measure. Their pages are other people's.
 
-- WCXB, by Murrough Foley (CC BY 4.0): https://github.com/Murrough-Foley/web-content-extraction-benchmark, `dev/`.
+- WCXB, by Murrough Foley (CC BY 4.0):
+  https://github.com/Murrough-Foley/web-content-extraction-benchmark, `dev/`.
 - trafilatura's, by Adrien Barbaresi (Apache 2.0): https://github.com/adbar/trafilatura, `tests/`.
 """
 

@@ -6,10 +6,9 @@ import time
 from collections import Counter
 
 from bench.text import datasets, labels
-from crawler.content import blocks
-from crawler.content.features import Shape
+from crawler.content import blocks, tree
 from crawler.content import main as content
-from crawler.content import tree
+from crawler.content.features import Shape
 
 _STRUCTURE = {
     "headings": (("h2", "h3", "h4", "h5", "h6"), r"^[ >*\d.-]*#{1,6} +(.+)"),
@@ -56,9 +55,7 @@ def main(arguments):
     parser = argparse.ArgumentParser(prog="python -m bench text", description=__doc__)
     parser.add_argument("--pages", required=True, help="a clone of WCXB, or of trafilatura")
     samples = datasets.load(parser.parse_args(arguments).pages)
-    print(
-        f"{len(samples)} pages. Amble's model has learnt from both benchmarks: see bench.text.train for a fair F1."
-    )
+    print(f"{len(samples)} pages. Amble has learnt from them: bench.text.train gives a fair F1.")
     for extract in (amble, trafilatura):
         extract(samples[0])
         began = time.process_time()

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from turbohtml import Document, Element, Text
 
 # No reader takes these for text. An `svg` or an `iframe` holds text only for those who cannot see it.
-_NEVER_SHOWN = """head, script, style, template, svg, iframe, object, canvas, video, audio, select, datalist, textarea,
-    rp, annotation, .mw-editsection, .mw-jump-link, .headerlink, .header-anchor, .skip-link, .linenos, .linenumbers,
-    .comment-respond, #commentform"""
+_NEVER_SHOWN = """head, script, style, template, svg, iframe, object, canvas, video, audio, select, datalist,
+    textarea, rp, annotation, .mw-editsection, .mw-jump-link, .headerlink, .header-anchor, .skip-link, .linenos,
+    .linenumbers, .comment-respond, #commentform"""
 _INLINE = frozenset(
-    """a abbr b bdi bdo big button cite code data del dfn em font i img ins kbd label mark math mi mn mo mrow msub
-    msup nobr output picture q rt ruby s samp semantics small span strike strong sub sup time tt u var wbr""".split()  # noqa: SIM905
+    """a abbr b bdi bdo big button cite code data del dfn em font i img ins kbd label mark math mi mn mo mrow
+    msub msup nobr output picture q rt ruby s samp semantics small span strike strong sub sup time tt u var wbr
+    """.split()
 )
 _STANDS_APART = frozenset(
     {"a", "button", "label", "span", "time"}
@@ -62,7 +63,8 @@ def of(tree: Document) -> Layout:
     """The tree loses whatever is never shown."""
     tree.remove(_NEVER_SHOWN)
     walk = _Walk()
-    walk.box(tree.select_one("body") or tree.root, "body", -1, 0)
+    if (body := tree.select_one("body")) is not None:
+        walk.box(body, "body", -1, 0)
     return Layout(walk.boxes, walk.blocks)
 
 

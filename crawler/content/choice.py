@@ -14,7 +14,7 @@ _SMALL_PAGE = 1500  # Characters. The model has seen next to no such pages.
 
 
 def choose(layout: Layout, shape: Shape, chances: Numbers) -> Kept:
-    """At least one."""
+    """At least one, and none whose chance is 0."""
     kept = chances >= _cut(chances, shape.length)
     kept |= _beside_prose(layout, shape, chances, kept)
     kept_length, length = shape.totals(kept * shape.length), shape.totals(shape.length)
@@ -25,7 +25,7 @@ def choose(layout: Layout, shape: Shape, chances: Numbers) -> Kept:
             kept[box.start : box.end] |= is_own | (chances[box.start : box.end] > _DOUBTFUL)
     for number in np.flatnonzero(shape.is_heading[:-1] & (chances[:-1] > _DOUBTFUL))[::-1]:
         kept[number] |= kept[number + 1] and kept[:number].any()  # A section within the text keeps its heading.
-    return kept
+    return kept & (chances > 0)
 
 
 def _beside_prose(layout: Layout, shape: Shape, chances: Numbers, kept: Kept) -> Kept:

@@ -15,10 +15,23 @@ from crawler.content.blocks import Layout
 Numbers = NDArray[np.float32]
 Indexes = NDArray[np.intp]
 
-_TAGS = "p h1 h2 h3 h4 li tr td pre div blockquote figcaption dt dd summary".split()  # noqa: SIM905
-_REGIONS = (
-    "article main nav aside header footer form li table figure blockquote details noscript dialog".split()
-)  # noqa: SIM905
+_TAGS = "p h1 h2 h3 h4 li tr td pre div blockquote figcaption dt dd summary".split()
+_REGIONS = [
+    "article",
+    "main",
+    "nav",
+    "aside",
+    "header",
+    "footer",
+    "form",
+    "li",
+    "table",
+    "figure",
+    "blockquote",
+    "details",
+    "noscript",
+    "dialog",
+]
 _TAG_NUMBERS = {tag: number for number, tag in enumerate(_TAGS, 1)} | {"h5": 5, "h6": 5}
 _REGION_BITS = {tag: 1 << number for number, tag in enumerate(_REGIONS)}
 _HIDDEN = 1 << len(_REGIONS)
@@ -99,6 +112,11 @@ class Shape:
         """For each box, the sum of the values of its blocks."""
         running = np.concatenate([[0], np.cumsum(values, dtype=np.float64)])
         return np.asarray(running[self.end] - running[self.start], np.float32)
+
+    def smallest_box_of(self, chosen: NDArray[np.bool_]) -> int:
+        """The innermost box that holds all of these blocks."""
+        counts = self.totals(chosen)
+        return int(np.flatnonzero(counts == counts[0])[-1])
 
     def is_in(self, region: str) -> NDArray[np.bool_]:
         return np.asarray(self.regions[self.box] & _REGION_BITS[region] > 0)

@@ -10,7 +10,10 @@ _ROWS = 128  # At a time, so that the work stays in the processor's cache.
 
 
 class Forest(NamedTuple):
-    """Trees that are all complete to DEPTH. In each row the root is at 1, and n has the children 2n and 2n + 1."""
+    """Trees that are all complete to DEPTH.
+
+    In each row the root is at 1, and n has the children 2n and 2n + 1.
+    """
 
     columns: NDArray[np.intp]
     thresholds: NDArray[np.float32]  # A value above its node's goes to the second child.

@@ -1,4 +1,7 @@
-"""A site's furniture: the blocks that its pages have in common. Only a crawler, with many pages, can know it."""
+"""A site's furniture: the blocks that its pages have in common.
+
+Only a crawler, with many pages, can know it.
+"""
 
 from collections import Counter
 from collections.abc import Container, Sequence
@@ -33,7 +36,10 @@ def hashes(tree: Document) -> frozenset[int]:
 
 
 def of(samples: Sequence[frozenset[int]]) -> frozenset[int]:
-    """The blocks that most of these pages have. Copies of one page count as one, or its text would be furniture."""
+    """The blocks that most of these pages have.
+
+    Copies of one page count as one, or its text would be furniture.
+    """
     distinct: list[frozenset[int]] = []
     for sample in samples:
         if all(len(sample ^ other) > 2 for other in distinct):

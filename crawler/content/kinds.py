@@ -29,7 +29,7 @@ def teasers(layout: Layout, shape: Shape, url: str) -> Kept:
     is_title &= (shape.linked > 0.9 * shape.length) & (shape.length >= _SHORTEST_TITLE) & ~shape.is_in("nav")
     for number in np.flatnonzero(is_title):
         is_title[number] = " " in layout.blocks[number].text and _leads_away(layout, int(number), url)
-    titles, found = shape.totals(is_title), np.zeros_like(is_title)
+    titles, found = shape.totals(is_title), np.zeros(len(is_title), bool)
     for number in np.flatnonzero(is_title):
         box = shape.box[number]
         while box and titles[parent := shape.parent[box]] == 1 and layout.boxes[box].tag != "article":
@@ -48,7 +48,8 @@ def _leads_away(layout: Layout, block: int, url: str) -> bool:
         target is not None
         and not url.startswith(target.rstrip("/"))
         and not (
-            "#" in (anchor and anchor.attr("href") or "") and target.partition("?")[0] == url.partition("?")[0]
+            "#" in ((anchor and anchor.attr("href")) or "")
+            and target.partition("?")[0] == url.partition("?")[0]
         )
     )
 

@@ -47,7 +47,7 @@ def judge(tree: Document, furniture: Collection[int] = ()) -> Judged | None:
     unwanted = _notices(layout, shape)
     if furniture:
         unwanted |= site_furniture.within(layout, shape, furniture)
-    return Judged(layout, shape, hints, chances * np.where(unwanted, 1e-4, 1).astype(np.float32))
+    return Judged(layout, shape, hints, chances if unwanted.all() else np.where(unwanted, 0, chances))
 
 
 def _notices(layout: Layout, shape: Shape) -> Kept:
@@ -83,7 +83,8 @@ def extract(tree: Document, url: str, furniture: Collection[int] = (), *, markdo
 
 def text_of(layout: Layout, kept: Kept) -> str:
     """Paragraphs have an empty line between them. The items of a list, or the rows of a table, have none."""
-    pieces, was_row = [], False
+    pieces: list[str] = []
+    was_row = False
     for number in np.flatnonzero(kept):
         block = layout.blocks[number]
         is_row = layout.boxes[block.box].tag in _ROWS

@@ -32,9 +32,12 @@ def options_of(settings: Settings, *, has_score: bool = False) -> Options:
 class Documents:
     """Owns the parsers. Whoever reads a document must add its outlinks, since each is reported only once."""
 
-    def __init__(self, settings: Settings, folder: Path, *, minds_depth: bool, has_score: bool) -> None:
+    def __init__(
+        self, settings: Settings, folder: Path, *, minds_depth: bool, has_score: bool, has_revisits: bool
+    ) -> None:
         self._settings, self._minds_depth = settings, minds_depth
-        self.parsers = Parsers(options_of(settings, has_score=has_score), folder)
+        compares = has_revisits or settings.render.mode != "off"
+        self.parsers = Parsers(options_of(settings, has_score=has_score)._replace(compares=compares), folder)
 
     async def read(self, visit: Visit, fetch: Fetch, context: Context) -> Document | None:
         """None if there is nothing in the fetch to read."""
@@ -64,8 +67,8 @@ class Documents:
 
 
 def _earlier(history: History) -> tuple[Job, bytes] | None:
-    """The version that we hold, unless its content fingerprint is known already."""
-    if history.version.fingerprint or history.record is None:
+    """The version that we hold, if its record is at hand."""
+    if history.record is None:
         return None
     record = records.decode(history.record)
     return None if record.response is None else (Job.of(record.url, record.response), record.body)

@@ -58,7 +58,11 @@ class Shard:
         canaries = [Canary(*canary) for canary in self._meta.get("canaries", ())]
         self._client = Client(settings, canaries, self._permits, self._files, tasks)
         self._documents = Documents(
-            settings, store.folder.path, minds_depth=frontier.minds_depth, has_score=score is not None
+            settings,
+            store.folder.path,
+            minds_depth=frontier.minds_depth,
+            has_score=score is not None,
+            has_revisits=store.histories.exist,
         )
         budget = Budget(settings.fetch.memory // shards, store.folder.path)
         self._visitor = Visitor(settings, frontier, self._client, self._documents, budget, self._may_send)

@@ -3,7 +3,6 @@
 The extractors are imported where they are used: they bring numpy, which only the child has any need of.
 """
 
-import os
 from contextlib import suppress
 from hashlib import blake2b
 from importlib import import_module
@@ -43,7 +42,6 @@ class _Parts(NamedTuple):
 
 def prepare() -> None:
     """Load every library and model now, so that none counts against a page's time and memory."""
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # There is a child for each core already.
     with suppress(ImportError):
         import_module("pypdfium2")
     wanted = Wanted(markdown=True)

@@ -103,8 +103,9 @@ def _page(job: Job, body: bytes, options: Options, seen: Seen, mode: Mode) -> Do
             text = novelty.Text(decoding.as_utf8(data, job.content_type, job.url)[1].decode(errors="replace"))
             document = document._replace(novelty=novelty.of(text, job.url, (), seen, may_be_copy=True))
     if job.compare:
-        earlier = job.earlier and _earlier_fingerprint(*job.earlier, options)
-        document = document._replace(fingerprint=fingerprint.of(data, job), earlier_fingerprint=earlier)
+        earlier = job.earlier and _inflated(*job.earlier, options)
+        new, old = fingerprint.of_versions((data, job), earlier, streaming=mode.streaming)
+        document = document._replace(fingerprint=new, earlier_fingerprint=old)
     return document._replace(size=len(data), capped_at=capped_at)
 
 
@@ -114,11 +115,9 @@ def _tags_in(html: bytes) -> int:
     return html[::stride].count(b"<") * stride
 
 
-def _earlier_fingerprint(job: Job, body: bytes, options: Options) -> bytes | None:
+def _inflated(job: Job, body: bytes, options: Options) -> tuple[bytes, Job] | None:
     with suppress(CodingError):
-        return fingerprint.of(
-            inflate(body, job.content_encoding, options.max_size, partial=job.partial).data, job
-        )
+        return inflate(body, job.content_encoding, options.max_size, partial=job.partial).data, job
     return None
 
 
@@ -142,6 +141,7 @@ def _html(job: Job, data: bytes, options: Options, seen: Seen, mode: Mode) -> Do
     is_of_use = not (noindex and nofollow)
     is_shell = is_of_use and may_be_shell and needs_rendering(html)
     shortfall = Shortfall.NOFOLLOW if page.bars_its_own_site(parsed.plain) else Shortfall.NONE
+    next_pages = outlinks.next_pages(page, parsed) if job.compare and not nofollow else []
     canonical, new, is_on_topic = page.resolve(page.canonical), None, False
     if parsed.tree is not None and (job.wants_novelty or options.focus):
         text = novelty.Text.of(parsed, parsed.tree, job.url)
@@ -154,6 +154,7 @@ def _html(job: Job, data: bytes, options: Options, seen: Seen, mode: Mode) -> Do
         Form.PAGE,
         outlinks=outlinks.of_page(page, parsed, options, seen, job.depth, source, is_on_topic=is_on_topic),
         novelty=new,
+        next_pages=next_pages,
         moved_to=page.resolve(page.moved_to) if has_moved else None,
         title=parsed.title,
         language=(parsed.language or "").strip()[:35] or None,

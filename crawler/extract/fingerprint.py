@@ -1,65 +1,47 @@
-"""A hash of what a page says, less its clocks and tokens. Two versions with the same one show no change."""
+"""A hash of a page's own content. Two versions with the same one show no change."""
 
-import re
-from collections.abc import Mapping
 from hashlib import blake2b
+from typing import TYPE_CHECKING
 
-from crawler.extract import decoding, events
+from crawler.extract import decoding
 from crawler.extract.options import Job
-from crawler.extract.text import Visible
+from crawler.extract.text import visible_text
+from crawler.policy.noise import without_noise
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},?\ )?"
-_DATE = rf"""{_WEEKDAY} (?: \d{{1,4}}[-./]\d\d?[-./]\d{{1,4}} | \d\d?\ {_MONTH},?\ \d{{4}}
-                          | {_MONTH}\ \d\d?(?:st|nd|rd|th)?(?:,?\ \d{{4}})? )"""
-_TIME = r"\d\d?:\d\d (?: :\d\d (?:[.,]\d+)? )? (?:\ ?[ap]m\b)?"
-_SECONDS = r"\d\d?:\d\d:\d\d (?:[.,]\d+)? (?:\ ?[ap]m\b)?"
-_JOINT = r"(?: t | ,?\ (?:at\ )? )"
-# "Opens at 9:00" and "closes on 2 May" are content. A clock has seconds, or says what it is.
-_NOISE = re.compile(
-    rf"""\b(?: {_DATE} {_JOINT} {_SECONDS} (?:\ \d{{4}}\b)? | {_SECONDS} (?: ,?\ {_DATE} )?
-             | (?: now | today | time | generated | rendered | served | cached ) (?:\ (?:is|at|on))? :?[ ]
-               (?: {_DATE} (?: {_JOINT} {_TIME} )? | {_TIME} )
-             | (?: \d+ | an? )\ (?:sec|min|hour|day|week|month)[a-z]{{0,4}}\ ago
-             | \d+\.\d+\ ?(?:ms|s|secs?|seconds)\b
-             | 1[5-9]\d{{8}} (?:\d{{3}}){{0,3}} (?:\.\d+)? \b
-             | [\da-f]{{8}} (?:-[\da-f]{{4}}){{3}} -[\da-f]{{12}}
-             | (?=[a-f]{{0,63}}\d) [\da-f]{{16,}} \b | (?=[a-z_]{{0,63}}\d) (?=[\d_]{{0,63}}[a-z]) \w{{20,}} )
-         | (?<=[?&;]) (?: \w{{0,20}} (?:token|nonce|csrf|session) \w{{0,20}} | _ | ts? | ver | cb | rnd | sid )
-           = [^&\0]* | (?<=\.(?:png|jpg|gif|svg)\?) [^\0]*""",
-    re.X | re.A,
-)
+if TYPE_CHECKING:
+    from crawler.content.versions import Version
 
 
-class _Said(Visible):
-    """The visible text, with the title and what is linked or shown."""
-
-    UNSEEN = Visible.UNSEEN - {"title"}
-
-    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        super().start(tag, attributes)
-        if (name := {"a": "href", "img": "src"}.get(tag)) and name in attributes:
-            self.data(f"\0{attributes[name]}\0")
+def prepare() -> None:
+    """Load the model, which a crawl that revisits nothing never needs."""
+    _version(b"<p>Text", Job("http://example.invalid/"))
 
 
-def of(data: bytes, job: Job) -> bytes:
-    """The content fingerprint of an inflated body."""
-    if decoding.is_html(decoding.true_type(job.content_type, data)):
-        return of_html(decoding.as_html(data, job.content_type, job.url)[1])
-    return of_bytes(data)
+def of_versions(
+    new: tuple[bytes, Job], old: tuple[bytes, Job] | None, *, streaming: bool
+) -> tuple[bytes, bytes | None]:
+    """Those of two inflated bodies. If nothing of their own differs, they get the same one."""
+    version, earlier = (None if streaming or each is None else _version(*each) for each in (new, old))
+    fingerprint = _of(version, *new)
+    if old is None:
+        return fingerprint, None
+    return fingerprint, fingerprint if version and earlier and version.is_same(earlier) else _of(earlier, *old)
 
 
-def of_html(html: bytes) -> bytes:
-    """`html` is UTF-8."""
-    said = _Said()
-    events.feed_all(html, said)
-    return of_bytes(without_noise(" ".join("".join(said.pieces).split())).encode(errors="replace"))
+def _version(data: bytes, job: Job) -> "Version | None":
+    from crawler.content import tree, versions
+
+    return None if (html := _html(data, job)) is None else versions.of(tree.of(html), job.url)
 
 
-def without_noise(text: str) -> str:
-    """In lower case, and without clocks and tokens."""
-    return _NOISE.sub("", text.lower())
+def _html(data: bytes, job: Job) -> bytes | None:
+    is_html = decoding.is_html(decoding.true_type(job.content_type, data))
+    return decoding.as_html(data, job.content_type, job.url)[1] if is_html else None
 
 
-def of_bytes(data: bytes) -> bytes:
+def _of(version: "Version | None", data: bytes, job: Job) -> bytes:
+    if version is not None:
+        data = "\n".join(sorted(version.own)).encode(errors="replace")
+    elif (html := _html(data, job)) is not None:  # No tree can hold it.
+        data = without_noise(visible_text(html)).encode(errors="replace")
     return blake2b(data, digest_size=8).digest()

@@ -9,11 +9,11 @@ from zlib import crc32
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawler.extract.fingerprint import without_noise
 from crawler.extract.markup import Markup
 from crawler.extract.seen import Seen
 from crawler.model import Novelty
 from crawler.policy import urls
+from crawler.policy.noise import without_noise
 from crawler.policy.yields import FULL_YIELD
 
 _HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5"})

@@ -22,6 +22,7 @@ class Options(NamedTuple):
     render: str = "off"
     scores_links: bool = False  # Each is then reported every time, with its anchor.
     focus: Sequence[str] = ()
+    compares: bool = False  # Some jobs will ask for content fingerprints.
 
     def keeps(self, noindex: bool) -> bool:
         return self.keep_bodies and (self.keep_noindex or not noindex)

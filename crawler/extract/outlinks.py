@@ -1,7 +1,8 @@
 """The URLs that a page or a sitemap leads to, each with its purpose."""
 
+import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from crawler.extract.markup import Markup
 from crawler.extract.options import Options
@@ -9,9 +10,13 @@ from crawler.extract.pages import Page
 from crawler.extract.seen import Seen
 from crawler.extract.sitemaps import Sitemap
 from crawler.model import Band, Outlinks, Purpose, Source
-from crawler.policy import news, purposes, urls
+from crawler.policy import news, purposes, templates, urls
 
 _BATCH = 1000
+_MOST_NEXT_PAGES = 5
+_ONWARD = re.compile(
+    r"\W{0,3}(?:(?:older|next|more|earlier)(?: ?(?:posts|entries|page|stories))?|\d{1,4}|[»›→>])\W{0,3}", re.I
+)
 
 
 def of_page(
@@ -43,6 +48,19 @@ def of_page(
     for batch in page.unseen_links(seen, (depth, source), markup.plain):
         found += batches(purposes.LINK, batch, source=source)
     return found
+
+
+def next_pages(page: Page, markup: Markup) -> list[str]:
+    """A few of the URLs at which a list may go on."""
+    declared = [
+        attributes.get("href") for _, attributes in markup.elements if "next" in (attributes.get("rel") or "")
+    ]
+    worded = [
+        anchor.attrs.get("href") for anchor in markup.anchors if _ONWARD.fullmatch(anchor.text(strip=True))
+    ]
+    numbered = [href for href in chain(page.hrefs, markup.plain) if templates.is_paged(href)]
+    found = dict.fromkeys(filter(None, map(page.resolve, islice(chain(declared, worded, numbered), 50))))
+    return [url for url in found if url != page.url][:_MOST_NEXT_PAGES]
 
 
 def with_anchors(links: Iterable[tuple[str, str, bool]], about: Outlinks) -> Iterator[Outlinks]:

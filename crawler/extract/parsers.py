@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from crawler.extract import documents
+from crawler.extract import documents, fingerprint
 from crawler.extract.options import Job, Options
 from crawler.extract.seen import Seen
 from crawler.model import Document, Form
@@ -23,6 +23,8 @@ def _prepare(options: Options, seen_bits: int) -> None:
     _in_child.append((options, Seen(seen_bits)))
     # So that no site's page is charged for what is set up on first use.
     _read(Job("http://example.invalid/"), b"<a href=a>", Mode())
+    if options.compares:
+        fingerprint.prepare()
 
 
 def _read(job: Job, body: bytes, mode: Mode) -> Document:
@@ -53,7 +55,7 @@ class Parsers:
         return self._pool.backlog
 
     async def read(self, job: Job, size: int, body: Callable[[], bytes]) -> Document:
-        effort = 15 if job.reading.as_sitemap else 8 if job.compare else 1
+        effort = 15 if job.reading.as_sitemap else 20 if job.compare else 1
         task = Task(partial(_read, job), body, size, urls.split(job.url)[0], effort)
         try:
             document: Document = (await self._pool.run(task)).value

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from crawler.extract import events
 
-_INLINE = frozenset("a abbr b cite code em i mark q s small span strong sub sup u".split())  # noqa: SIM905
+_INLINE = frozenset("a abbr b cite code em i mark q s small span strong sub sup u".split())
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
 _APP_ROOTS = frozenset({"root", "app", "__next", "__nuxt", "___gatsby", "app-root"})
 _GLANCE = 1000  # Bytes at a time: an ordinary page soon shows that it has text.

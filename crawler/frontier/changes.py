@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from crawler.model import Purpose, Recrawl, RobotsAnswer, RobotsHop, Visit
 from crawler.policy.exclusions import Exclusions
+from crawler.store.archive import Position
 
 
 class NewExclusions(NamedTuple):
@@ -68,6 +69,7 @@ class Rendered(NamedTuple):
     is_noindex: bool
     was_noindex: bool
     changed_since: float | None  # When the last was made, if there was one and its content was another.
+    replaced: Position | None = None  # Of that one.
 
 
 class NewRun(NamedTuple):

@@ -302,7 +302,7 @@ class Frontier:
             # Only a visit can make a page, since that is where the limits are.
             self._urls.requeue_one(visit.id)
         elif rendered.changed_since is not None and not rendered.is_noindex:
-            self._histories.note_change(visit.id, rendered.changed_since, now)
+            self._histories.note_change(visit.id, rendered.changed_since, rendered.replaced, now)
 
     # Questions, which change nothing.
 

@@ -42,7 +42,9 @@ class Results:
     def write(self, lease: Lease, origin: Origin, fetch: Fetch, result: Result, now: float) -> bool:
         """True if the crawl has one more page for it."""
         visit, history = lease.visit, lease.context.history
+        known = self._urls.count_all() if history else 0
         self._follow(lease, origin, result, now)
+        has_new_links = history is not None and self._urls.count_all() > known
         if history and result.step in (Step.CONFIRM, Step.ASK_OUTRIGHT):
             self._write_unchanged(lease, origin, history, fetch, result)
             return False
@@ -64,7 +66,7 @@ class Results:
         self._count(lease, origin, outcome, now)
         self._keep_for_others(lease, origin, fetch, result)
         if history:
-            self._write_change(lease, origin, history, fetch, result)
+            self._write_change(lease, origin, history, fetch, result, has_new_links=has_new_links)
         else:
             self._learner.note(lease.turn.host, origin, visit, result)
         return outcome == Outcome.FETCHED and visit.previous != Outcome.FETCHED
@@ -155,13 +157,28 @@ class Results:
             self._renderings.mark_again(visit.id)
 
     def _write_change(
-        self, lease: Lease, origin: Origin, history: History, fetch: Fetch, result: Result
+        self,
+        lease: Lease,
+        origin: Origin,
+        history: History,
+        fetch: Fetch,
+        result: Result,
+        *,
+        has_new_links: bool,
     ) -> None:
         was_page, is_page = history.outcome == Outcome.FETCHED, result.url_outcome == Outcome.FETCHED
         if result.has_changed and (was_page or is_page):
             event = "gone" if not is_page else "changed" if was_page else "appeared"
             self._histories.mark(lease.visit.id, event, fetch.started)
-        self._learn(lease, origin, history, fetch, len(result.payload), has_changed=result.has_changed)
+            self._histories.keep_replaced(lease.visit.id, history.version.request)
+        # A list that has gained links may have pushed others, which we have not seen either, on to its next
+        # page.
+        for url in result.document.next_pages if has_new_links and result.document else ():
+            if found := self._urls.find(url):
+                self._histories.queue_early(found.id, fetch.started)
+        self._learn(
+            lease, origin, history, fetch, len(result.payload), has_changed=result.has_changed or has_new_links
+        )
 
     def _learn(
         self, lease: Lease, origin: Origin, history: History, fetch: Fetch, size: int, *, has_changed: bool

@@ -176,7 +176,7 @@ class Renderer:
         self._renderings.keep(page, record, document._replace(title=None) if is_hidden else document)
         has_changed = page.fingerprint not in (None, document.fingerprint)
         self._frontier.apply(
-            Rendered(page.visit, is_hidden, was_hidden, page.made if has_changed else None), now
+            Rendered(page.visit, is_hidden, was_hidden, page.made if has_changed else None, page.position), now
         )
 
 

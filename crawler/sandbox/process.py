@@ -9,6 +9,8 @@ from typing import Any
 
 from crawler.sandbox import frames
 
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}  # Or numpy would start one for each core, in each child.
+
 
 class Child:
     """Owns one child process and the socket to it."""
@@ -30,7 +32,7 @@ class Child:
                 [sys.executable, "-P", "-m", module],
                 stdin=theirs.fileno(),
                 stdout=stdout,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))} | _ONE_THREAD,
                 process_group=0,  # Ctrl-C is for the parent, which stops its children in order.
             )
         return cls(process, reader, writer)

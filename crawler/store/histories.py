@@ -9,7 +9,7 @@ from crawler.policy import freshness, reservations
 from crawler.policy.context import History, Version
 from crawler.policy.freshness import Habit
 from crawler.store import records
-from crawler.store.archive import Archive
+from crawler.store.archive import Archive, Position
 from crawler.store.meta import Meta
 from crawler.store.records import Location
 from crawler.store.urls import Urls
@@ -136,9 +136,9 @@ class Histories:
                       EXISTS (SELECT 1 FROM renderings WHERE renderings.url = urls.id),
                       request, requests.url, started, received, truncated, digest, fingerprint,
                       reserved, requests.outcome, interval, quiet, busy, changes,
-                      archives.name, offset, requests.length
+                      archives.name, requests.offset, requests.length
                FROM histories CROSS JOIN urls ON urls.id = histories.url
-               CROSS JOIN requests ON requests.id = request LEFT JOIN archives ON archives.id = archive
+               CROSS JOIN requests ON requests.id = request LEFT JOIN archives ON archives.id = requests.archive
                WHERE histories.url = ?""",
             (visit.id,),
         ).fetchone()
@@ -185,7 +185,20 @@ class Histories:
         """`event` is `appeared`, `changed` or `gone`."""
         self._db.execute(f"UPDATE histories SET {event} = ? WHERE url = ?", (now, url))
 
-    def note_change(self, url: int, since: float, now: float) -> None:
+    def keep_replaced(self, url: int, request: int) -> None:
+        """The page has changed from the version of this request."""
+        self._db.execute(
+            """UPDATE histories SET (archive, offset, length) = (
+                   SELECT archive, offset, length FROM requests WHERE id = ?) WHERE url = ?""",
+            (request, url),
+        )
+
+    def queue_early(self, url: int, now: float) -> None:
+        """Have a page revisited now, unless that was done lately in this run."""
+        is_stale = "url = ? AND checked < max((SELECT max(started) FROM runs), ?)"
+        self._queue(f"SELECT url FROM histories WHERE {is_stale}", url, now - freshness.SHORTEST, priority=0)
+
+    def note_change(self, url: int, since: float, replaced: Position | None, now: float) -> None:
         """Its rendering has changed. If the latest visit saw no change in the page, that is put right."""
         query = """SELECT interval, quiet, busy, changes FROM histories
                    WHERE url = ? AND coalesce(changed, 0) < ?"""
@@ -196,6 +209,8 @@ class Histories:
                 (*freshness.after_all_changed(Habit(*row), now - since), url),
             )
         self.mark(url, "changed", now)
+        update = "UPDATE histories SET archive = ?, offset = ?, length = ? WHERE url = ?"
+        self._db.execute(update, (*(replaced or (None, None, None)), url))
 
     def postpone(self, visit: Visit, now: float) -> None:
         """The revisit told us nothing, or was not made. What we hold stands."""

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from crawler.model import Document, Form, Shortfall, Visit
-from crawler.store.archive import Archive
+from crawler.store.archive import Archive, Position
 from crawler.store.losses import Losses
 from crawler.store.records import Location
 from crawler.store.urls import VISIT, VISIT_LENGTH, VISIT_TABLES, visit_from
@@ -32,9 +32,10 @@ class Marked(NamedTuple):
     started: float
     checked: float  # When it was last found to be current.
     address: str | None
-    rendered: int | None  # The request whose content was last rendered. The next three are of that time.
+    rendered: int | None  # The request whose content was last rendered. The rest are of that time.
     made: float
     fingerprint: bytes | None
+    position: Position | None
     files: dict[str, str]
 
 
@@ -91,14 +92,16 @@ class Renderings:
         row = self._db.execute(
             f"""SELECT {VISIT}, urls.outcome,
                       urls.request, started, coalesce(checked, started), address,
-                      renderings.request, made, renderings.fingerprint, files
+                      renderings.request, made, renderings.fingerprint,
+                      renderings.archive, renderings.offset, renderings.length, files
                FROM renderings CROSS JOIN urls ON urls.id = renderings.url
                {VISIT_TABLES}
                LEFT JOIN histories ON histories.url = urls.id
                LEFT JOIN requests ON requests.id = urls.request WHERE renderings.url = ?""",
             (url,),
         ).fetchone()
-        return Marked._make((visit_from(row), *row[VISIT_LENGTH:-1], json.loads(row[-1] or "{}")))
+        position = Position(*row[-4:-1]) if row[-4] else None
+        return Marked._make((visit_from(row), *row[VISIT_LENGTH:-4], position, json.loads(row[-1] or "{}")))
 
     def original(self, page: Marked) -> bytes | None:
         """The record of the page as it came."""

@@ -258,7 +258,10 @@ CREATE TABLE histories (
     busy REAL NOT NULL DEFAULT 0,
     changes REAL NOT NULL DEFAULT 0,
     hinted INTEGER,                     -- Its `lastmod` has moved, and that is yet to be judged.
-    queued INTEGER NOT NULL DEFAULT 0   -- Its URL has a band.
+    queued INTEGER NOT NULL DEFAULT 0,  -- Its URL has a band.
+    archive INTEGER,                    -- The place of the version that its latest change replaced.
+    offset INTEGER,
+    length INTEGER
 );
 CREATE INDEX histories_hinted ON histories (url) WHERE hinted;
 CREATE INDEX histories_due ON histories (due) WHERE NOT queued;

@@ -151,6 +151,11 @@ class Urls:
     def last_id(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(id), 0) FROM urls").fetchone()[0])
 
+    def count_all(self) -> int:
+        """A number that goes up with each URL that is new. It writes the links that wait."""
+        self.flush()
+        return self.last_id()
+
     def count_new(self, after: int) -> None:
         """Add the rows that have been inserted since `last_id` to their origins' counts.
 

@@ -18,7 +18,7 @@ async def recrawl(web, crawl, **how):
     """The targets that it asked for, and the changes that it found."""
     web.log.clear()
     await crawl.api.recrawl(**how)
-    changes = {"/" + url.split("/", 3)[3]: change for url, change, _ in crawl.api.changes()}
+    changes = {"/" + url.split("/", 3)[3]: change for url, change, _, _ in crawl.api.changes()}
     return [target for target in web.targets() if target != "/robots.txt"], changes
 
 

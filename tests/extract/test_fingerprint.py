@@ -1,12 +1,13 @@
 import pytest
 
 from crawler.extract import fingerprint
+from crawler.extract.options import Job
 
 
 def _differ(template, one, other):
-    return fingerprint.of_html(template.format(one).encode()) != fingerprint.of_html(
-        template.format(other).encode()
-    )
+    versions = [(template.format(each).encode(), Job("http://a.test/")) for each in (one, other)]
+    new, old = fingerprint.of_versions(*versions, streaming=False)
+    return new != old
 
 
 @pytest.mark.parametrize(

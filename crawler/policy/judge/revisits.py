@@ -71,7 +71,7 @@ def _has_changed(history: History, result: Result, outcome: Outcome, is_same_pay
     if is_same_payload:
         return False
     document = result.document
-    earlier = history.version.fingerprint or (document and document.earlier_fingerprint)
+    earlier = (document and document.earlier_fingerprint) or history.version.fingerprint
     return document is None or earlier is None or earlier != document.fingerprint
 
 

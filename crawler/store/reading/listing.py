@@ -108,7 +108,9 @@ def changes(shard: Shard, bounds: Bounds, selection: Selection) -> list[Any]:
     query = f"""
         SELECT origins.url || target, host, address,
                iif({is_page}, iif(coalesce(appeared, started) >= ?3, 'new', 'changed'), 'gone'),
-               iif({is_page}, max(coalesce(appeared, started), coalesce(changed, 0)), gone) AS at
+               iif({is_page}, max(coalesce(appeared, started), coalesce(changed, 0)), gone) AS at,
+               {_SIZE}, {_CONTENT}, (SELECT name FROM archives WHERE id = histories.archive), histories.offset,
+               histories.length
         FROM urls {_JOINS} LEFT JOIN histories ON histories.url = urls.id
         WHERE urls.id > ?1 AND urls.id <= ?2 AND at >= ?3 AND at < ?4 AND {condition} ORDER BY urls.id"""
     return shard.rows(query, *bounds, selection.since, selection.until or inf, *values)
