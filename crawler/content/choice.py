@@ -25,7 +25,10 @@ def choose(layout: Layout, shape: Shape, chances: Numbers) -> Kept:
             kept[box.start : box.end] |= is_own | (chances[box.start : box.end] > _DOUBTFUL)
     for number in np.flatnonzero(shape.is_heading[:-1] & (chances[:-1] > _DOUBTFUL))[::-1]:
         kept[number] |= kept[number + 1] and kept[:number].any()  # A section within the text keeps its heading.
-    return kept & (chances > 0)
+    kept &= chances > 0
+    *others, last = np.flatnonzero(kept)
+    kept[last] = not (others and shape.is_heading[last])  # It heads something that was left out.
+    return kept
 
 
 def _beside_prose(layout: Layout, shape: Shape, chances: Numbers, kept: Kept) -> Kept:

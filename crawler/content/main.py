@@ -18,6 +18,7 @@ from crawler.policy import urls
 
 _NOTICE = re.compile(r"cookie|consent|gdpr|mini-?cart|cart-(?:drawer|empty)|empty-cart|jump-to-nav", re.I)
 _OF_A_NOTICE = re.compile(r"cookie|consent|cart|basket|jump to", re.I)
+_CONTENTS = frozenset({"toc", "dw__toc", "table-of-contents", "ez-toc-container"})
 _LONGEST_NOTICE = 1200
 _ROWS = ("li", "tr", "dt", "dd")
 
@@ -44,7 +45,7 @@ def judge(tree: Document, furniture: Collection[int] = ()) -> Judged | None:
         return None
     shape = Shape(layout)
     chances = model.load().chances(layout, shape, hints)
-    unwanted = _notices(layout, shape)
+    unwanted = _notices(layout, shape) | _tables_of_contents(layout, shape)
     if furniture:
         unwanted |= site_furniture.within(layout, shape, furniture)
     return Judged(layout, shape, hints, chances if unwanted.all() else np.where(unwanted, 0, chances))
@@ -64,6 +65,16 @@ def _notices(layout: Layout, shape: Shape) -> Kept:
             found[box.start : box.end] |= not has_headline and any(
                 _OF_A_NOTICE.search(block.text) for block in inside
             )
+    return found
+
+
+def _tables_of_contents(layout: Layout, shape: Shape) -> Kept:
+    """They repeat the page's own headings, so the model keeps parts of them."""
+    found = np.zeros(len(layout.blocks), bool)
+    lengths, linked = shape.totals(shape.length), shape.totals(shape.linked)
+    for number in np.flatnonzero((linked > 0.7 * lengths) & (lengths < lengths[0] / 2)):
+        if not _CONTENTS.isdisjoint((box := layout.boxes[number]).names.split()):
+            found[box.start : box.end] = True
     return found
 
 

@@ -132,6 +132,8 @@ def _resolve(element: Element, base: str) -> None:
             image.extract()
     for anchor in element.select("a"):
         href = anchor.attr("href") or ""
+        if anchor.attr("title") is not None:
+            del anchor.attrs["title"]
         url = href and urls.absolute(href, base)
         if not anchor.text.strip() and anchor.select_one("img") is None:
             anchor.unwrap()
