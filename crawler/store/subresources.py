@@ -33,10 +33,11 @@ class Subresources:
         row = self._db.execute(
             """SELECT urls.id, urls.origin, purpose, urls.outcome, urls.detail, state, band IS NOT NULL,
                       coalesce(checked, started), address, iif(urls.outcome = 'resource', record, NULL),
-                      archives.name, offset, requests.length
+                      archives.name, requests.offset, requests.length
                FROM origins CROSS JOIN urls ON urls.origin = origins.id
                LEFT JOIN histories ON histories.url = urls.id LEFT JOIN held_files ON held_files.url = urls.id
-               LEFT JOIN requests ON requests.id = request LEFT JOIN archives ON archives.id = archive
+               LEFT JOIN requests ON requests.id = request
+               LEFT JOIN archives ON archives.id = requests.archive
                WHERE origins.url = ? AND key = ?""",
             (origin, url_key(target)),
         ).fetchone()
