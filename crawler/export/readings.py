@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from enum import Enum
 from typing import NamedTuple, TypeVar
 
-from crawler.extract import decoding, documents, text
+from crawler.extract import decoding, documents, shells
 from crawler.extract.inflate import CodingError
 from crawler.extract.options import Job, Options
 from crawler.sandbox.tasks import Mode
@@ -89,4 +89,4 @@ def needs_rendering(options: Options, url: str, record: Record, streaming: bool)
     if record.response is None:
         return False
     it = decoded(options, url, record)
-    return it.is_html and text.needs_rendering(it.text)
+    return it.is_html and shells.needs_rendering(it.text)

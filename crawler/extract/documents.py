@@ -7,19 +7,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
-from crawler.extract import decoding, fingerprint, markup, novelty, outlinks, sitemaps, walls
+from crawler.extract import decoding, fingerprint, markup, novelty, outlinks, shells, sitemaps, walls
 from crawler.extract.inflate import GZIP_MAGIC, CodingError, inflate, stream
 from crawler.extract.options import Job, Options
 from crawler.extract.pages import Page
 from crawler.extract.seen import Seen
-from crawler.extract.text import needs_rendering
 from crawler.model import Document, Form, Shortfall, Source, media_type
 from crawler.policy import challenges, directives, media, reservations, scores, templates
 from crawler.sandbox.tasks import Mode, TooLarge
 
 _MANY_TAGS = 30_000  # Building a tree can take time in the square of this.
 _MOST_TAGS_OF_A_WALL = 2500
-_MOST_TEXT_OF_A_SHELL = 200
 _LARGEST_WALL = 1_000_000
 # Such a refresh leads to "how to enable JavaScript". It does not say that the site has moved.
 _FOR_NO_SCRIPT = re.compile(rb"<noscript[^>]{0,200}>.{0,500}?<meta[^>]{0,500}refresh", re.I | re.S)
@@ -129,17 +127,16 @@ def _html(job: Job, data: bytes, options: Options, seen: Seen, mode: Mode) -> Do
     if page.graph is None and not options.keeps(noindex):  # Only now do we know that it is needed.
         page, parsed = parse(options, job, encoding, html, streaming=mode.streaming, graph=True)
     is_bare = not page.has_more_links(challenges.MOST_LINKS, parsed.plain)
-    may_be_shell = is_bare or options.render == "auto"
     # The tree rules most pages out, far sooner than a stream would.
-    if may_be_shell and parsed.tree is not None:
+    may_be_shell = parsed.tree is None or not shells.has_content(parsed.tree)
+    if is_bare and parsed.tree is not None:
         length = len(markup.strip_to_text(parsed.tree))
-        is_bare = is_bare and length <= 2 * challenges.MOST_TEXT and _tags_in(html) <= _MOST_TAGS_OF_A_WALL
-        may_be_shell = length <= _MOST_TEXT_OF_A_SHELL
+        is_bare = length <= 2 * challenges.MOST_TEXT and _tags_in(html) <= _MOST_TAGS_OF_A_WALL
     if is_bare and (wall := walls.wall_in(html, job.url, parsed.title)):
         return Document(Form.WALL, wall)
     has_moved = page.moved_to and not nofollow and not _FOR_NO_SCRIPT.search(html)
     is_of_use = not (noindex and nofollow)
-    is_shell = is_of_use and may_be_shell and needs_rendering(html)
+    is_shell = is_of_use and may_be_shell and shells.needs_rendering(html)
     shortfall = Shortfall.NOFOLLOW if page.bars_its_own_site(parsed.plain) else Shortfall.NONE
     next_pages = outlinks.next_pages(page, parsed) if job.compare and not nofollow else []
     canonical, new, is_on_topic = page.resolve(page.canonical), None, False

@@ -167,3 +167,11 @@ async def test_without_a_browser_nothing_is_started(web, crawl, monkeypatch):
     with pytest.raises(UsageError, match="apt install chromium"):
         await crawl.run(web.url("a.test"), render=True)
     assert not crawl.folder.exists()
+
+
+async def test_a_shell_with_a_long_menu_is_rendered(web, crawl, chromium):
+    menu = "".join(f"<a href=/#{number}>Our whole range</a>" for number in range(40))
+    shell = f"<nav>{menu}</nav><main id=app>Loading...</main><script>{SHOW}</script>"
+    web.sites["a.test"] = {"/": Reply(shell), "/data": Reply("<a href=/new>new</a>"), "/new": page()}
+    await crawl.run(web.url("a.test"), render=True)
+    assert crawl.outcomes()["/new"] == "fetched"
