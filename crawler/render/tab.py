@@ -20,8 +20,11 @@ from crawler.render.browser import Browser
 
 _STEADY = Path(__file__).with_name("steady.js").read_text("utf-8")
 _SNAPSHOT = Path(__file__).with_name("snapshot.js").read_text("utf-8")
+_SCROLL = Path(__file__).with_name("scroll.js").read_text("utf-8")
 _LOADED = frozenset({"script", "stylesheet", "xhr", "fetch"})
 _PAGE_TIME = 10_000  # Milliseconds on the page's clock, which skips every wait and stops while a file loads.
+_SCROLL_TIME = 500  # The same, after each screen.
+_MOST_SCREENS = 20  # A feed may have no end.
 _CLOSING = 10.0
 # We send no Origin, so what a server says of CORS means little. Playwright then allows the page's own.
 _WITHHELD = re.compile(r"content-(encoding|length|disposition)|set-cookie|refresh|access-control-allow-.*")
@@ -107,23 +110,19 @@ class _Tab:
         tab = await context.new_page()
         tab.on("crash", lambda _: self._end(Failed("its tab crashed, perhaps for want of memory")))
         session = await context.new_cdp_session(tab)
-        over = asyncio.Event()
-        session.on("Emulation.virtualTimeBudgetExpired", lambda _: over.set())
         await session.send("Emulation.setVirtualTimePolicy", {"policy": "pause", "initialVirtualTime": int(at)})
         await tab.goto(self._url, wait_until="commit", timeout=0)
-        clock = {"policy": "pauseIfNetworkFetchesPending", "maxVirtualTimeTaskStarvationCount": 1000}
-        await session.send("Emulation.setVirtualTimePolicy", clock | {"budget": _PAGE_TIME})
+        at_rest = False
         with suppress(TimeoutError):  # A page that is merely busy is taken as it stands.
-            await asyncio.wait_for(over.wait(), render.timeout * 2 / 3)
-        return Snapshot(await self._html(session), self._moved_to, over.is_set())
+            async with asyncio.timeout(render.timeout * 2 / 3):
+                await _run_clock(session, _PAGE_TIME)
+                await _scroll_through(session)
+                at_rest = True
+        return Snapshot(await self._html(session), self._moved_to, at_rest)
 
     async def _html(self, session: CDPSession) -> bytes:
-        frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
-        world = (await session.send("Page.createIsolatedWorld", {"frameId": frame}))["executionContextId"]
         cap = self._settings.fetch.max_size
-        call = f"({_SNAPSHOT})({json.dumps(self._url)}, {cap + 1})"
-        found = await session.send("Runtime.evaluate", {"expression": call, "contextId": world})
-        if not isinstance(html := found["result"].get("value"), str):
+        if not isinstance(html := await _call(session, _SNAPSHOT, self._url, cap + 1), str):
             raise Failed("its scripts left no document that can be read")
         if len(data := html.encode()) > cap:
             raise Failed("its scripts made it larger than fetch.max_size")
@@ -171,6 +170,38 @@ class _Tab:
         finally:
             self._closed.set()
         return True
+
+
+async def _run_clock(session: CDPSession, milliseconds: int) -> None:
+    over = asyncio.Event()
+    session.once("Emulation.virtualTimeBudgetExpired", lambda _: over.set())
+    clock = {"policy": "pauseIfNetworkFetchesPending", "maxVirtualTimeTaskStarvationCount": 1000}
+    await session.send("Emulation.setVirtualTimePolicy", clock | {"budget": milliseconds})
+    await over.wait()
+
+
+async def _scroll_through(session: CDPSession) -> None:
+    """Go down a screen at a time, and then back, since a long list may drop the rows that are out of sight."""
+    screens = 0
+    while screens < _MOST_SCREENS and await _scroll(session, 1):
+        screens += 1
+    if screens:
+        await _scroll(session, -screens)
+
+
+async def _scroll(session: CDPSession, screens: int) -> bool:
+    """If anything moves, give the page time to answer."""
+    if has_moved := bool(await _call(session, _SCROLL, screens)):
+        await _run_clock(session, _SCROLL_TIME)
+    return has_moved
+
+
+async def _call(session: CDPSession, function: str, *arguments: object) -> object:
+    """Call a function in a world of its own, where the page has redefined nothing."""
+    frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+    world = (await session.send("Page.createIsolatedWorld", {"frameId": frame}))["executionContextId"]
+    call = {"expression": f"({function})(...{json.dumps(arguments)})", "contextId": world, "awaitPromise": True}
+    return (await session.send("Runtime.evaluate", call))["result"].get("value")
 
 
 def _passed_on(headers: Mapping[str, str]) -> dict[str, str]:

@@ -159,3 +159,33 @@ def test_a_public_page_reads_no_file_from_a_private_address():
     public, private = "93.184.215.14", "10.0.0.1"
     pairs = [(public, public), (private, public), (private, private), (public, private)]
     assert [may_read(*pair) for pair in pairs] == [True, True, True, False]
+
+
+async def shown_by(running, page):
+    async def serve(url):
+        return html("<a href=/late>late</a>")
+
+    snapshot = await tab.load(running, DEFAULTS, URL, html(f"<!DOCTYPE html>{page}"), 0, serve)
+    assert snapshot.at_rest
+    return snapshot.html.decode()
+
+
+@pytest.mark.parametrize("pane", ["", "height: 90vh; overflow: auto"], ids=["window", "pane"])
+@pytest.mark.parametrize(
+    "watch",
+    [
+        "new IntersectionObserver(([seen]) => seen.isIntersecting && load()).observe(spot)",
+        "addEventListener('scroll', () => spot.getBoundingClientRect().top < innerHeight && load(), true)",
+    ],
+    ids=["observer", "event"],
+)
+async def test_what_loads_on_scrolling_is_shown(running, pane, watch):
+    page = f"""<div style="{pane}"><p style="height: 2500px"><p id=spot>.<p style="height: 2500px"></div><script>
+        const load = async () => spot.innerHTML = await (await fetch('more')).text(); {watch}</script>"""
+    assert 'href="/late"' in await shown_by(running, page)
+
+
+async def test_an_endless_feed_ends(running):
+    page = """<body><p style="height: 200vh"></p><script>
+        onscroll = () => scrollY && document.body.append(document.querySelector('p').cloneNode())</script>"""
+    assert (await shown_by(running, page)).count("<p ") == 1 + tab._MOST_SCREENS
