@@ -79,7 +79,7 @@ class _Narrator:
 def _activity(progress: Progress) -> str:
     if progress.network_down:
         return "No host answers: our own network or DNS seems down. Waiting for it; no URL loses a try."
-    doing = [f"{counted(progress.rendering, 'page')} being rendered."] if progress.rendering else []
+    doing = list(_rendering(progress))
     if progress.in_flight:
         doing.append(f"{counted(progress.in_flight, 'request')} in flight.")
     if progress.queuing:
@@ -89,6 +89,15 @@ def _activity(progress: Progress) -> str:
         when = show_duration(round(seconds))
         doing.append(f"Next request in {when}, to {clip(wait.host, 60)} ({clip(wait.why)}{gap}).")
     return " ".join(doing) or "Fetching."
+
+
+def _rendering(progress: Progress) -> Iterator[str]:
+    waiting = progress.awaiting_files
+    if active := progress.rendering - waiting:
+        yield f"{counted(active, 'page')} being rendered."
+    if waiting:
+        subject = "1 page has waited" if waiting == 1 else f"{waiting:,} pages have waited up to"
+        yield f"{subject} {show_duration(round(progress.longest_file_wait))} for files to render with."
 
 
 @contextmanager

@@ -73,3 +73,5 @@ class Report(NamedTuple):
     has_unlimited_work: bool = False  # It may have some that needs no quota.
     longest: float = 0.0  # The seconds that its slowest host's queue will take.
     rendering: int = 0  # Pages that are in a tab, or wait for one or for their files.
+    awaiting_files: int = 0  # Those of them that wait for files.
+    longest_file_wait: float = 0.0  # In seconds, so far.

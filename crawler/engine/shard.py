@@ -225,6 +225,7 @@ class Shard:
         has_unlimited_work = (
             outlook.has_unlimited_work or self._renderer is not None or not self._tdmreps.is_idle()
         )
+        file_waits = self._renderer.waits.lengths(clock.now()) if self._renderer else []
         return Report(
             tally=tally,
             requests=self._client.requests,
@@ -241,6 +242,8 @@ class Shard:
             has_unlimited_work=has_unlimited_work and not is_idle,
             longest=outlook.longest_queue,
             rendering=len(self._renderer.in_hand) if self._renderer else 0,
+            awaiting_files=len(file_waits),
+            longest_file_wait=max(file_waits, default=0.0),
         )
 
     def _apply(self, control: Control, pages: int) -> None:

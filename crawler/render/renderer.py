@@ -16,6 +16,7 @@ from crawler.policy import purposes
 from crawler.render.browser import Browser
 from crawler.render.rounds import Rendering, Rounds
 from crawler.render.tab import Failed
+from crawler.render.waits import Waits
 from crawler.store import records, warc
 from crawler.store.records import Record
 from crawler.store.renderings import Marked, Renderings
@@ -48,6 +49,7 @@ class Renderer:
         self._tabs = asyncio.Semaphore(_TABS)
         self._reading = asyncio.Semaphore(16)
         self.in_hand: set[int] = set()
+        self.waits = Waits()
 
     def is_idle(self) -> bool:
         return not self._renderings.pending(1)
@@ -124,7 +126,8 @@ class Renderer:
         versions: dict[str, str] = {}  # Of each file asked for, to tell later whether it has changed.
 
         async def fetch(url: str) -> File | str:
-            file = await self._get_file(url, purposes.SUBRESOURCE, visit, since, page.address)
+            with self.waits.for_file(visit.id, clock.now()):
+                file = await self._get_file(url, purposes.SUBRESOURCE, visit, since, page.address)
             versions[url] = file if isinstance(file, str) else digest(file.body)[:8].hex()
             return file
 

@@ -44,6 +44,8 @@ class Progress(NamedTuple):
     away: int  # Shards that did not answer in this round.
     rendering: int = 0
     longest: float = 0.0
+    awaiting_files: int = 0
+    longest_file_wait: float = 0.0
 
 
 class Quotas:
@@ -138,4 +140,6 @@ def _progress(elapsed: float, reports: Sequence[Report], away: int) -> Progress:
         away,
         sum(report.rendering for report in reports),
         max((report.longest for report in reports), default=0.0),
+        sum(report.awaiting_files for report in reports),
+        max((report.longest_file_wait for report in reports), default=0.0),
     )
