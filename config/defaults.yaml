@@ -13,6 +13,7 @@ agent:
 politeness:
   default_delay: 40s        # Between requests to a host that states no Crawl-delay.
   min_delay: 1s             # No gap is shorter. Gaps under 1s apply only to the seeds' sites and network.allow.
+  file_delay: none          # A shorter gap before a requisite or a browser's file, where no Crawl-delay is stated.
   ip_delay: none            # Between requests to one address. With none: 1s, or min_delay if that is less.
   popular_delay: none       # Scope web: large, much-linked sites slide from default_delay down to this.
   exclusions: none          # A file of sites to leave alone or to slow, beside the crawl folder's own.

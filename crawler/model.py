@@ -172,6 +172,7 @@ class Purpose:
     skips_by_extension: bool = False  # It is not asked for if its name shows a type that is not wanted.
     takes_over: tuple["Purpose", ...] = ()  # It replaces these purposes on a URL that has not been read yet.
     redirects_as: "Purpose | None" = None  # The purpose of a redirect's target, if that is another.
+    takes_file_delay: bool = False  # The gap before it is `politeness.file_delay`.
     if_absent: Outcome | None = None  # For a URL that we guessed: its outcome if nothing of use is there.
 
     by_code: ClassVar[dict[int, "Purpose"]] = {}

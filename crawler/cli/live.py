@@ -38,6 +38,8 @@ def introduction(settings: Settings) -> Iterator[str]:
         yield f"Pace: {show_duration(gap)} between requests to a host{strangers}, unless it asks for longer."
     else:
         yield f"Pace: {show_duration(gap)} between pages on a host, or the Crawl-delay that it states."
+    if rules.file_delay is not None and (files := max(rules.file_delay, rules.min_delay)) < gap:
+        yield f"Files that pages need go in between, {show_duration(files)} apart, unless there is a Crawl-delay."
     if gap >= DEFAULTS.politeness.default_delay:
         yield "That spares other people's servers. For sites of your own, there is --delay."
 

@@ -200,6 +200,7 @@ class Agent(_Section):
 class Politeness(_Section):
     default_delay: Duration = 40.0
     min_delay: Duration = 1.0
+    file_delay: Maybe[Duration] = None
     ip_delay: Maybe[Duration] = None
     popular_delay: Maybe[Duration] = None
     exclusions: Maybe[File] = None

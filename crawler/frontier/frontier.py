@@ -143,7 +143,9 @@ class Frontier:
             origin.state, origin.detail = result.outcome, result.detail
         elif origin is not None:
             was_page = result.outcome in (Outcome.FETCHED, Outcome.NOINDEX)
-            self._hosts.note_request(host, fetch, result.host, gave_page=was_page)
+            self._hosts.note_request(
+                host, fetch, result.host, gave_page=was_page, is_file=visit.purpose.takes_file_delay
+            )
             self._hosts.note_service(host, origin, result.host, fetch.ended)
             gave_page = self._results.write(lease, origin, fetch, result, now)
         self.needs_commit |= bool(result.host.is_strained or result.host.retry_after)
@@ -204,6 +206,7 @@ class Frontier:
             case changes.SubresourceRequest():
                 self._subresources.take(change, now, is_full=self._schedule.is_full)
                 self._schedule.look_again()
+                self._schedule.make_way_for_file(urls.host_of(change.url), now)
             case changes.ShardRestarted():
                 self._forget_robots_hops(now)
             case changes.TdmrepRead():
@@ -324,7 +327,7 @@ class Frontier:
             is_page_excluded = lease.visit.robots_hop is None and exclusions.excludes_page(lease.visit.url)
             if is_page_excluded or any(exclusions.excludes(host.name, address) for address in addresses):
                 return False
-        return self._hosts.ready_at(host, addresses[0]) <= now
+        return self._hosts.ready_at(host, addresses[0], for_file=lease.visit.purpose.takes_file_delay) <= now
 
     def is_own_site(self, info: HostInfo) -> bool:
         return self._reaches.reach(info).own

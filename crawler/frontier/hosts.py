@@ -113,9 +113,11 @@ class Hosts:
 
     def note_attempt(self, host: Host, ended: float) -> None:
         """An attempt that tells nothing of the host still earns it a gap."""
-        self._set_pace(host, host.pace._replace(ended=ended, took=0.0))
+        self._set_pace(host, host.pace._replace(ended=ended, took=0.0, since_page=0.0))
 
-    def note_request(self, host: Host, fetch: Fetch, report: HostReport, *, gave_page: bool = False) -> None:
+    def note_request(
+        self, host: Host, fetch: Fetch, report: HostReport, *, gave_page: bool = False, is_file: bool = False
+    ) -> None:
         if fetch.failure and fetch.failure.outcome in (Outcome.CONNECTION_LOST, Outcome.TIMED_OUT):
             # It may hang up on a connection that it offered to keep, or miscount a body.
             host.keeps_alive = False
@@ -126,6 +128,7 @@ class Hosts:
             ended=fetch.ended,
             strained=report.is_strained,
             wait=report.retry_after,
+            is_file=is_file,
         )
         self._set_pace(host, pace._replace(requests=politeness.WARM_UP) if gave_page else pace)
 
@@ -161,8 +164,20 @@ class Hosts:
             else gap
         )
 
-    def ready_at(self, host: Host, address: str | None = None) -> float:
-        ready = politeness.ready_at(host.pace, self.base_gap(host, address))
+    @property
+    def has_file_delay(self) -> bool:
+        return self._rules.file_delay is not None
+
+    def _file_gap(self, host: Host, base: float, address: str | None) -> float:
+        gap = politeness.file_gap(host.pace, self._rules, base, own=host.is_own)
+        return max(gap, self.exclusions.gap(host.name, address or host.address)) if gap < base else gap
+
+    def ready_at(self, host: Host, address: str | None = None, *, for_file: bool = False) -> float:
+        """Every request keeps a file's gap from the last. Any other also keeps a full gap from its like."""
+        base = self.base_gap(host, address)
+        ready = politeness.ready_at(host.pace, self._file_gap(host, base, address))
+        if self.has_file_delay and not for_file:
+            ready = max(ready, politeness.page_ready_at(host.pace, base))
         return max(ready, until + self.skew) if (until := self.exclusions.paused_until(host.name)) else ready
 
     def queue_ends(self, host: Host) -> float:

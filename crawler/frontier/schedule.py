@@ -79,11 +79,13 @@ class Schedule:
 
     def _turn_of(self, host: Host, now: float) -> Turn | None:
         ready = [each for each in host.origins if each.head and not each.awaits_robots and each.due <= now]
-        if self._hosts.ready_at(host) > now or not (host.robots_hops or ready):
+        if self._hosts.ready_at(host) > now:
+            ready = [each for each in ready if self._ready_for_head(host, each, now) <= now]
+        elif host.robots_hops:
+            return Turn(host, None, _visit_for(host.robots_hops.pop(0)))
+        if not ready:
             self.plan(host, now)
             return None
-        if host.robots_hops:
-            return Turn(host, None, _visit_for(host.robots_hops.pop(0)))
         origin = ready[0] if len(ready) == 1 else min(ready, key=lambda each: _rank(each, host))
         visit, site = origin.head, host.site
         assert visit is not None
@@ -106,6 +108,20 @@ class Schedule:
             self.page_quota -= 1
         origin.head, host.rotation = None, host.rotation.after(visit)
         return Turn(host, origin, visit)
+
+    def _ready_for_head(self, host: Host, origin: Origin, now: float) -> float:
+        """A file may go within the gap between pages, unless a robots.txt must go before it."""
+        is_file = origin.head is not None and origin.head.purpose.takes_file_delay
+        return self._hosts.ready_at(
+            host, for_file=is_file and now < origin.robots.expires and not host.robots_hops
+        )
+
+    def make_way_for_file(self, name: str, now: float) -> None:
+        """A file has been queued on a host, which may be waiting out the longer gap before a page."""
+        if self._hosts.has_file_delay and (host := self._hosts.active.get(name)) and host.ticket:
+            for origin in host.origins:
+                origin.head = None
+            self.plan(host, now)
 
     def plan(self, host: Host, now: float) -> None:
         """Put a host that is not busy where it belongs: in the timetable, or out of memory."""
@@ -159,6 +175,8 @@ class Schedule:
         elif due - now > LONG_WAIT or makes_room:
             self._dormant_ends = max(self._dormant_ends, self._hosts.queue_ends(host))
             self._deactivate(host, origin, max(due, now))
+        elif self._hosts.has_file_delay:
+            return max(self._ready_for_head(host, origin, now), origin.due)
         else:
             return due
         return inf

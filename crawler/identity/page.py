@@ -22,6 +22,10 @@ def render(settings: Settings, domain: str | None, networks: Sequence[Network], 
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters["duration"] = _duration
     usual = gaps(Pace(requests=WARM_UP))
+    files = [
+        politeness.file_gap(Pace(), settings.politeness, base, own=own)
+        for base, own in zip(usual, (False, True), strict=True)
+    ]
     return environment.from_string(Path(__file__).with_name("page.html.j2").read_text("utf-8")).render(
         dict(settings),
         BOT=BOT,
@@ -29,6 +33,7 @@ def render(settings: Settings, domain: str | None, networks: Sequence[Network], 
         WARM_UP=WARM_UP,
         name=settings.agent.names[0],
         usual=usual,
+        files=files,
         least=gaps(Pace()),
         popular=gaps(Pace(requests=WARM_UP), 1.0),
         slower=max(120, ceil(3 * usual[0])),

@@ -71,14 +71,19 @@ class Audit:
 @dataclass
 class _Host:
     last: LoggedRequest | None = None
+    last_page: LoggedRequest | None = None  # The last that was not for a file.
     requests: int = 0
     paged: bool = False
     wait: float = 0.0  # What is left, at the end of the last request, of what Retry-After asked for.
 
     def gap_before(self, request: LoggedRequest) -> float:
-        """The true time since its last request ended, though the clock may have been stepped between runs."""
         assert self.last is not None
-        return request.started - self.last.ended - (request.clock_step or 0) + (self.last.clock_step or 0)
+        return _gap(self.last, request)
+
+
+def _gap(earlier: LoggedRequest, later: LoggedRequest) -> float:
+    """The true time between two requests, though the clock may have been stepped between runs."""
+    return later.started - earlier.ended - (later.clock_step or 0) + (earlier.clock_step or 0)
 
 
 class _RulesInForce:
@@ -133,7 +138,17 @@ class _RulesInForce:
             owed["the site's Crawl-delay"] = min(max(stated), politeness.LONGEST_WAIT)
         elif host.paged or host.requests >= politeness.WARM_UP:
             popular = pace.default_delay if pace.popular_delay is None else pace.popular_delay
-            owed["our delay"] = min(pace.default_delay, popular)
+            delay = min(pace.default_delay, popular)
+            if pace.file_delay is None or pace.file_delay >= delay:
+                owed["our delay"] = delay
+            else:
+                owed["our delay for files"] = pace.file_delay
+                if (
+                    host.last_page
+                    and not request.for_file
+                    and (apart := _gap(host.last_page, request)) + _TICK < delay
+                ):
+                    yield f"made {apart:.3f} s after the last page, when our delay was {delay:g} s"
         owed["the delay set for this site"] = max((entry.gap or 0 for entry in promises), default=0)
         rule = max(owed, key=owed.__getitem__)
         if gap + _TICK < 0:
@@ -175,6 +190,7 @@ def audit(view: View, site: str) -> Audit:
             elif host.wait:
                 host.wait = max(host.wait - host.gap_before(request) - (request.ended - request.started), 0)
             host.last, host.requests = request, host.requests + 1
+            host.last_page = host.last_page if request.for_file else request
             host.paged |= request.outcome in (Outcome.FETCHED, Outcome.NOINDEX)
         result.robots += _versions(shard, readings, in_force_at, view.settings)
     result.requests = result.hosts.total()

@@ -25,6 +25,7 @@ class Pace(NamedTuple):
     not_before: float = 0.0  # From Retry-After, or a crash.
     requests: int = 0  # Counted as far as WARM_UP. A page takes it there at once.
     allowed: bool = False  # Its address is in `network.allow`.
+    since_page: float = 0.0  # From the end of its last request that was not for a file, until `ended`.
 
 
 def _floor(pace: Pace, own: bool) -> float:
@@ -44,6 +45,13 @@ def base_gap(pace: Pace, rules: Politeness, *, own: bool, popularity: float = 0.
     return max(wanted, rules.min_delay, _floor(pace, own))
 
 
+def file_gap(pace: Pace, rules: Politeness, base: float, *, own: bool) -> float:
+    """The gap of a healthy host before a file that a page needs. It is never longer than `base`, a page's."""
+    if rules.file_delay is None or pace.stated is not None:
+        return base
+    return min(base, max(rules.file_delay, rules.min_delay, _floor(pace, own)))
+
+
 def gap(pace: Pace, base: float) -> float:
     """The gap in force. A slow answer adds twice its own time."""
     return max(base, pace.backoff) + (2 * pace.took if pace.took > SLOW_ANSWER else 0.0)
@@ -53,6 +61,11 @@ def ready_at(pace: Pace, base: float) -> float:
     # Counted from the end of the response, so a slow server still gets its full rest.
     rest = min(gap(pace, base), LONGEST_WAIT)
     return max(pace.ended + rest + MARGIN, pace.not_before) if rest else pace.not_before
+
+
+def page_ready_at(pace: Pace, base: float) -> float:
+    """When the last page's gap ends, whatever files have been fetched within it."""
+    return ready_at(pace._replace(ended=pace.ended - pace.since_page), base)
 
 
 def explain(pace: Pace, base: float, *, slowed: float = 0.0) -> str:
@@ -69,7 +82,14 @@ def explain(pace: Pace, base: float, *, slowed: float = 0.0) -> str:
 
 
 def after_request(
-    pace: Pace, base: float, *, started: float, ended: float, strained: bool | None, wait: float | None
+    pace: Pace,
+    base: float,
+    *,
+    started: float,
+    ended: float,
+    strained: bool | None,
+    wait: float | None,
+    is_file: bool = False,
 ) -> Pace:
     """`strained` doubles the gap, its opposite eases it, and None leaves it."""
     backoff = pace.backoff
@@ -79,12 +99,13 @@ def after_request(
         backoff = backoff / 2 if backoff / 2 > max(base, 0.5) else 0.0
     not_before = pace.not_before if wait is None else ended + min(wait, LONGEST_WAIT) + MARGIN
     requests = min(pace.requests + 1, WARM_UP)
-    return Pace(ended, ended - started, pace.stated, backoff, not_before, requests, pace.allowed)
+    since_page = pace.since_page + max(ended - pace.ended, 0.0) if is_file else 0.0
+    return Pace(ended, ended - started, pace.stated, backoff, not_before, requests, pace.allowed, since_page)
 
 
 def after_crash(pace: Pace, rules: Politeness, *, own: bool, restarted: float, now: float) -> Pace:
     """The last requests before a crash were never recorded, so assume one that ended as we restarted."""
-    warm = pace._replace(requests=WARM_UP, ended=restarted)
+    warm = pace._replace(requests=WARM_UP, ended=restarted, since_page=0.0)
     if pace.ended < restarted and now < ready_at(warm, base_gap(warm, rules, own=own)):
         return warm
     return pace

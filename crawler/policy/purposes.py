@@ -20,7 +20,9 @@ TDMREP = Purpose(
     if_absent=Outcome.NO_TDMREP,
 )
 # A file that the browser asks for, or a certificate that a server left out of its chain.
-SUBRESOURCE = Purpose(-1, "subresource", ScopeRule.ANY_HOST, Parser.FILE, Band.NEEDED, may_be_page=False)
+SUBRESOURCE = Purpose(
+    -1, "subresource", ScopeRule.ANY_HOST, Parser.FILE, Band.NEEDED, may_be_page=False, takes_file_delay=True
+)
 MEDIA = Purpose(
     -2, "media", ScopeRule.ANY_HOST, Parser.MEDIA, Band.PAGE, adds_depth=False, skips_by_extension=True
 )

@@ -27,7 +27,13 @@ from crawler.store.folder import Folder, Manifest
 
 _BATCH = 100_000
 _LONG, _SHORT = DEFAULTS.politeness.default_delay, DEFAULTS.politeness.min_delay
-_USUAL_DELAYS = {"default_delay": _LONG, "popular_delay": _LONG, "min_delay": _SHORT, "ip_delay": _SHORT}
+_USUAL_DELAYS = {
+    "default_delay": _LONG,
+    "popular_delay": _LONG,
+    "file_delay": _LONG,
+    "min_delay": _SHORT,
+    "ip_delay": _SHORT,
+}
 
 
 def settings_for(folder: Folder, given: Sequence[Given]) -> Settings:

@@ -13,7 +13,7 @@ from crawler.store.records import Location
 _NO_DOCUMENT = Document(Form.UNWANTED)
 _NO_ANSWER = (None, None, 0, None, None, None, None, None)
 _NOT_ARCHIVED = (None, None, None)
-_INSERT = f"INSERT INTO requests VALUES (NULL{', ?' * 27})"
+_INSERT = f"INSERT INTO requests VALUES (NULL{', ?' * 28})"
 
 
 class Rereading(NamedTuple):
@@ -64,6 +64,7 @@ class RequestLog:
             *position,
             *(result.reserved, result.host.retry_after, visit.robots_hop is not None, document.fingerprint),
             *((response is not None and b"set-cookie" in response.fields) or None, self._clock_step),
+            visit.purpose.takes_file_delay or None,
         )
         return self._db.execute(_INSERT, row).lastrowid or 0
 

@@ -57,7 +57,8 @@ CREATE TABLE hosts (
     backoff REAL NOT NULL,
     not_before REAL NOT NULL,
     requests INTEGER NOT NULL,
-    allowed INTEGER NOT NULL
+    allowed INTEGER NOT NULL,
+    since_page REAL NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
 
 -- Scheme, host and port: one queue, and one robots.txt.
@@ -217,7 +218,8 @@ CREATE TABLE requests (
     for_robots INTEGER,                 -- It was a hop towards a robots.txt.
     fingerprint BLOB,                   -- Of a revisit: a hash of what the page says.
     sets_cookie INTEGER,
-    clock_step REAL                     -- The sum of the steps that the clock had made between runs.
+    clock_step REAL,                    -- The sum of the steps that the clock had made between runs.
+    for_file INTEGER                    -- It was for a requisite or a subresource, so `file_delay` applied.
 );
 CREATE INDEX requests_cut ON requests (url) WHERE truncated = 'length' AND outcome = 'fetched';
 

@@ -67,7 +67,7 @@ class Sites:
         sites = [(site.name, site.slot, site.pages, site.visits, site.hosts) for site in self._sites.values()]
         hosts = [(name, slot, site, *pace) for name, (slot, site, pace) in self._hosts.items()]
         self._db.executemany("REPLACE INTO sites VALUES (?, ?, ?, ?, ?)", sites)
-        self._db.executemany("REPLACE INTO hosts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", hosts)
+        self._db.executemany("REPLACE INTO hosts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", hosts)
         self._sites.clear()
         self._hosts.clear()
 

@@ -16,6 +16,8 @@ CREATE INDEX origins_tdmrep_elsewhere ON origins (id) WHERE tdmrep_at IS NOT NUL
 ALTER TABLE requests RENAME gist TO fingerprint;
 ALTER TABLE requests ADD sets_cookie INTEGER;
 ALTER TABLE requests ADD clock_step REAL;
+ALTER TABLE requests ADD for_file INTEGER;
+ALTER TABLE hosts ADD since_page REAL NOT NULL DEFAULT 0;
 ALTER TABLE renderings RENAME gist TO fingerprint;
 ALTER TABLE urls RENAME kind TO purpose;
 ALTER TABLE urls RENAME rank TO priority;

@@ -47,6 +47,7 @@ class LoggedRequest(NamedTuple):
     wait: float | None
     for_robots: bool
     clock_step: float | None
+    for_file: bool | None
 
 
 class RobotsReading(NamedTuple):
