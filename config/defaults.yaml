@@ -4,7 +4,7 @@
 agent:
   contact: none             # A URL or e-mail address for site owners, sent in the User-Agent. Scope web needs it.
   token: none               # Your own name, put before AmbleBot, so that robots.txt can address you alone.
-  variant: none             # image, video, news or inspection: crawl as AmbleBot-Image, and so on.
+  variant: none             # image, video, news, archive or inspection: crawl as AmbleBot-Image, and so on.
   device: none              # desktop or smartphone, to say so in the User-Agent, and to render as one.
   about: none               # Who you are and why you crawl, for the page that `crawl identity` writes.
   domain: none              # The domain that your addresses' reverse DNS names are in: crawl.example.org.
@@ -31,6 +31,7 @@ scope:
   skip_low_yield: true      # Hold the URLs of a template that has shown beyond doubt that it gives nothing.
   focus: []                 # Links go first if their anchor, URL or page has one of these words: [oak, forest fire].
   media: false              # Fetch the images and videos in pages and sitemaps, from any host, if fetch.types has them.
+  requisites: false         # Fetch what a page needs in order to be shown, from any host: styles, images, fonts, scripts.
   news: false               # Follow feeds, and fetch what they and news sitemaps list first, from the newest.
 
 limits:                     # A URL over a limit is held. Raising the limit frees it.
@@ -71,7 +72,7 @@ store:
   warc_size: 1GB            # A new archive file is begun past this size.
 
 run:
-  profile: none             # desktop, smartphone, image, video, news, corpus or irlbot: other defaults for these.
+  profile: none             # desktop, smartphone, image, video, news, corpus, archive or irlbot: other defaults.
   workers: 1                # Processes. One for each core, once a single one is busy.
   cluster: none             # The HOST:PORT of a Ray cluster's head, to run the workers on its nodes.
   metrics: none             # PORT or HOST:PORT, to serve /metrics and /health. On loopback unless a host is given.

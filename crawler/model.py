@@ -60,6 +60,7 @@ class Outcome(StrEnum):
     SITE_PAGE_LIMIT = "site_page_limit"
     SITE_HOST_LIMIT = "site_host_limit"
     PORT_LIMIT = "port_limit"
+    REQUISITE_LIMIT = "requisite_limit"
 
     # These describe a request, never a URL.
     UNCHANGED = "unchanged"
@@ -118,6 +119,7 @@ class Band(IntEnum):
     """
 
     NEEDED = 11  # Something waits for it: a page in the browser, a handshake, or the origin's next page.
+    REQUISITE = 15  # A page is made whole before the next is begun.
     SEED = 20
     FEED_REVISIT = 31
     FEED = 40
@@ -152,6 +154,7 @@ class Parser(Enum):
     SITEMAP = auto()  # A sitemap or, failing that, a page that is in scope.
     MEDIA = auto()  # An image, a video or a sound or, failing that, a page that is in scope.
     FILE = auto()  # It is stored, and not read.
+    REQUISITE = auto()  # It is stored and, if it is a stylesheet or a script, read for the files that it needs.
     ROBOTS = auto()
     TDMREP = auto()
 
@@ -457,6 +460,7 @@ class ParsePlan(NamedTuple):
     as_sitemap: bool = False  # This is tried first.
     as_file: int = 0  # Up to so many bytes of it, inflated.
     takes_part: bool = False  # If its compression is damaged, what comes before the damage will do.
+    as_requisite: bool = False
 
 
 class Novelty(NamedTuple):

@@ -39,7 +39,7 @@ def introduction(settings: Settings) -> Iterator[str]:
     else:
         yield f"Pace: {show_duration(gap)} between pages on a host, or the Crawl-delay that it states."
     if rules.file_delay is not None and (files := max(rules.file_delay, rules.min_delay)) < gap:
-        yield f"Files that pages need go in between, {show_duration(files)} apart, unless there is a Crawl-delay."
+        yield f"A page's files go in between, {show_duration(files)} apart, unless there is a Crawl-delay."
     if gap >= DEFAULTS.politeness.default_delay:
         yield "That spares other people's servers. For sites of your own, there is --delay."
 

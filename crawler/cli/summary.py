@@ -20,6 +20,7 @@ _REMEDIES = {
     Outcome.SKIPPED_ACTION: "they log in, buy or delete; see scope.skip_actions",
     Outcome.FILTERED: "the score function refused them; --score none frees them",
     Outcome.LOW_YIELD: "their templates gave nothing new; scope.skip_low_yield=false frees them",
+    Outcome.REQUISITE_LIMIT: "files past a page's 200, or a site's share, which a higher page limit raises",
     Outcome.NOINDEX: "bodies not kept; see store.noindex",
     Outcome.OUT_OF_SCOPE: "see scope.mode, scope.include and scope.exclude",
     Outcome.PARKED: "kept, and tried again when due",
@@ -71,7 +72,7 @@ def headline(ending: Ending | None, status: Status, settings: Settings, *, worke
         return "Ended, incomplete: only parked hosts remain. Resume when they are due, or use `crawl retry`."
     if not outcomes[Outcome.FETCHED]:
         return "Ended with no page fetched."
-    if any(outcomes[outcome] for outcome in LIMITS):
+    if any(outcomes[outcome] for outcome in (*LIMITS, Outcome.REQUISITE_LIMIT)):
         return "Ended, incomplete: limits hold some URLs back."
     if status.shortfalls[Shortfall.ARCHIVE_AWAY]:
         return "Ended, incomplete: archives that hold links for the new settings are away."

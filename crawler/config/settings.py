@@ -18,7 +18,13 @@ from crawler.model import LONGEST_URL
 BOT = "AmbleBot"
 PROFILES = {path.stem: path for path in sorted(Path(__file__).with_name("profiles").glob("*.yaml"))}
 
-_VARIANTS = {"image": "Image", "video": "Video", "news": "News", "inspection": "InspectionTool"}
+_VARIANTS = {
+    "image": "Image",
+    "video": "Video",
+    "news": "News",
+    "archive": "Archive",
+    "inspection": "InspectionTool",
+}
 # Servers that serve phones their own pages look for these words.
 _DEVICES = {"desktop": "Desktop", "smartphone": "Smartphone; Android; Mobile"}
 
@@ -224,6 +230,7 @@ class Scope(_Section):
     skip_low_yield: bool = True
     focus: Annotated[Many[Annotated[str, Field(min_length=1, max_length=200)]], Field(max_length=1000)] = ()
     media: bool = False
+    requisites: bool = False
     news: bool = False
 
     @property

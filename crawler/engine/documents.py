@@ -22,6 +22,7 @@ def options_of(settings: Settings, *, has_score: bool = False) -> Options:
         settings.store.bodies,
         settings.store.noindex,
         families=media.families(settings.fetch.types if settings.scope.media else ()),
+        requisites=settings.scope.requisites and settings.store.bodies,
         news=settings.scope.news,
         render=settings.render.mode,
         scores_links=has_score or bool(settings.scope.focus),
@@ -46,7 +47,11 @@ class Documents:
             return None
         job = self._job(visit, fetch.response, plan)
         job = job._replace(wants_novelty=self._wants_novelty(visit))
-        if context.history and digest(fetch.body.read()) != context.history.version.digest:
+        if (
+            context.history
+            and not plan.as_requisite
+            and digest(fetch.body.read()) != context.history.version.digest
+        ):
             job = job._replace(compare=True, earlier=_earlier(context.history))
         return await self.parsers.read(job, fetch.body.size, fetch.body.read)
 

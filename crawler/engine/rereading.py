@@ -9,13 +9,13 @@ from crawler.extract.outlinks import with_anchors
 from crawler.frontier.changes import Reread
 from crawler.frontier.frontier import Frontier
 from crawler.model import Document, Form, Outcome, Outlinks, ParsePlan, Response, Visit
-from crawler.policy import purposes
+from crawler.policy import purposes, reading
 from crawler.policy.judge import content, redirects
 from crawler.store import records
 from crawler.store.log import RequestLog, Rereading
 from crawler.store.losses import Losses
 
-_WITH_LINKS = (Outcome.FETCHED, Outcome.NOINDEX, Outcome.SITEMAP)
+_WITH_LINKS = (Outcome.FETCHED, Outcome.NOINDEX, Outcome.SITEMAP, Outcome.RESOURCE)
 
 
 class Rereader:
@@ -50,6 +50,9 @@ class Rereader:
         if record.response is None:
             outlinks = list(with_anchors(record.links(), Outlinks("", purposes.LINK)))
             await self._follow(visit, Document(Form.PAGE, outlinks=outlinks))
+        elif page.outcome == Outcome.RESOURCE:
+            if plan := reading.requisite_plan(visit, record.response):
+                await self.read(visit, record.response, record.body, plan)
         else:
             await self.read(visit, record.response, record.body, ParsePlan(not is_sitemap, is_sitemap))
 

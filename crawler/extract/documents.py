@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
-from crawler.extract import decoding, fingerprint, markup, novelty, outlinks, shells, sitemaps, walls
+from crawler.extract import decoding, embeds, fingerprint, markup, novelty, outlinks, shells, sitemaps, styles, walls
 from crawler.extract.inflate import GZIP_MAGIC, CodingError, inflate, stream
 from crawler.extract.options import Job, Options
 from crawler.extract.pages import Page
 from crawler.extract.seen import Seen
 from crawler.model import Document, Form, Shortfall, Source, media_type
-from crawler.policy import challenges, directives, media, reservations, scores, templates
+from crawler.policy import challenges, directives, media, requisites, reservations, scores, templates
 from crawler.sandbox.tasks import Mode, TooLarge
 
 _MANY_TAGS = 30_000  # Building a tree can take time in the square of this.
@@ -37,6 +37,8 @@ def _read(job: Job, body: bytes, options: Options, seen: Seen, mode: Mode) -> Do
         return sitemap
     if job.reading.as_page:
         return _page(job, body, options, seen, mode)
+    if job.reading.as_requisite:
+        return _requisite(job, body, options, mode)
     if wall := _wall(job, body):
         return Document(Form.WALL, wall)
     return _file(job, body) if job.reading.as_file else Document(Form.UNWANTED)
@@ -60,6 +62,18 @@ def _file(job: Job, body: bytes) -> Document:
     return Document(Form.FILE, file=data, capped_at=len(body))
 
 
+def _requisite(job: Job, body: bytes, options: Options, mode: Mode) -> Document:
+    data, capped_at = _within_cap(job, body, options, mode)
+    if media_type(job.content_type) == requisites.STYLESHEET:
+        named = styles.in_sheet(data, job.content_type.partition("charset=")[2] or None)
+    else:
+        named = embeds.imported(data.decode(errors="replace"))
+    found = Page(job.url, "utf-8", directives=_asked(job, options)).files(named)
+    return Document(
+        Form.FILE, size=len(data), outlinks=outlinks.of_requisites(found, job.url), capped_at=capped_at
+    )
+
+
 def _sitemap(job: Job, body: bytes, options: Options, mode: Mode) -> Document | None:
     pieces = stream(body, job.content_encoding)
     if mode.largest is not None:
@@ -81,11 +95,16 @@ def _sitemap(job: Job, body: bytes, options: Options, mode: Mode) -> Document | 
     )
 
 
-def _page(job: Job, body: bytes, options: Options, seen: Seen, mode: Mode) -> Document:
+def _within_cap(job: Job, body: bytes, options: Options, mode: Mode) -> tuple[bytes, int | None]:
     cap = min(options.max_size, mode.largest or options.max_size)
     data, capped_at = inflate(body, job.content_encoding, cap, partial=job.partial)
     if capped_at and cap < options.max_size:
         raise TooLarge
+    return data, capped_at
+
+
+def _page(job: Job, body: bytes, options: Options, seen: Seen, mode: Mode) -> Document:
+    data, capped_at = _within_cap(job, body, options, mode)
     kind = decoding.true_type(job.content_type, data)
     if kind != media_type(job.content_type) and not media.wanted(kind, options.types):
         return Document(Form.UNWANTED, media_type=kind)
@@ -180,7 +199,9 @@ def parse(
     if streaming:
         parsed = markup.by_stream(html, anchors=graph)
     else:
-        parsed = markup.by_tree(html, anchors=graph, media=bool(options.families))
+        parsed = markup.by_tree(
+            html, anchors=graph, media=bool(options.families), requisites=options.requisites
+        )
     header = [("meta", {"http-equiv": "refresh", "content": job.refresh})] if job.refresh else ()
     page.read(chain(header, parsed.elements), options.tokens, options.types)
     return page, parsed

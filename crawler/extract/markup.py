@@ -13,6 +13,7 @@ _LONGEST_TEXT = 1000
 _LINKING = "[href],[name],[http-equiv],iframe,frame"  # One walk of the tree finds all of these tags.
 _LINKING_TAGS = frozenset({"area", "base", "frame", "iframe", "link", "meta"})
 _MEDIA_TAGS = ("img", "source", "video", "audio")
+_NEEDING = ":is(link,script,style,img,source,video,audio,input[src],object,image,use,[style],[background])"
 
 
 class Markup(NamedTuple):
@@ -22,13 +23,14 @@ class Markup(NamedTuple):
     plain: Iterable[str] = ()  # The hrefs of anchors that are not among `elements`, and have no `rel`.
     tree: LexborHTMLParser | None = None
     anchors: Sequence[LexborNode] = ()  # In that tree.
+    needing: Sequence[Element] = ()  # If they were asked for: those that may name a requisite.
 
 
 def tidy(text: str) -> str:
     return " ".join(text[: 10 * _LONGEST_TEXT].split())[:_LONGEST_TEXT]
 
 
-def by_tree(html: bytes, *, anchors: bool = False, media: bool = False) -> Markup:
+def by_tree(html: bytes, *, anchors: bool = False, media: bool = False, requisites: bool = False) -> Markup:
     """Parse UTF-8 as a browser does. Hostile markup can take any time and memory: run it in the sandbox.
 
     With `anchors`, every link comes with its text. With `media`, the elements that show any are included.
@@ -55,7 +57,13 @@ def by_tree(html: bytes, *, anchors: bool = False, media: bool = False) -> Marku
     # An image in `noscript` ends the head early, and leaves the title in the body.
     title = tree.css_first("head > title, body > title")
     language = tree.root.attributes.get("lang") if tree.root else None
-    return Markup(tidy(title.text()) if title else None, language, elements, plain, tree, anchor_nodes)
+    needing = [_with_code(node) for node in tree.css(_NEEDING)] if requisites else ()
+    return Markup(tidy(title.text()) if title else None, language, elements, plain, tree, anchor_nodes, needing)
+
+
+def _with_code(node: LexborNode) -> Element:
+    tag = node.tag or ""
+    return tag, {**node.attributes, TEXT: node.text()} if tag in ("script", "style") else node.attributes
 
 
 def strip_to_text(tree: LexborHTMLParser) -> str:
@@ -129,4 +137,4 @@ def by_stream(html: bytes, *, anchors: bool = False) -> Markup:
         collector.hrefs.pack()
     collector.end("a")
     title = None if collector.title is None else collector.title[TEXT]
-    return Markup(title, collector.language, collector.elements, collector.hrefs)
+    return Markup(title, collector.language, collector.elements, collector.hrefs, needing=collector.elements)

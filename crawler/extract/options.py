@@ -18,6 +18,7 @@ class Options(NamedTuple):
     keep_bodies: bool = True
     keep_noindex: bool = False
     families: frozenset[str] = frozenset()  # Of the media to find: image, video, audio.
+    requisites: bool = False
     news: bool = False
     render: str = "off"
     scores_links: bool = False  # Each is then reported every time, with its anchor.

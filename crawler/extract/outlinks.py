@@ -10,7 +10,7 @@ from crawler.extract.pages import Page
 from crawler.extract.seen import Seen
 from crawler.extract.sitemaps import Sitemap
 from crawler.model import Band, Outlinks, Purpose, Source
-from crawler.policy import news, purposes, templates, urls
+from crawler.policy import news, purposes, requisites, templates, urls
 
 _BATCH = 1000
 _MOST_NEXT_PAGES = 5
@@ -30,8 +30,9 @@ def of_page(
     is_on_topic: bool = False,
 ) -> list[Outlinks]:
     """A page's outlinks. Most of those that its origin has reported before at this `depth` are left out."""
+    needed = of_requisites(page.requisites(markup.needing), page.url) if options.requisites else []
     if "nofollow" in page.directives:
-        return []
+        return needed
     where = (depth, urls.split(page.url)[0])
 
     def unseen(purpose: Purpose, found: Iterable[str], band: Band | None = None) -> Iterator[Outlinks]:
@@ -40,6 +41,7 @@ def of_page(
     found: list[Outlinks] = []
     if options.families:
         found += unseen(purposes.MEDIA, page.shown(markup.elements, options.families))
+    found += needed
     if options.news:
         found += unseen(purposes.SITEMAP, page.feeds(markup.elements, markup.plain), Band.FEED)
     if options.scores_links:
@@ -48,6 +50,12 @@ def of_page(
     for batch in page.unseen_links(seen, (depth, source), markup.plain):
         found += batches(purposes.LINK, batch, source=source)
     return found
+
+
+def of_requisites(found: Iterable[str], url: str) -> list[Outlinks]:
+    """What the page or the file at `url` needs. All are reported each time, so that a recrawl checks them."""
+    distinct, most = [each for each in dict.fromkeys(found) if each != url], requisites.MOST_OF_A_PAGE
+    return [*batches(purposes.REQUISITE, distinct[:most]), *batches(purposes.SURPLUS, distinct[most:])]
 
 
 def next_pages(page: Page, markup: Markup) -> list[str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ada_url import join_url
 
-from crawler.extract.embeds import embedded
+from crawler.extract.embeds import embedded, needed
 from crawler.extract.markup import TEXT, Element
 from crawler.extract.seen import Seen
 from crawler.model import media_type
@@ -123,8 +123,16 @@ class Page:
 
     def shown(self, elements: Iterable[Element], families: Collection[str]) -> Iterator[str]:
         """The URLs of its media, of these families."""
+        return self.files(each for each in embedded(elements) if each[0] in families)
+
+    def requisites(self, elements: Sequence[Element]) -> Iterator[str]:
+        """The URLs of what it needs in order to be shown."""
+        return self.files(() if "noindex" in self.directives else needed(elements))
+
+    def files(self, named: Iterable[tuple[str, str]]) -> Iterator[str]:
+        """The URLs of files that it names, each with its family, less those that it bars."""
         barred = "image" if "noimageindex" in self.directives else None
-        hrefs = (href for family, href in embedded(elements) if family in families and family != barred)
+        hrefs = (href for family, href in named if family != barred)
         return filter(None, (self.resolve(href) for href in hrefs if href.strip()[:1] not in "#"))
 
     def feeds(self, elements: Iterable[Element], plain: Iterable[str]) -> Iterator[str]:

@@ -55,7 +55,7 @@ class Parsers:
         return self._pool.backlog
 
     async def read(self, job: Job, size: int, body: Callable[[], bytes]) -> Document:
-        effort = 15 if job.reading.as_sitemap else 20 if job.compare else 1
+        effort = 15 if job.reading.as_sitemap else 20 if job.compare or job.reading.as_requisite else 1
         task = Task(partial(_read, job), body, size, urls.split(job.url)[0], effort)
         try:
             document: Document = (await self._pool.run(task)).value

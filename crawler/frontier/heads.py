@@ -67,7 +67,15 @@ class Heads:
             effort += 100 if rules is None else 100 + rules.cost
             path = varied_path(visit)
             variants = self._urls.variants(origin.id, path) if path else 0
-            facts = Facts(self._hosts.reach(host), self._hosts.exclusions, rules, failure, variants, held)
+            facts = Facts(
+                self._hosts.reach(host),
+                self._hosts.exclusions,
+                rules,
+                failure,
+                variants,
+                held,
+                host.site.requisites,
+            )
             refusal = self._admission.refusal(visit, facts)
             if visit.previous and (refusal or self._may_wait(visit, now, is_full)):
                 self._histories.postpone(visit, now)  # What was fetched under the rules of its day is kept.
@@ -88,12 +96,15 @@ class Heads:
         return None
 
     def _may_wait(self, revisit: Visit, now: float, is_full: bool) -> bool:
-        if not revisit.purpose.may_be_page:  # A file is fetched again only when something needs it.
+        if revisit.purpose is purposes.REQUISITE:  # It may change under a page that does not.
+            return False
+        if not revisit.purpose.may_be_page:  # Any other file is fetched again only when something needs it.
             return revisit.band is not Band.NEEDED
         return (is_full and revisit.needs_quota) or self._histories.rests_on_lies(revisit, now)
 
     def _refuse(self, host: Host, origin: Origin, visit: Visit, refusal: Refusal, now: float) -> None:
         self._urls.finish(visit, refusal.outcome, refusal.detail)
+        self._intake.note_finished(visit, refusal.outcome)
         if refusal.outcome == Outcome.LOW_YIELD:
             return
         self._learner.note_loss(origin, visit)

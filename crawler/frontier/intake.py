@@ -12,7 +12,7 @@ from crawler.config.settings import DEFAULTS, Settings
 from crawler.frontier.reaches import HostInfo, Reaches, family_of
 from crawler.frontier.referrers import Referrers
 from crawler.model import Band, Outcome, Outlinks, Parser, Purpose, ScopeRule, Source, Visit
-from crawler.policy import domains, news, purposes, scope, scores, urls
+from crawler.policy import domains, media, news, purposes, scope, scores, urls
 from crawler.policy.admission import Admission
 from crawler.policy.scores import Score
 from crawler.store.roots import Arrival
@@ -57,6 +57,7 @@ class Intake:
         self._admission, self._reaches, self._referrers = admission, reaches, referrers
         self._urls, self._origins, self._roots = store.urls, store.origins, store.roots
         self._outside, self._outbox, self._meta = store.outside, store.outbox, store.meta
+        self._histories, self._wants_requisites = store.histories, settings.scope.requisites
         self._shard, self._shards = store.shard, store.shards
         self._is_web = settings.scope.mode == "web"
         self._types = settings.fetch.types
@@ -165,9 +166,14 @@ class Intake:
         purpose = links.purpose
         if purpose is purposes.LINK and not self.has_files:  # Then there is nothing to take over.
             self._urls.add([(origin, targets)], links)
+        elif purpose is purposes.REQUISITE:
+            self._urls.add_requisites(origin, targets, links)
+            self._histories.queue_requisites(origin, targets, now)
         else:
             self._urls.add_or_take_over(origin, targets, links, self._types)
-        if purpose.parser is Parser.FILE and not self.has_files:
+            if purpose is purposes.LINK and self._wants_requisites:
+                self._urls.mark_linked(origin, targets)
+        if purpose.parser in (Parser.FILE, Parser.REQUISITE) and not self.has_files:
             self.has_files = True
             self._meta.set("has_subresources", True)
         if not purpose.may_be_page:
@@ -187,6 +193,17 @@ class Intake:
             self._urls.hasten(origin, links.band, ((target, priority) for target in targets))
         if self.minds_depth and purpose.may_be_page:
             self._urls.shorten(origin, targets, links)
+
+    def note_finished(self, visit: Visit, outcome: Outcome, media_type: str = "") -> None:
+        """A URL that is both a requisite and a link has had its visit as one. It may need one as the other."""
+        if not self._wants_requisites:
+            return
+        if visit.purpose is not purposes.REQUISITE:
+            self._urls.reconcile(visit, outcome)
+        elif outcome in (Outcome.REDIRECTED, Outcome.REQUISITE_LIMIT) or (
+            outcome == Outcome.RESOURCE and media.wanted(media_type, self._types)
+        ):
+            self._urls.requeue_if_linked(visit.id)
 
     def origin_id(self, origin: str, now: float) -> int:
         """Of an origin of this shard, which is created if need be."""

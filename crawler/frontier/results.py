@@ -63,6 +63,7 @@ class Results:
             return False
         outcome = result.url_outcome or result.outcome
         self._urls.finish(visit, outcome, result.detail, request, result.shortfall)
+        self._intake.note_finished(visit, outcome, fetch.response.media_type if fetch.response else "")
         self._count(lease, origin, outcome, now)
         self._keep_for_others(lease, origin, fetch, result)
         if history:
@@ -98,7 +99,10 @@ class Results:
     def _count(self, lease: Lease, origin: Origin, outcome: Outcome, now: float) -> None:
         host, visit = lease.turn.host, lease.visit
         if visit.previous is None:
-            host.site.visits += 1
+            if visit.purpose is purposes.REQUISITE:
+                host.site.requisites += 1
+            else:
+                host.site.visits += 1
             if self._histories.exist:
                 self._histories.enrol(visit.id)
         elif visit.previous == Outcome.FETCHED:

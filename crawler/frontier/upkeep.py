@@ -15,7 +15,8 @@ _TOKENS = ("agent.token", "agent.variant")
 _SCOPE = ("scope.mode", "scope.include", "scope.exclude")
 # When a setting changes, the URLs that it had turned away are judged again.
 _JUDGED_BY = {outcome: (key,) for outcome, key in LIMITS.items() if outcome != Outcome.PORT_LIMIT} | {
-    Outcome.OUT_OF_SCOPE: (*_SCOPE, "scope.media"),
+    Outcome.OUT_OF_SCOPE: (*_SCOPE, "scope.media", "scope.requisites"),
+    Outcome.REQUISITE_LIMIT: ("limits.max_pages", "limits.max_pages_per_site"),
     Outcome.SKIPPED_ACTION: ("scope.skip_actions",),
     Outcome.LOW_YIELD: ("scope.skip_low_yield",),
     Outcome.SKIPPED_TYPE: ("fetch.types", "scope.news"),
@@ -25,7 +26,7 @@ _JUDGED_BY = {outcome: (key,) for outcome, key in LIMITS.items() if outcome != O
     Outcome.HOST_NOT_FOUND: ("network.dns",),
 }
 # With another of these, a parser would find other links in the same page.
-_READS_OTHERWISE = {"scope.media", "scope.news", "fetch.types", *_TOKENS}
+_READS_OTHERWISE = {"scope.media", "scope.requisites", "scope.news", "fetch.types", *_TOKENS}
 # With another of these, the same URL may give another answer, or the same answer mean something else.
 _ASKS_OTHERWISE = {"agent.device", "fetch.language", "store.noindex", "fetch.types", *_TOKENS}
 _RENDERS_OTHERWISE = {"agent.device", "render.viewport", *_TOKENS}

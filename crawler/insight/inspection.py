@@ -24,6 +24,7 @@ _MEANINGS: dict[str, str] = {
     Outcome.SITEMAP: "it is a sitemap or a feed, and was read for its URLs",
     Outcome.NO_SITEMAP: "it was tried as a sitemap, and is none",
     Outcome.FILTERED: "the score function refused each link to it (--score none frees it)",
+    Outcome.REQUISITE_LIMIT: "it is held",
     Outcome.RESOURCE: "it was fetched as a file that a page or a site needs, and counts as no page",
     Outcome.NO_TDMREP: "it was tried as the site's TDMRep file, and is none",
     Outcome.NO_HTTPS: "its host does not answer over HTTPS, so HTTP was tried",

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from crawler.config.settings import Settings
-from crawler.model import LIMITS, Outcome, Purpose, ScopeRule, Visit
-from crawler.policy import actions, media, purposes, scope, urls
+from crawler.model import LIMITS, Outcome, Parser, Purpose, ScopeRule, Visit
+from crawler.policy import actions, media, purposes, requisites, scope, urls
 from crawler.policy.exclusions import Exclusions
 from crawler.policy.robots import Rules
 from crawler.policy.scope import Reach
@@ -33,6 +33,7 @@ class Facts(NamedTuple):
     robots_failure: str | None = None  # Why that has never been read, if it has been asked for.
     variants: int = 0  # URLs that have been fetched with its path and another query.
     held: str | None = None  # Why its template is held, if it is.
+    requisites: int = 0  # That have been fetched from its site.
 
 
 class Refusal(NamedTuple):
@@ -66,7 +67,7 @@ class Admission:
         for_all = [self._excluded, self._other_spelling, self._scope, self._length]
         for_found = [self._type, self._action, self._depth, self._yield, self._segments, self._variants]
         self._rules_for_seeds: list[Callable[[Visit, Facts], Refusal | None]] = [*for_all, self._robots]
-        self._rules = [*for_all, *for_found, self._robots]
+        self._rules = [*for_all, *for_found, self._robots, self._requisites]
 
     def refusal(self, visit: Visit, facts: Facts) -> Refusal | None:
         is_original_seed = purposes.is_seed(visit.purpose) and visit.hops == 0
@@ -93,6 +94,8 @@ class Admission:
             return f"on this host the seeds cover only what is under {covered} ({mode})"
         if purpose is purposes.MEDIA and not self._settings.scope.media:
             return "scope.media is off"
+        if purpose.parser is Parser.REQUISITE and not self._settings.scope.requisites:
+            return "scope.requisites is off"
         return self._filter.objection(url, way_in=rule is not ScopeRule.IN_SCOPE) if self.has_patterns else None
 
     def held_by(self, outcome: Outcome) -> Refusal:
@@ -141,6 +144,8 @@ class Admission:
         return None
 
     def _depth(self, visit: Visit, facts: Facts) -> Refusal | None:
+        if visit.purpose.parser is Parser.REQUISITE:
+            return None
         # An index may list thousands of sitemaps. They are of no use if their entries would all be held.
         is_listed = visit.purpose is purposes.LISTED_SITEMAP
         depth = visit.depth + 1 if is_listed else visit.depth
@@ -163,6 +168,17 @@ class Admission:
         return Refusal(
             Outcome.ROBOTS_DISALLOWED, f"robots.txt forbids it in line {line}", f"robots.txt, line {line}"
         )
+
+    def _requisites(self, visit: Visit, facts: Facts) -> Refusal | None:
+        if visit.purpose.parser is not Parser.REQUISITE or visit.previous:
+            return None
+        if visit.purpose is purposes.SURPLUS:
+            why = f"what needs it names more than {requisites.MOST_OF_A_PAGE} files, or is nested too deep"
+        elif facts.requisites >= (most := requisites.most_of_a_site(self._limits)):
+            why = f"its site has given {most:,} requisites; raising the limit on pages frees it"
+        else:
+            return None
+        return Refusal(Outcome.REQUISITE_LIMIT, why, why)
 
     def _yield(self, visit: Visit, facts: Facts) -> Refusal | None:
         if facts.held is None:

@@ -22,7 +22,7 @@ class Rotation(NamedTuple):
     since_sitemap: int = 0
 
     def after(self, visit: Visit) -> "Rotation":
-        if visit.band is Band.NEEDED:
+        if visit.band <= Band.REQUISITE:
             return self
         return Rotation(self.visits + 1, 0 if visit.band >= Band.SITEMAP_REVISIT else self.since_sitemap + 1)
 

@@ -23,6 +23,27 @@ TDMREP = Purpose(
 SUBRESOURCE = Purpose(
     -1, "subresource", ScopeRule.ANY_HOST, Parser.FILE, Band.NEEDED, may_be_page=False, takes_file_delay=True
 )
+# What a page needs in order to be shown. A link to one leaves it as it is, until it turns out to be a page.
+REQUISITE = Purpose(
+    -5,
+    "requisite",
+    ScopeRule.ANY_HOST,
+    Parser.REQUISITE,
+    Band.REQUISITE,
+    may_be_page=False,
+    adds_depth=False,
+    takes_file_delay=True,
+)
+# One more than its page may have. It is held, unless another page has room for it.
+SURPLUS = Purpose(
+    -6,
+    "surplus requisite",
+    ScopeRule.ANY_HOST,
+    Parser.REQUISITE,
+    Band.REQUISITE,
+    may_be_page=False,
+    adds_depth=False,
+)
 MEDIA = Purpose(
     -2, "media", ScopeRule.ANY_HOST, Parser.MEDIA, Band.PAGE, adds_depth=False, skips_by_extension=True
 )

@@ -2,10 +2,11 @@
 
 from crawler.config.settings import Settings
 from crawler.model import Failure, Fetch, Outcome, ParsePlan, Parser, Response, Visit
-from crawler.policy import answers, media, purposes
+from crawler.policy import answers, media, purposes, requisites
 from crawler.policy.context import Context
 
 _LARGEST_NON_PAGE = 1_000_000  # The body of an error or a redirect.
+_STORED = (Parser.FILE, Parser.REQUISITE)  # Whatever their type.
 _PART = Failure(Outcome.BAD_RESPONSE, "only a part of it was sent, with HTTP 206")
 
 
@@ -14,7 +15,7 @@ def size_cap(visit: Visit, context: Context, settings: Settings, response: Respo
     cap = visit.purpose.size_cap or settings.fetch.max_size
     if not response.is_success:
         return min(cap, _LARGEST_NON_PAGE)
-    if visit.purpose.parser is Parser.FILE or any(_wanted_as(visit, response, context, settings)[:3]):
+    if visit.purpose.parser in _STORED or any(_wanted_as(visit, response, context, settings)[:3]):
         return cap
     return 0
 
@@ -43,9 +44,17 @@ def plan(visit: Visit, fetch: Fetch, context: Context, settings: Settings) -> Pa
         return None
     failure = failure_of(visit, fetch)
     is_short_robots = visit.purpose is purposes.ROBOTS and failure is fetch.failure
-    if response.is_success and (failure is None or is_short_robots) and visit.purpose.parser is not Parser.FILE:
+    if response.is_success and (failure is None or is_short_robots) and visit.purpose.parser not in _STORED:
         return _wanted_as(visit, response, context, settings)
+    if response.is_success and failure is None and (as_requisite := requisite_plan(visit, response)):
+        return as_requisite
     return ParsePlan() if fetch.body.size and answers.may_be_wall(response) else None
+
+
+def requisite_plan(visit: Visit, response: Response) -> ParsePlan | None:
+    """None unless it is a requisite that may need others."""
+    is_read = visit.purpose is purposes.REQUISITE and requisites.names_others(response.media_type)
+    return ParsePlan(as_requisite=True) if is_read else None
 
 
 def _wanted_as(visit: Visit, response: Response, context: Context, settings: Settings) -> ParsePlan:

@@ -23,7 +23,7 @@ _MOST_ROWS = 100
 _TONES: dict[str, str] = {
     Outcome.FETCHED: "good",
     Outcome.QUEUED: "waiting",
-    **dict.fromkeys([Outcome.PARKED, *LIMITS], "held"),
+    **dict.fromkeys([Outcome.PARKED, Outcome.REQUISITE_LIMIT, *LIMITS], "held"),
     **dict.fromkeys(FAILURES, "bad"),
 }
 

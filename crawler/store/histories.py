@@ -1,13 +1,15 @@
 """What visits have shown of each URL, and queuing those that are due again."""
 
 import sqlite3
+from collections.abc import Iterable
 from contextlib import suppress
 
 from crawler import clock
 from crawler.model import FAILURES, Band, Outcome, Visit
-from crawler.policy import freshness, reservations
+from crawler.policy import freshness, purposes, reservations
 from crawler.policy.context import History, Version
 from crawler.policy.freshness import Habit
+from crawler.policy.urls import url_key
 from crawler.store import records
 from crawler.store.archive import Archive, Position
 from crawler.store.meta import Meta
@@ -197,6 +199,13 @@ class Histories:
         """Have a page revisited now, unless that was done lately in this run."""
         is_stale = "url = ? AND checked < max((SELECT max(started) FROM runs), ?)"
         self._queue(f"SELECT url FROM histories WHERE {is_stale}", url, now - freshness.SHORTEST, priority=0)
+
+    def queue_requisites(self, origin: int, targets: Iterable[str], now: float) -> None:
+        """A page that is new or has changed must replay with its files as they are now, due or not."""
+        query = f"SELECT id FROM urls WHERE origin = ? AND key = ? AND purpose = {purposes.REQUISITE.code}"
+        for target in targets if self.exist else ():
+            if row := self._db.execute(query, (origin, url_key(target))).fetchone():
+                self.queue_early(row[0], now)
 
     def note_change(self, url: int, since: float, replaced: Position | None, now: float) -> None:
         """Its rendering has changed. If the latest visit saw no change in the page, that is put right."""

@@ -32,7 +32,8 @@ CREATE TABLE sites (
     slot INTEGER NOT NULL,
     pages INTEGER NOT NULL,
     visits INTEGER NOT NULL,
-    hosts INTEGER NOT NULL
+    hosts INTEGER NOT NULL,
+    requisites INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
 
 -- Scope `web`: which other domains link to each one.
@@ -133,7 +134,8 @@ CREATE TABLE urls (
     band INTEGER,                       -- A `model.Band` while it is queued, for a first visit or a revisit.
     found_in INTEGER NOT NULL DEFAULT 1,  -- A `model.Source`.
     template INTEGER,                   -- Its number within the origin, once it has been sorted.
-    score REAL                          -- The best that the operator's function or focus has given it.
+    score REAL,                         -- The best that the operator's function or focus has given it.
+    is_linked INTEGER                   -- It is a requisite that a link leads to as well.
 );
 CREATE INDEX urls_short ON urls (shortfall, origin) WHERE shortfall;
 CREATE UNIQUE INDEX urls_seen ON urls (origin, key);

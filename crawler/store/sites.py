@@ -16,6 +16,7 @@ class Site:
     pages: int = 0
     visits: int = 0  # Whether they gave a page or not.
     hosts: int = 0
+    requisites: int = 0
     in_flight: int = 0  # In memory only.
 
 
@@ -41,7 +42,7 @@ class Sites:
         if site := self._in_memory.get(name):
             return site
         row = self._db.execute(
-            "SELECT slot, pages, visits, hosts FROM sites WHERE name = ?", (name,)
+            "SELECT slot, pages, visits, hosts, requisites FROM sites WHERE name = ?", (name,)
         ).fetchone()
         return self._in_memory.setdefault(name, Site(name, *(row or (slot,))))
 
@@ -64,9 +65,12 @@ class Sites:
         self._hosts[name] = (slot, site, pace)
 
     def flush(self) -> None:
-        sites = [(site.name, site.slot, site.pages, site.visits, site.hosts) for site in self._sites.values()]
+        sites = [
+            (site.name, site.slot, site.pages, site.visits, site.hosts, site.requisites)
+            for site in self._sites.values()
+        ]
         hosts = [(name, slot, site, *pace) for name, (slot, site, pace) in self._hosts.items()]
-        self._db.executemany("REPLACE INTO sites VALUES (?, ?, ?, ?, ?)", sites)
+        self._db.executemany("REPLACE INTO sites VALUES (?, ?, ?, ?, ?, ?)", sites)
         self._db.executemany("REPLACE INTO hosts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", hosts)
         self._sites.clear()
         self._hosts.clear()

@@ -35,13 +35,21 @@ _IN_PAGE_BANDS = f"band BETWEEN {Band.WANTED:d} AND {Band.UNWANTED:d}"
 _INSERT = """INSERT INTO urls (origin, key, target, purpose, depth, hops, band, priority, source, found_in)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT DO """
 _FILES = ", ".join(str(purpose.code) for purpose in purposes.FILES)
+_LINK, _REQUISITE = purposes.LINK.code, purposes.REQUISITE.code
 _TAKE_OVER = f"""UPDATE SET purpose = ?4, depth = ?5, band = ?7, priority = ?8, outcome = NULL, detail = NULL,
                  tries = 0
     WHERE purpose IN (SELECT value FROM json_each(?11)) AND (
-        outcome IS NULL OR outcome = 'skipped_type' OR purpose IN ({_FILES}) AND (
+        outcome IS NULL AND purpose != {_REQUISITE} OR outcome IN ('skipped_type', 'requisite_limit')
+        OR purpose IN ({_FILES}) AND (
             outcome IN ('redirected', 'no_tdmrep') OR outcome = 'resource' AND EXISTS (
                 SELECT 1 FROM requests, json_each(?12) WHERE requests.id = request
                 AND content_type GLOB value)))"""
+# What holds a link back, but not a requisite.
+_FOR_LINKS_ONLY = ("skipped_type", "out_of_scope", "depth_limit", "query_limit", "low_yield", "filtered")
+_AS_REQUISITE = f"""UPDATE SET is_linked = is_linked OR purpose = {_LINK}, purpose = ?4, hops = ?6, band = ?7,
+                    priority = ?8, outcome = NULL, detail = NULL, tries = 0
+    WHERE purpose = {purposes.SURPLUS.code} OR purpose = {_LINK} AND outcome IS NULL
+       OR purpose IN ({_LINK}, {purposes.MEDIA.code}) AND outcome IN {_FOR_LINKS_ONLY}"""
 
 
 def visit_from(row: Sequence[Any], previous: str | None = None) -> Visit:
@@ -142,6 +150,36 @@ class Urls:
         taken = json.dumps([purpose.code for purpose in purposes.taken_over_by(links.purpose)])
         shared = (*self._columns(links), taken, json.dumps(types))
         self._insert(_TAKE_OVER, [(origin, url_key(target), target, *shared) for target in targets])
+
+    def add_requisites(self, origin: int, targets: Sequence[str], links: Outlinks) -> None:
+        """As `add`, but at once. An unfetched link becomes a requisite, as does a browser's file."""
+        self.flush(origin)
+        shared = self._columns(links)
+        self._insert(_AS_REQUISITE, [(origin, url_key(target), target, *shared) for target in targets])
+        adopt = f"""UPDATE urls SET purpose = {_REQUISITE}, reread = iif(outcome IS NULL, NULL, 1)
+                    WHERE origin = ?1 AND key = ?2 AND purpose = {purposes.SUBRESOURCE.code}"""
+        self._update_each(adopt, origin, ((target,) for target in targets))
+
+    def mark_linked(self, origin: int, targets: Iterable[str]) -> None:
+        """Those that are requisites may yet turn out to be pages."""
+        update = f"UPDATE urls SET is_linked = 1 WHERE origin = ?1 AND key = ?2 AND purpose = {_REQUISITE}"
+        self._update_each(update, origin, ((target,) for target in targets))
+
+    def requeue_if_linked(self, url: int) -> None:
+        """Have a requisite fetched as a link, if it is one too."""
+        update = f"UPDATE urls SET purpose = {_LINK}, is_linked = NULL WHERE id = ? AND is_linked"
+        if self._db.execute(update, (url,)).rowcount:
+            self._requeue("id = ?", url)
+
+    def reconcile(self, visit: Visit, outcome: Outcome) -> None:
+        """A finished URL may have become a requisite while its visit, for another purpose, was under way."""
+        its_row = f"id = ? AND purpose = {_REQUISITE}"
+        if outcome in _FOR_LINKS_ONLY:
+            self._requeue(its_row, visit.id)
+        elif visit.purpose is purposes.LINK:
+            self._db.execute(f"UPDATE urls SET purpose = {_LINK} WHERE {its_row}", (visit.id,))
+        else:
+            self._db.execute(f"UPDATE urls SET reread = 1 WHERE {its_row}", (visit.id,))
 
     def _insert(self, on_conflict: str, rows: Sequence[Sequence[object]]) -> None:
         last = self.last_id()

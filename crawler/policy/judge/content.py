@@ -75,6 +75,8 @@ def _success(
     if parser in (Parser.FILE, Parser.TDMREP):
         keeps_body = settings.store.bodies and not says_noindex(response, settings)
         return Result(Outcome.RESOURCE, keeps_body=keeps_body, document=document)
+    if parser is Parser.REQUISITE:
+        return _requisite(visit, response, document, settings)
     if response.unwanted:
         return Result(Outcome.SKIPPED_TYPE, response.media_type)
     if document is None or document.form is Form.EMPTY:
@@ -87,6 +89,20 @@ def _success(
     if document.form is Form.UNREAD:
         return _unread(visit, response, f"{document.detail}: its links were not read", settings)
     return _read(visit, document, settings)
+
+
+def _requisite(visit: Visit, response: Response, document: Document | None, settings: Settings) -> Result:
+    asked = directives.from_header(response.header(b"x-robots-tag"), settings.agent.tokens)
+    is_hidden = directives.bars(asked, response.media_type) and not settings.store.noindex
+    is_unread = document is not None and document.form in (Form.UNREAD, Form.DAMAGED)
+    return Result(
+        Outcome.RESOURCE,
+        document and document.detail,
+        keeps_body=settings.store.bodies and not is_hidden,
+        document=document,
+        outlinks=outlinks_of(visit, document) if document else (),
+        shortfall=Shortfall.LINKS_UNREAD if is_unread else Shortfall.NONE,
+    )
 
 
 def _unread(visit: Visit, response: Response, why: str, settings: Settings) -> Result:
@@ -128,8 +144,12 @@ def outlinks_of(visit: Visit, document: Document) -> list[Outlinks]:
         return []
     is_index = document.form is Form.INDEX  # Its entries are parts of one sitemap, and have its depth.
     hops = visit.hops + _INDEX_HOPS if is_index else 0
+    if visit.purpose is purposes.REQUISITE:  # An import is a hop, so that a chain of them ends.
+        hops = visit.hops + 1
     url, placed = visit.url, []
     for links in document.outlinks:
+        if hops > answers.MAX_HOPS and links.purpose is purposes.REQUISITE:
+            links = links._replace(purpose=purposes.SURPLUS)
         depth = visit.depth + 1 if links.purpose.adds_depth and not is_index else visit.depth
         # A seed's feeds are its site's own. Deeper ones, such as each post's comments, wait their turn.
         waits = links.band is Band.FEED and visit.depth > 0 and not is_index

@@ -13,7 +13,7 @@ from crawler.store.reading.view import Shard, meta
 from crawler.store.records import Location
 
 Bounds = tuple[int, int]
-_HELD = ", ".join(f"'{outcome}'" for outcome in (*LIMITS, Outcome.LOW_YIELD))
+_HELD = ", ".join(f"'{outcome}'" for outcome in (*LIMITS, Outcome.LOW_YIELD, Outcome.REQUISITE_LIMIT))
 
 # From a row of `urls` to its latest request, and to the record that holds its content.
 _JOINS = f"""CROSS JOIN origins ON origins.id = urls.origin CROSS JOIN sources ON sources.id = urls.source
