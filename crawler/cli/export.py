@@ -99,8 +99,10 @@ def export(
     if as_json and format not in (None, "jsonl"):
         raise UsageError(f"give either --json or --format {format}")
     on_screen = output == "-" and sys.stdout.isatty()
-    if on_screen and format == "parquet":
-        raise UsageError("Parquet is not for a terminal: name a file with -o")
+    if on_screen and (format == "parquet" or what == "wacz"):
+        raise UsageError(
+            f"{'WACZ' if what == 'wacz' else 'Parquet'} is not for a terminal: name a file with -o"
+        )
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # So that no draft is left.
     memory.tune()
     account = Account()
@@ -108,7 +110,7 @@ def export(
         target = sys.stdout.buffer if output == "-" else output
         Crawl(folder.path).export(what, target, format="jsonl" if as_json else format, account=account, **typed)
     if output != "-":
-        log(f"Wrote {counted(account.rows, 'row')} to {output}.")
+        log(f"Wrote {counted(account.rows, 'page' if what == 'wacz' else 'row')} to {output}.")
     for name, remark in _REMARKS.items():
         if pages := getattr(account, name):
             log(remark.format(counted(pages, "page")))

@@ -46,13 +46,13 @@ def _entries(view: View, selection: Selection, account: Account) -> Iterator[Ind
             try:
                 if start is None:
                     account.moved_away += 1
-                elif entry := _entry(request, records.head_of(start)):
-                    yield entry
+                elif found := entry(request, records.head_of(start)):
+                    yield found
             except records.Damaged:
                 account.unreadable += 1
 
 
-def _entry(request: RequestRecord, head: dict[str, str]) -> IndexEntry | None:
+def entry(request: RequestRecord, head: dict[str, str]) -> IndexEntry | None:
     is_revisit, is_empty = head.get("WARC-Type") == "revisit", head.get("Content-Length") == "0"
     if head.get("WARC-Type") not in ("response", "revisit"):
         return None

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, TypeVar, Unpack
 
 from crawler import disk
 from crawler.errors import UsageError, require
-from crawler.export import folder, formats, graph
+from crawler.export import folder, formats, graph, wacz
 from crawler.export.account import Account
 from crawler.export.registry import EXPORTS
 from crawler.export.text import TextOptions
@@ -24,7 +24,7 @@ _WRITERS = {
     "parquet": formats.parquet,
     "cdxj": formats.cdxj,
 }
-_SUFFIXES = {name: name for name in (*_WRITERS, "graphml")} | {"pq": "parquet"}
+_SUFFIXES = {name: name for name in (*_WRITERS, "graphml", "wacz")} | {"pq": "parquet"}
 _NOT_WRITTEN = ("gz", "zst", "bz2", "xz", "zip", "tsv", "xlsx", "xls")
 
 
@@ -51,6 +51,10 @@ def export(
     if format == "graphml":
         with disk.output(output) as file, graph.built(view, selection, account, level=level) as (nodes, edges):
             formats.graphml(file, nodes, _counted((edge for edge in edges if edge.weight), account))
+        return account
+    if chosen.rows is None:
+        with disk.output(output) as file:
+            wacz.write(file, view, selection, account)
         return account
     columns = formats.columns_of(chosen.record) | dict.fromkeys(choices.get("fields", ()), str)
     with closing(chosen.rows(view, selection, account, **choices)) as rows:

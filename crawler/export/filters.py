@@ -34,6 +34,12 @@ def selection(
     )
 
 
+def end_of(at: str) -> float:
+    """The first moment that `--at` leaves out. A time covers the whole of its last second, or millisecond."""
+    start = _time("at", at, 0)
+    return max(_time("at", at, DAY), start + (0.001 if "." in at else 1))
+
+
 def languages(codes: Iterable[str]) -> frozenset[str]:
     for code in (listed := _each(codes)):
         if not re.fullmatch(r"[a-zA-Z]{2,3}", code):

@@ -90,3 +90,11 @@ def needs_rendering(options: Options, url: str, record: Record, streaming: bool)
         return False
     it = decoded(options, url, record)
     return it.is_html and shells.needs_rendering(it.text)
+
+
+def searchable(options: Options, url: str, record: Record, streaming: bool) -> str | Lack:
+    """All the text that a visitor sees."""
+    if record.response is None:
+        return Lack.BODY
+    it = decoded(options, url, record)
+    return text.visible_text(it.text) if it.is_html else it.text.decode(errors="replace")

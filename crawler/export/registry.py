@@ -14,7 +14,7 @@ _TABLE = ("jsonl", "csv", "parquet")
 class Export(NamedTuple):
     summary: str  # For `crawl export --help`.
     record: type  # A NamedTuple. Its fields are the columns.
-    rows: Callable[..., Any]  # Gives a generator, from a view, a selection and an account.
+    rows: Callable[..., Any] | None  # Gives a generator, from a view, a selection and an account. Tables only.
     options: tuple[str, ...] = ()  # The keywords that it takes besides.
     formats: tuple[str, ...] = _TABLE  # The first is the default.
 
@@ -34,4 +34,5 @@ EXPORTS = {
     ),
     "log": Export("every request", log.RequestRecord, log.log),
     "cdxj": Export("an index of the archive, for replay tools", cdxj.IndexEntry, cdxj.cdxj, formats=("cdxj",)),
+    "wacz": Export("one file for ReplayWeb.page", tuple, None, formats=("wacz",)),
 }

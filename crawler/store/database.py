@@ -8,7 +8,7 @@ from pathlib import Path
 
 from crawler.errors import CrawlError, UsageError
 from crawler.model import Outcome
-from crawler.policy import reservations
+from crawler.policy import reservations, urls
 from crawler.store.folder import FORMAT, Folder, Manifest
 from crawler.store.meta import Meta
 
@@ -61,7 +61,12 @@ def open_for_reading(path: Path) -> sqlite3.Connection:
     uri = path.resolve().as_uri() + "?mode=ro"
     db = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
     db.create_function("in_tdmrep", 2, _in_tdmrep, deterministic=True)
+    db.create_function("url_key", 1, _url_key, deterministic=True)
     return db
+
+
+def _url_key(target: str | None) -> int | None:
+    return None if target is None else urls.url_key(target)
 
 
 def _in_tdmrep(file: bytes | None, target: str) -> bool:

@@ -67,8 +67,11 @@ class Samples(Scratch):
 class Sorter(Scratch):
     _SCHEMA = "CREATE TABLE entries (key TEXT, time TEXT, rest TEXT)"
 
-    def sorted(self, entries: Iterable[tuple[str, str, str]]) -> Iterator[Any]:
+    def add(self, entries: Iterable[tuple[str, str, str]]) -> None:
         self._db.executemany("INSERT INTO entries VALUES (?, ?, ?)", entries)
+
+    def sorted(self, entries: Iterable[tuple[str, str, str]] = ()) -> Iterator[Any]:
+        self.add(entries)
         return self._db.execute("SELECT * FROM entries ORDER BY 1, 2, 3")
 
 
