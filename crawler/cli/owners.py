@@ -60,7 +60,7 @@ def _reply(audit: Audit) -> Iterator[str]:
 
 
 def _robots(audit: Audit) -> Iterator[str]:
-    yield "\nrobots.txt, as we read it:" if audit.robots else "\nWe could never read its robots.txt."
+    yield "\nrobots.txt, as we read it:" if audit.robots else "\nWe hold no copy of its robots.txt."
     for version in audit.robots:
         delay = "" if version.crawl_delay is None else f", Crawl-delay {version.crawl_delay:g}"
         content = f"{show_size(version.size)}, {counted(version.rules, 'rule')} for us{delay}"
@@ -83,7 +83,7 @@ def _verdict(audit: Audit) -> Iterator[str]:
     if more := audit.breach_count - len(audit.breaches):
         yield f"  and {more:,} more."
     if audit.unjudged:
-        yield f"That leaves out the first {counted(audit.unjudged, 'request')}, whose rules were not recorded."
+        yield f"That leaves out the first {counted(audit.unjudged, 'request')}, whose rules are not on record."
 
 
 def _crawl(folder: Folder, file: Path | None) -> Crawl:

@@ -15,7 +15,7 @@ from crawler.config.settings import Settings
 from crawler.model import Outcome
 from crawler.policy import domains, politeness, robots, urls
 from crawler.policy.robots import Rules
-from crawler.store import warc
+from crawler.store import purges, warc
 from crawler.store.reading import tracing
 from crawler.store.reading.tracing import LoggedRequest, RobotsReading
 from crawler.store.reading.view import Shard, View, skew
@@ -59,7 +59,7 @@ class Audit:
     robots: list[RobotsVersion] = field(default_factory=list)
     breach_count: int = 0
     breaches: list[Breach] = field(default_factory=list)  # The first of them.
-    unjudged: int = 0  # Requests from before the folder kept each run's settings.
+    unjudged: int = 0  # Requests from before the folder kept each run's settings, or before a purge.
     excluded: bool = False
     slowed_to: float | None = None
 
@@ -93,6 +93,7 @@ class _RulesInForce:
         self._exclusions = view.exclusions
         self._notice = _NOTICE + skew(shard)
         self._runs = tracing.runs(shard)
+        self._purges = [purge for purge in purges.read(view.folder) if not purge.entry.is_page]
         self._readings: defaultdict[str, defaultdict[str, list[RobotsReading]]] = defaultdict(
             lambda: defaultdict(list)
         )
@@ -103,6 +104,10 @@ class _RulesInForce:
     def settings(self, at: float) -> Settings | None:
         run = bisect_right(self._runs, at, key=lambda run: run[0])
         return self._runs[run - 1][1] if run else None
+
+    def were_purged(self, request: LoggedRequest) -> bool:
+        """Its robots.txt has gone, with the rest of its host."""
+        return any(request.started < purge.at and purge.covers(request.url) for purge in self._purges)
 
     def _in_force(self, name: str, at: float, settings: Settings) -> dict[str, Rules]:
         return {
@@ -178,6 +183,9 @@ def audit(view: View, site: str) -> Audit:
             if host.last is not None:
                 gaps[float(f"{host.gap_before(request):.4g}")] += 1
             if (settings := in_force_at.settings(request.started)) is None:
+                result.unjudged += 1
+            elif in_force_at.were_purged(request):
+                agents[id(settings)] = settings.agent
                 result.unjudged += 1
             else:
                 agents[id(settings)] = settings.agent

@@ -18,6 +18,7 @@ from crawler.frontier.reaches import HostInfo
 from crawler.model import Recrawl
 from crawler.policy import domains
 from crawler.render import browser
+from crawler.run import purge
 from crawler.run.ray import nodes
 from crawler.run.scoring import Scoring, name_in_force
 from crawler.run.setup import Setup
@@ -80,6 +81,7 @@ def prepared(
         if settings.run.workers > 1 or settings.run.cluster:
             pickle.dumps(scoring)  # To refuse it now, if the workers cannot be given it.
         manifest = _manifest(stored, settings, log, stopped)._replace(score=score)
+        purge.finish_interrupted(folder, log)
         _update(
             folder,
             stored,

@@ -46,6 +46,7 @@ class Folder:
         self.exclusions = path / "exclusions.txt"
         self.last_exclusions = path / ".exclusions.last"  # A copy, which stands in if that file is deleted.
         self.pauses = path / "pauses.json"
+        self.purges = path / "purges.json"
         self._manifest = path / "crawl.json"
 
     def state(self, shards: int) -> Path:

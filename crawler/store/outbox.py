@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from crawler.model import Band, Outlinks, Source, purpose_of
 
@@ -43,6 +43,14 @@ class Outbox:
 
     def is_empty(self) -> bool:
         return not self._unwritten and self._db.execute("SELECT 1 FROM outbox LIMIT 1").fetchone() is None
+
+
+def forget(db: sqlite3.Connection, is_gone: Callable[[str | None], bool]) -> None:
+    """Drop the links, with their anchors, that were found on pages which are gone."""
+    for (number,) in db.execute("SELECT id FROM outbox").fetchall():
+        batch = unpack(db.execute("SELECT links FROM outbox WHERE id = ?", (number,)).fetchone()[0])
+        if len(left := [links for links in batch if not is_gone(links.via)]) < len(batch):
+            db.execute("UPDATE outbox SET links = ? WHERE id = ?", (pack(left), number))
 
 
 def pack(batch: Iterable[Outlinks]) -> str:

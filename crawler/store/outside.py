@@ -6,7 +6,7 @@ of their hosts. When a site joins the scope, its bucket is recalled, which is to
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import groupby
 
 from isal import isal_zlib
@@ -66,6 +66,14 @@ class OutsideLinks:
             self._db.execute("UPDATE recalls SET after = ? WHERE bucket = ?", (row[0], recall[0]))
             most -= 10 + len(lines)
         return list(outlinks_in(self._db, taken))
+
+
+def forget(db: sqlite3.Connection, sources: Container[int]) -> None:
+    """Drop the links that these sources gave."""
+    for (number,) in db.execute("SELECT id FROM outside").fetchall():
+        lines = _unpack(db.execute("SELECT links FROM outside WHERE id = ?", (number,)).fetchone()[0])
+        if len(left := [line for line in lines if int(line.rsplit(" ", 4)[1]) not in sources]) < len(lines):
+            db.execute("UPDATE outside SET links = ? WHERE id = ?", (_pack(left), number))
 
 
 def _pack(lines: Iterable[str]) -> bytes:

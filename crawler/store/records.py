@@ -76,7 +76,7 @@ def decode(member: bytes) -> Record:
     """Raises Damaged. The checksum of a gzip member covers every byte of its record."""
     try:
         head, _, block = isal_zlib.decompress(member, _GZIP)[:-4].partition(b"\r\n\r\n")
-        fields = _fields(head)
+        fields = fields_of(head)
         kind, response = fields["WARC-Type"], None
         if kind == "conversion":
             response = Response.parse(b"HTTP/1.1 200\r\n" + head.partition(b"\r\n")[2])
@@ -92,7 +92,7 @@ def decode(member: bytes) -> Record:
 def head_of(start: bytes) -> dict[str, str]:
     """A record's WARC headers, from the start of its member alone. Raises Damaged."""
     try:
-        fields = _fields(
+        fields = fields_of(
             isal_zlib.decompressobj(_GZIP).decompress(start, LONGEST_HEAD).partition(b"\r\n\r\n")[0]
         )
     except (isal_zlib.error, ValueError):  # type: ignore[misc]
@@ -110,5 +110,5 @@ def is_sound(member: bytes, url: str | None = None) -> bool:
         return False
 
 
-def _fields(head: bytes) -> dict[str, str]:
+def fields_of(head: bytes) -> dict[str, str]:
     return dict(line.split(": ", 1) for line in head.decode().split("\r\n")[1:])

@@ -8,8 +8,10 @@ from contextlib import closing, contextmanager
 
 from crawler import clock
 from crawler.config.settings import DEFAULTS, Settings
+from crawler.errors import CrawlError
 from crawler.store import database, times
 from crawler.store.archive import Archive
+from crawler.store.erasure import Erasure
 from crawler.store.folder import Folder, lock
 from crawler.store.histories import Histories
 from crawler.store.log import RequestLog
@@ -46,6 +48,7 @@ class Store:
         self.log = RequestLog(db, self.archive, self.meta.get("clock_step"))
         self.subresources = Subresources(db)
         self.renderings = Renderings(db, self.archive, self.losses)
+        self.erasure = Erasure(db)
         self._buffered = (self.urls, self.outside, self.outbox, self.sites)
         self._changes = db.total_changes
 
@@ -84,6 +87,17 @@ class Store:
         self._db.execute("COMMIT")
         self._db.execute("BEGIN")
         self._changes = self._db.total_changes
+
+    def compact(self) -> None:
+        """Commit, and leave no deleted row in the file's free space or in its write-ahead log."""
+        self._db.execute("COMMIT")
+        self._db.execute("VACUUM")
+        is_busy = self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        self._db.execute("BEGIN")
+        if is_busy:
+            raise CrawlError(
+                f"another program is reading the state in {self.folder.path}: end it, and try again"
+            )
 
     def rotate(self, settings: Settings) -> None:
         """Close the archive file in hand, if any, and make ready for another."""

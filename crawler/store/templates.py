@@ -44,15 +44,17 @@ class Templates:
 
     def has_shown(self, host: str, mark: int) -> bool:
         query = "SELECT 1 FROM shown WHERE site = ? AND hash = ?"
-        return self._db.execute(query, (_site(host), mark)).fetchone() is not None
+        return self._db.execute(query, (site_key(host), mark)).fetchone() is not None
 
     def show(self, host: str, slot: int, marks: Iterable[int]) -> set[int]:
         """Note that a site has shown these, and return those that it had not shown before."""
         marks = list(marks)
         rows = ", ".join(f"(?1, ?{3 + index}, ?2)" for index in range(len(marks)))
         insert = f"INSERT OR IGNORE INTO shown VALUES {rows} RETURNING hash"
-        return {mark for (mark,) in self._db.execute(insert, (_site(host), slot, *marks))} if marks else set()
+        return (
+            {mark for (mark,) in self._db.execute(insert, (site_key(host), slot, *marks))} if marks else set()
+        )
 
 
-def _site(host: str) -> int:
+def site_key(host: str) -> int:
     return crc32(host.removeprefix("www.").encode())

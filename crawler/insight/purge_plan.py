@@ -1,0 +1,24 @@
+"""What a purge would remove."""
+
+from typing import NamedTuple
+
+from crawler.store.purges import Purge
+from crawler.store.reading import listing
+from crawler.store.reading.view import View, steps
+
+
+class PurgePlan(NamedTuple):
+    name: str
+    is_page: bool  # Otherwise it is a host, with its subdomains.
+    requests: int  # Those that have records.
+    files: list[str]
+
+
+def plan(view: View, purge: Purge) -> PurgePlan:
+    requests, files = 0, set()
+    for shard in view.shards:
+        for bounds in steps(shard, "requests"):
+            found = [name for url, name, *_ in listing.archived_requests(shard, bounds) if purge.covers(url)]
+            requests += len(found)
+            files.update(found)
+    return PurgePlan(purge.name, purge.entry.is_page, requests, sorted(files))
