@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, TypedDict, TypeVar, Unpack
 
-from crawler.api import extraction, live_inspection
+from crawler.api import extraction, live_inspection, stored
 from crawler.api.page import Page
 from crawler.api.run import Run
 from crawler.config import layers
@@ -16,24 +16,25 @@ from crawler.errors import UsageError
 from crawler.export import files, graph, links, pages, text
 from crawler.export.account import PDF_ADVICE, Account
 from crawler.export.changes import Change, changes
-from crawler.export.filters import selection
+from crawler.export.filters import end_of, selection
 from crawler.export.graph import Edge, Level
 from crawler.export.links import LinkRecord
 from crawler.export.pages import PageRecord
 from crawler.export.text import TextOptions, TextRecord
 from crawler.extract import seeds as seed_lists
 from crawler.extract.exclusions import name_of, page_or_name_of
-from crawler.insight import audit, inspection
+from crawler.insight import audit, inspection, purge_plan
 from crawler.insight.audit import Audit
 from crawler.insight.check import Findings, check
 from crawler.insight.overview import Overview, overview
 from crawler.model import Outcome, Recrawl
 from crawler.policy.exclusions import Entry
 from crawler.policy.scores import Score
-from crawler.run import prepare, repairs
+from crawler.run import prepare, purge, repairs
+from crawler.run.purge import Purged
 from crawler.run.scoring import scoring_of
 from crawler.run.shards import opened
-from crawler.store import exclusions
+from crawler.store import exclusions, purges
 from crawler.store.folder import Folder
 from crawler.store.reading.selection import Selection
 from crawler.store.reading.view import View
@@ -78,7 +79,7 @@ class TextArguments(Filters, TextOptions, total=False):
 class Crawl:
     """A handle on a crawl folder. It owns nothing but the path.
 
-    Every method but `run`, `recrawl`, `retry` and a repair works while the crawl runs, in any process.
+    Every method but `run`, `recrawl`, `retry`, `purge` and a repair works while the crawl runs, in any process.
     """
 
     def __init__(self, folder: File = "crawl-data") -> None:
@@ -134,6 +135,14 @@ class Crawl:
             return (Page.read(view, record) for record in records)
 
         return self._rows(read, filters)
+
+    def cat(self, url: str, *, text: bool = False, markdown: bool = False, at: str | None = None) -> bytes:
+        """What `crawl cat` prints: a stored page's body, or its main text in UTF-8. Redirects are followed."""
+        with opened(self._folder) as view:
+            version = stored.find(view, seed_lists.typed(url).spellings, None if at is None else end_of(at))
+            if text or markdown:
+                return stored.text(view, version, markdown=markdown)
+            return stored.body(view, version)
 
     def extract(self, function: Callable[[Page], T], **filters: Unpack[Filters]) -> Iterator[T]:
         """What `function` returns for each of `pages`. It runs in other processes, on every core.
@@ -233,7 +242,20 @@ class Crawl:
 
     def unexclude(self, *hosts: str, file: File | None = None) -> list[Entry]:
         """Lift exclusions. The URLs that they held are queued again."""
-        return self._lift([Entry(_checked(page_or_name_of, host)) for host in hosts], file)
+        entries = [Entry(_checked(page_or_name_of, host)) for host in hosts]
+        for each in () if file else purges.read(self._folder):
+            if any(entry.key == each.entry.key for entry in entries):
+                raise UsageError(f"{each.name} was purged, and stays excluded")
+        return self._lift(entries, file)
+
+    def plan_purge(self, target: str) -> purge_plan.PurgePlan:
+        """What `purge` would remove. It changes nothing."""
+        with opened(self._folder) as view:
+            return purge_plan.plan(view, _purge_of(target))
+
+    def purge(self, target: str) -> Purged:
+        """Exclude a host or a page, and remove its records and all derived from them. It does not ask."""
+        return purge.begin(self._folder, _purge_of(target), _log.warning)
 
     def slow(self, host: str, gap: float | str | None, *, file: File | None = None) -> Entry:
         """With None, the site has its usual gap again."""
@@ -249,6 +271,13 @@ class Crawl:
         shared = prepare.settings_for(self._folder, []).politeness.exclusions
         with exclusions.editing(self._folder, file) as path:
             return exclusions.remove(path, entries, None if file else shared)
+
+
+def _purge_of(target: str) -> purges.Purge:
+    named = purges.Purge(_checked(page_or_name_of, target), time.time())
+    if "/" in named.host:
+        raise UsageError(f"{target}: a purge is of one site or one page, not of a range")
+    return named
 
 
 def _apart(arguments: TextArguments) -> tuple[Filters, TextOptions]:

@@ -22,6 +22,7 @@ _SUBCOMMANDS = {
     "status": "status:show_status",
     "report": "report",
     "export": "export",
+    "cat": "archive",
     "inspect": "inspect",
     "recrawl": "main",
     "retry": "upkeep",
@@ -30,6 +31,7 @@ _SUBCOMMANDS = {
     "audit": "owners",
     "exclude": "owners",
     "slow": "owners",
+    "purge": "archive",
     "identity": "identity",
     "verify": "identity",
 }

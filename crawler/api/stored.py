@@ -1,0 +1,66 @@
+"""One stored page, in any version that the archive holds."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from crawler.errors import CrawlError
+from crawler.export import articles
+from crawler.export.account import PDF_ADVICE, Account
+from crawler.export.contents import Contents
+from crawler.extract.inflate import CodingError
+from crawler.policy import urls
+from crawler.store import records, warc
+from crawler.store.reading import versions
+from crawler.store.reading.versions import Version
+from crawler.store.reading.view import View
+
+
+def find(view: View, spellings: Sequence[str], before: float | None) -> Version:
+    """The latest version from before a time, at the end of any redirects."""
+    passed = set()
+    while (version := _latest(view, spellings, before)).moved_to:
+        if version.url in passed:
+            raise CrawlError(f"{version.url} redirects in a loop")
+        passed.add(version.url)
+        spellings = [version.moved_to]
+    return version
+
+
+def _latest(view: View, spellings: Sequence[str], before: float | None) -> Version:
+    url, host = spellings[0], urls.host_of(spellings[0])
+    shard = view.shard_of(host)
+    held = [each for spelling in spellings for each in versions.current(shard, spelling)]
+    if before is not None or not held:
+        held = [each for spelling in spellings for each in versions.of(shard, spelling)]
+    if view.exclusions.excludes_page(url) or view.exclusions.excludes(host, held[0].address if held else None):
+        raise CrawlError(f"{url} is excluded: see `crawl exclude --list`")
+    if not held:
+        raise CrawlError(f"{url} is not in the archive: `crawl inspect` says why")
+    if not (in_time := [each for each in held if before is None or each.started < before]):
+        times = "".join(f"\n  {warc.timestamp(each.started)}" for each in held)
+        raise CrawlError(f"the archive has no version of {url} from that early. It has these:{times}")
+    return max(in_time, key=lambda each: each.started)
+
+
+def body(view: View, version: Version) -> bytes:
+    """As the server sent it, with its content coding undone."""
+    assert version.original is not None
+    if (member := view.shard_of(urls.host_of(version.url)).members([version.original])[0]) is None:
+        raise CrawlError(f"{version.url} is in {version.original.file}, which is not in the crawl folder")
+    try:
+        if (record := records.decode(member)).response is None:
+            raise CrawlError(f"only the links of {version.url} were kept, not its body")
+        return record.inflated(max(version.size, view.settings.fetch.max_size)).data
+    except (records.Damaged, CodingError):
+        raise CrawlError(f"the record of {version.url} is damaged: see `crawl check`") from None
+
+
+def text(view: View, version: Version, *, markdown: bool) -> bytes:
+    """Its main text, judged from this page alone."""
+    account, reader = Account(), partial(articles.read, articles.Wanted(markdown), frozenset())
+    with Contents(view, account, articles.prepare) as contents:
+        for _, article in contents.read_each(lambda page: reader, [version], account):
+            if article and article.text:
+                return f"{article.text}\n".encode(errors="replace")
+    body(view, version)  # If the record is at fault, this says how.
+    raise CrawlError(PDF_ADVICE if account.unread_pdfs else f"{version.url} has no text that can be read")

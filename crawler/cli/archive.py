@@ -1,0 +1,59 @@
+"""`crawl cat` and `crawl purge`."""
+
+import sys
+
+import click
+
+from crawler import Crawl
+from crawler.cli import options
+from crawler.cli.text import counted, log, safe
+from crawler.errors import UsageError
+from crawler.store.folder import Folder
+
+
+@click.command()
+@click.argument("url")
+@click.option("--text", is_flag=True, help="Its main text.")
+@click.option("--markdown", is_flag=True, help="Its main text, with headings, lists, tables and links.")
+@click.option("--at", metavar="TIME", help="The latest version at this time, or this day's end, in UTC.")
+@options.folder
+def cat(url: str, text: bool, markdown: bool, at: str | None, folder: Folder) -> None:
+    """Print a stored page."""
+    if text and markdown:
+        raise UsageError("give either --text or --markdown")
+    data = Crawl(folder.path).cat(url, text=text, markdown=markdown, at=at)
+    if not sys.stdout.isatty():
+        click.echo(data, nl=False)
+    elif b"\0" in data:
+        raise UsageError(f"{url} is not for a terminal: send it to a file or a pipe")
+    else:
+        click.echo(safe(data.decode(errors="replace").replace("\r\n", "\n").removesuffix("\n")))
+
+
+@click.command()
+@click.argument("target", metavar="HOST|URL")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@options.folder
+def purge(target: str, yes: bool, folder: Folder) -> int:
+    """Remove a site or a page from the crawl folder, for good."""
+    crawl = Crawl(folder.path)
+    plan = crawl.plan_purge(target)
+    log(
+        f"This removes {plan.name}, {'that page alone' if plan.is_page else 'with all that lies under it'}: "
+        f"the records of {counted(plan.requests, 'request')} in {counted(len(plan.files), 'file')}, "
+        "and all that was derived from them. It stays excluded. This cannot be undone."
+    )
+    if not yes and not sys.stdin.isatty():
+        raise UsageError("there is no terminal to ask at: add --yes")
+    if not yes and not click.confirm("Purge it?", err=True):
+        log("Nothing was changed.")
+        return 1
+    done = crawl.purge(target)
+    log(f"Removed {counted(done.records, 'record')}. {done.name} is excluded.")
+    for name in done.moved_away:
+        log(f"Not reached, being out of the crawl folder: {name}")
+    for name in done.damaged:
+        log(f"Not reached, being damaged or compressed anew: {name}")
+    if not done.complete:
+        log("Incomplete: those files may still hold its records. Restore them, and run this command again.")
+    return int(not done.complete)
