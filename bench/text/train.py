@@ -1,4 +1,4 @@
-"""python -m bench.text.train WCXB TRAFILATURA: cross-validate the model of main text by domain, and write it."""
+"""python -m bench.text.train WCXB TRAFILATURA: cross-validate the text model by domain, and write it."""
 
 import argparse
 import random

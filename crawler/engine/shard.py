@@ -62,7 +62,7 @@ class Shard:
             store.folder.path,
             minds_depth=frontier.minds_depth,
             has_score=score is not None,
-            has_revisits=store.histories.exist,
+            has_revisits=frontier.had_revisits,
         )
         budget = Budget(settings.fetch.memory // shards, store.folder.path)
         self._visitor = Visitor(settings, frontier, self._client, self._documents, budget, self._may_send)

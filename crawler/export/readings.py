@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 from crawler.extract import decoding, documents, shells
 from crawler.extract.inflate import CodingError
 from crawler.extract.options import Job, Options
+from crawler.extract.text import visible_text
 from crawler.sandbox.tasks import Mode
 from crawler.store import records
 from crawler.store.records import Record
@@ -97,4 +98,4 @@ def searchable(options: Options, url: str, record: Record, streaming: bool) -> s
     if record.response is None:
         return Lack.BODY
     it = decoded(options, url, record)
-    return text.visible_text(it.text) if it.is_html else it.text.decode(errors="replace")
+    return visible_text(it.text) if it.is_html else it.text.decode(errors="replace")

@@ -7,7 +7,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
-from crawler.extract import decoding, embeds, fingerprint, markup, novelty, outlinks, shells, sitemaps, styles, walls
+from crawler.extract import (
+    decoding,
+    embeds,
+    fingerprint,
+    markup,
+    novelty,
+    outlinks,
+    shells,
+    sitemaps,
+    styles,
+    walls,
+)
 from crawler.extract.inflate import GZIP_MAGIC, CodingError, inflate, stream
 from crawler.extract.options import Job, Options
 from crawler.extract.pages import Page

@@ -105,6 +105,7 @@ class Frontier:
         self._upkeep = Upkeep(settings, store, intake)
         self._recrawl = Recrawl(*stated) if (stated := store.meta.get("recrawl")) else None
         self.minds_depth = intake.minds_depth
+        self.had_revisits = store.histories.exist  # When this run began.
         self.needs_commit = False  # A host has asked for a wait that a crash must not make us forget.
 
     # The verbs.
