@@ -1,6 +1,7 @@
 """The container of a WACZ: a ZIP file whose manifest has the hash of each entry (WACZ 1.1.1, 5.2)."""
 
 import json
+import struct
 import time
 from collections.abc import Iterable
 from hashlib import sha256
@@ -40,6 +41,9 @@ class Package:
         info, hashed = ZipInfo(path, time.gmtime()[:6]), sha256()
         info.compress_type = ZIP_STORED if path.endswith(".gz") else ZIP_DEFLATED  # Those are read by offset.
         info.external_attr = 0o644 << 16
+        # An entry's own header has a ZIP64 field, as its size is not yet known. ReplayWeb.page skips that only
+        # if the directory has an extra field too, so each entry gets the one for a Unix time.
+        info.extra = struct.pack("<2sHBL", b"UT", 5, 1, int(time.time()))
         with self._file.open(info, "w", force_zip64=True) as entry:
             for piece in pieces:
                 entry.write(piece)

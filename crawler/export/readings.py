@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from enum import Enum
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
-from crawler.extract import decoding, documents, shells
+from crawler.extract import decoding, documents, embeds, shells
 from crawler.extract.inflate import CodingError
 from crawler.extract.options import Job, Options
 from crawler.extract.text import visible_text
@@ -74,6 +75,17 @@ def links(options: Options, url: str, record: Record, streaming: bool) -> list[F
     else:
         return []
     return [link for link in found if link[0] != url]
+
+
+def requisites(options: Options, url: str, record: Record, streaming: bool) -> list[str]:
+    """The files that a page, a stylesheet or a script names."""
+    if record.response is None:
+        return []
+    if not (it := decoded(options, url, record)).is_html:
+        return list(documents.named_in_file(options, it.job, record.inflated(options.max_size).data))
+    options = options._replace(requisites=True)
+    page, parsed = documents.parse(options, it.job, it.encoding, it.text, streaming=streaming, graph=False)
+    return list(page.files(chain(embeds.needed(parsed.needing), embeds.embedded(parsed.needing))))
 
 
 def directives(options: Options, url: str, record: Record, streaming: bool) -> list[str] | Lack:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from itertools import islice
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 from zipfile import ZipFile
 
 from crawler import __version__
@@ -31,6 +31,19 @@ _MOST_PLAIN = 50_000  # Records. A plain index is loaded whole, and a compressed
 _BLOCK_LINES = 1000
 # A file that is also linked to has been fetched as a page.
 _SHOWN_IN_PAGES = ("image/", "font/", "text/css", "text/javascript", "application/javascript")
+_NAMING_FILES = ("html", "xhtml+xml", "css", "script")
+
+
+class _Stored(NamedTuple):
+    url: str
+    size: int
+    warc_file: str | None
+    warc_offset: int | None
+    warc_length: int | None
+
+    @classmethod
+    def of(cls, request: RequestRecord) -> "_Stored":
+        return cls(request.url, request.received, request.warc_file, request.warc_offset, request.warc_length)
 
 
 def write(file: BinaryIO, view: View, selection: Selection, account: Account) -> None:
@@ -50,17 +63,34 @@ def _choose(captures: Captures, view: View, selection: Selection, account: Accou
     captures.offer((_capture(each) for each in offered if each.warc_file), chosen=selection == EVERYTHING)
     if selection != EVERYTHING:
         captures.choose((each.warc_file, each.warc_offset) for each in log(view, selection, account))
+        captures.add_what_chosen_ones_imply()
+        _add_requisites(captures, view)
     return captures.complete()
+
+
+def _add_requisites(captures: Captures, view: View) -> None:
+    """What the chosen pages name, then what those files name, and so on."""
+    with Contents(view) as contents:
+        may_be_more = True
+        while may_be_more:
+            may_be_more = False
+            unread = (_Stored.of(pickle.loads(request)) for request in captures.unread())
+            for _, named in contents.read(readings.requisites, unread):
+                captures.need(named)
+                may_be_more = True
 
 
 def _capture(request: RequestRecord) -> Capture:
     return Capture(
         url=request.url,
+        host=request.host,
         digest=request.digest,
         is_revisit=request.outcome == Outcome.UNCHANGED,
         moved_to=request.detail if request.outcome == Outcome.REDIRECTED else None,
         is_file=request.outcome == Outcome.RESOURCE
         or (request.outcome == Outcome.FETCHED and (request.content_type or "").startswith(_SHOWN_IN_PAGES)),
+        names_files=request.outcome in (Outcome.FETCHED, Outcome.RESOURCE)
+        and (request.content_type or "").endswith(_NAMING_FILES),
         file=request.warc_file,
         offset=request.warc_offset,
         request=pickle.dumps(request),

@@ -75,14 +75,17 @@ def _file(job: Job, body: bytes) -> Document:
 
 def _requisite(job: Job, body: bytes, options: Options, mode: Mode) -> Document:
     data, capped_at = _within_cap(job, body, options, mode)
+    found = outlinks.of_requisites(named_in_file(options, job, data), job.url)
+    return Document(Form.FILE, size=len(data), outlinks=found, capped_at=capped_at)
+
+
+def named_in_file(options: Options, job: Job, data: bytes) -> Iterator[str]:
+    """The URLs that a stylesheet or a script needs."""
     if media_type(job.content_type) == requisites.STYLESHEET:
         named = styles.in_sheet(data, job.content_type.partition("charset=")[2] or None)
     else:
         named = embeds.imported(data.decode(errors="replace"))
-    found = Page(job.url, "utf-8", directives=_asked(job, options)).files(named)
-    return Document(
-        Form.FILE, size=len(data), outlinks=outlinks.of_requisites(found, job.url), capped_at=capped_at
-    )
+    return Page(job.url, "utf-8", directives=_asked(job, options)).files(named)
 
 
 def _sitemap(job: Job, body: bytes, options: Options, mode: Mode) -> Document | None:

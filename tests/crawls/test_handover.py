@@ -62,6 +62,7 @@ def holders(crawl, marker=MARKER):
 def unpacked(path):
     """The pages, and the record that each line of the index leads to."""
     with ZipFile(path) as file:
+        assert all(entry.extra for entry in file.infolist())  # Or ReplayWeb.page misplaces their data.
         for each in json.loads(file.read("datapackage.json"))["resources"]:
             assert each["hash"] == "sha256:" + sha256(file.read(each["path"])).hexdigest()
         if "indexes/index.idx" in file.namelist():
@@ -160,3 +161,18 @@ def test_a_filtered_wacz_has_the_images_of_other_hosts(web, crawl):
     crawl("export", "wacz", "--host", "a.test", "--type", "text/html", "-o", "some.wacz")
     pages, records = unpacked(crawl.home / "some.wacz")
     assert (set(pages), image in dict(records)) == ({web.url("a.test")}, True)
+
+
+def test_a_filtered_wacz_has_only_the_files_that_its_pages_need(web, crawl):
+    for name in "ab":
+        sheet = web.url("cdn.test", f"/{name}")
+        web.sites[f"{name}.test"] = {"/": page(head=f"<link rel=stylesheet href={sheet}>")}
+        web.sites.setdefault("cdn.test", {}).update({
+            f"/{name}": moved(f"/{name}.css"),
+            f"/{name}.css": Reply(f"p {{ background: url({name}.png) }}", type="text/css"),
+            f"/{name}.png": Reply(b"\x89PNG", type="image/png"),
+        })  # fmt: skip
+    crawl.fast(web.url("a.test"), web.url("b.test"), "--profile", "archive")
+    crawl("export", "wacz", "--host", "a.test", "-o", "a.wacz")
+    theirs = {url for url, _ in unpacked(crawl.home / "a.wacz")[1] if "a.test" not in url}
+    assert theirs == {web.url("cdn.test", target) for target in ("/a", "/a.css", "/a.png")}
