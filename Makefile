@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 
-.PHONY: install demo vue test lint format typecheck check oldest bench lock up down
+.PHONY: install demo npm test lint format typecheck check oldest bench lock up down
 
 install: $(VENV)/.installed
 
@@ -24,9 +24,10 @@ test: $(VENV)/.dev
 	$(BIN)/python -m compileall -q crawler
 	$(BIN)/pytest --numprocesses 5 --dist worksteal --quiet
 
-# The rendering tests crawl an app that is built on it.
-vue:
+# The rendering tests crawl an app that is built on Vue, and the replay test opens a WACZ in ReplayWeb.page.
+npm:
 	npm install --silent --no-audit --no-fund --no-save --ignore-scripts --prefix build vue@3.5.49
+	cd build && tar xzf "$$(npm pack --silent replaywebpage@2.4.6)" package/ui.js package/sw.js
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

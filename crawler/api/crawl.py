@@ -251,7 +251,9 @@ class Crawl:
     def plan_purge(self, target: str) -> purge_plan.PurgePlan:
         """What `purge` would remove. It changes nothing."""
         with opened(self._folder) as view:
-            return purge_plan.plan(view, _purge_of(target))
+            plan = purge_plan.plan(view, wanted := _purge_of(target))
+            meant = stored.meant_by(view, wanted.name) if plan.is_page else None
+            return plan if wanted.covers(meant) else plan._replace(left=meant)
 
     def purge(self, target: str) -> Purged:
         """Exclude a host or a page, and remove its records and all derived from them. It does not ask."""
@@ -277,6 +279,8 @@ def _purge_of(target: str) -> purges.Purge:
     named = purges.Purge(_checked(page_or_name_of, target), time.time())
     if "/" in named.host:
         raise UsageError(f"{target}: a purge is of one site or one page, not of a range")
+    if "://" in target and not named.entry.is_page:
+        raise UsageError(f"a front page cannot be purged alone. To purge the whole site, give {named.name}")
     return named
 
 

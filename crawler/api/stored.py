@@ -1,6 +1,7 @@
 """One stored page, in any version that the archive holds."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 from crawler.errors import CrawlError
@@ -24,6 +25,14 @@ def find(view: View, spellings: Sequence[str], before: float | None) -> Version:
         passed.add(version.url)
         spellings = [version.moved_to]
     return version
+
+
+def meant_by(view: View, url: str) -> str | None:
+    """The stored page that a URL leads to, with or without its last slash."""
+    for spelling in (url, url.removesuffix("/") if url.endswith("/") else url + "/"):
+        with suppress(CrawlError):
+            return find(view, [spelling], None).url
+    return None
 
 
 def _latest(view: View, spellings: Sequence[str], before: float | None) -> Version:

@@ -38,11 +38,16 @@ def purge(target: str, yes: bool, folder: Folder) -> int:
     """Remove a site or a page from the crawl folder, for good."""
     crawl = Crawl(folder.path)
     plan = crawl.plan_purge(target)
+    extent = "that page alone" if plan.is_page else "with its subdomains, on every port"
     log(
-        f"This removes {plan.name}, {'that page alone' if plan.is_page else 'with all that lies under it'}: "
+        f"This removes {plan.name}, {extent}: "
         f"the records of {counted(plan.requests, 'request')} in {counted(len(plan.files), 'file')}, "
         "and all that was derived from them. It stays excluded. This cannot be undone."
     )
+    if plan.left:
+        log(f"The page itself is stored as {plan.left}, which stays unless you purge that too.")
+    elif not plan.requests:
+        log("Nothing is stored under that name: `crawl export pages` lists the URLs.")
     if not yes and not sys.stdin.isatty():
         raise UsageError("there is no terminal to ask at: add --yes")
     if not yes and not click.confirm("Purge it?", err=True):

@@ -68,6 +68,8 @@ def _linked(attributes: Mapping[str, str | None]) -> Iterator[tuple[str, str]]:
     elif "preload" in rels:
         yield (attributes.get("as") or "").lower(), href
         yield from _candidates(attributes.get("imagesrcset"))
+    elif "prefetch" in rels and href.endswith((".js", ".css")):  # An app needs them to follow a link.
+        yield "script" if href.endswith(".js") else "style", href
     elif not _ICONS.isdisjoint(rels):
         yield "image", href
 

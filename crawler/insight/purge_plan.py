@@ -12,6 +12,7 @@ class PurgePlan(NamedTuple):
     is_page: bool  # Otherwise it is a host, with its subdomains.
     requests: int  # Those that have records.
     files: list[str]
+    left: str | None = None  # A stored page that was probably meant, and that this purge would leave.
 
 
 def plan(view: View, purge: Purge) -> PurgePlan:

@@ -176,3 +176,12 @@ def test_a_filtered_wacz_has_only_the_files_that_its_pages_need(web, crawl):
     crawl("export", "wacz", "--host", "a.test", "-o", "a.wacz")
     theirs = {url for url, _ in unpacked(crawl.home / "a.wacz")[1] if "a.test" not in url}
     assert theirs == {web.url("cdn.test", target) for target in ("/a", "/a.css", "/a.png")}
+
+
+def test_a_purge_says_where_the_page_really_is_and_takes_no_url_for_its_site(web, crawl, two_sites):
+    assert "give a.test" in crawl("purge", web.url("a.test"), "--yes", code=2).stderr
+    for spelling in ("/old", "/oak/"):
+        said = crawl("purge", web.url("a.test", spelling), "--yes").stderr
+        assert f"stored as {web.url('a.test', '/oak')}, which stays" in said
+    assert "Nothing is stored" in crawl("purge", web.url("a.test", "/elm"), "--yes").stderr
+    assert web.url("a.test", "/oak") in crawl.fetched()

@@ -85,3 +85,13 @@ def test_the_audit_accepts_files_between_pages(web, crawl):
     first, image, second = (web.hits("a.test", target)[0].arrived for target in ("/", "/b.png", "/2"))
     assert image < second and second - first >= 0.5
     crawl("audit", "a.test")
+
+
+def test_prefetched_code_is_needed_and_an_empty_file_is_never_a_revisit(web, crawl):
+    head = "<link rel=prefetch href=a.css><link rel=prefetch href=next.html>"
+    serve(web, {"/": page(head=head), "/a.css": css("")})
+    crawl.fast(web.url("a.test"), *ARCHIVE)
+    crawl("recrawl", "--all")
+    assert "/next.html" not in web.targets("a.test")
+    kinds = [record.type for record in crawl.records() if record.url == web.url("a.test", "/a.css")]
+    assert [kind for kind in kinds if kind != "request"] == ["response", "response"]

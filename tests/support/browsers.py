@@ -10,7 +10,7 @@ from crawler.errors import UsageError
 from crawler.render import browser
 from tests.support.web import Reply
 
-_VUE = Path(__file__).parents[2] / "build/node_modules/vue/dist/vue.global.prod.js"
+_BUILD = Path(__file__).parents[2] / "build"
 
 
 def _lacking(reason):
@@ -25,10 +25,18 @@ def chromium():
         _lacking(str(error))
 
 
+def _installed(path):
+    if not (_BUILD / path).exists():
+        _lacking(f"build/{path} is not installed: run `make npm`")
+    return (_BUILD / path).read_bytes()
+
+
 def vue():
-    if not _VUE.exists():
-        _lacking("Vue is not installed: run `make vue`")
-    return _VUE.read_bytes()
+    return _installed("node_modules/vue/dist/vue.global.prod.js")
+
+
+def replayweb(name):
+    return script(_installed(f"package/{name}"))
 
 
 def script(code, **how):

@@ -25,6 +25,8 @@ def conditions(history: History, settings: Settings) -> dict[str, str]:
 def _is_whole(history: History, settings: Settings) -> bool:
     """Do we hold all that we would keep of the same answer today?"""
     version = history.version
+    if version.outcome == Outcome.RESOURCE and version.digest == digest(b""):
+        return False  # It is stored again, since pywb cannot replay a revisit of an empty file.
     lacks_body = settings.store.bodies and not history.is_archived and version.outcome != Outcome.NOINDEX
     return history.outcome in HAD_A_BODY and version.truncated in (None, "length") and not lacks_body
 
