@@ -49,6 +49,7 @@ def environment():
         "RAY_health_check_period_ms": "1000",
         "RAY_health_check_initial_delay_ms": "1000",
         "RAY_enable_worker_prestart": "0",
+        "RAY_worker_niceness": "0",  # At Ray's own 15, the actors would starve beside the other tests.
         "PYTHONWARNINGS": "ignore",  # Ray's own.
         "CRAWL_NETWORK_ALLOW": "10.77.0.0/24",
     }
