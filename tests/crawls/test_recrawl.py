@@ -327,4 +327,6 @@ async def test_urls_that_are_known_to_fail_do_not_slow_their_host_again(web, cra
     await crawl.run(web.url("a.test"))
     web.sites["a.test"]["/1"] = Reply(status=500)
     await crawl.api.recrawl(all=True)
-    assert (await recrawl(web, crawl, all=True, max_time=0.9))[0] == ["/", "/1"]
+    assert (await recrawl(web, crawl, all=True))[0] == ["/", "/1"]
+    with closing(sqlite3.connect(next(crawl.folder.rglob("*.sqlite")))) as state:
+        assert state.execute("SELECT backoff FROM hosts").fetchall() == [(0,)]
