@@ -9,7 +9,7 @@ from typing import NamedTuple
 from crawler.export import articles
 from crawler.export.account import Account
 from crawler.export.articles import Article, Wanted
-from crawler.export.contents import Contents
+from crawler.export.contents import Contents, Located
 from crawler.export.excluded import Excluded
 from crawler.store import warc
 from crawler.store.reading import listing
@@ -27,14 +27,6 @@ class Change(NamedTuple):
     diff: str | None = None  # Of the main text, in its latest change. None if either version is not at hand.
 
 
-class _Version(NamedTuple):
-    url: str
-    size: int | None
-    warc_file: str | None
-    warc_offset: int | None
-    warc_length: int | None
-
-
 def changes(view: View, selection: Selection = EVERYTHING, account: Account | None = None) -> Iterator[Change]:
     """Since the start of the latest run, unless the selection says when."""
     found = _changes(view, selection, account or Account())
@@ -49,7 +41,7 @@ def changes(view: View, selection: Selection = EVERYTHING, account: Account | No
 
 def _changes(
     view: View, selection: Selection, account: Account
-) -> Iterator[tuple[Change, tuple[_Version, ...]]]:
+) -> Iterator[tuple[Change, tuple[Located, ...]]]:
     """Each with the old version and the new, if it has both."""
     excluded = Excluded.of(view)
     for shard, bounds in account.walk(view, "urls"):
@@ -58,7 +50,7 @@ def _changes(
             shard, bounds, selection._replace(since=since)
         ):
             if selection.covers(host) and not excluded.url(url, address):
-                new, old = _Version(url, size, *places[:3]), _Version(url, size, *places[3:])
+                new, old = Located(url, size, *places[:3]), Located(url, size, *places[3:])
                 has_both = change == "changed" and new.warc_file and old.warc_file
                 yield Change(url, change, warc.timestamp(at)), (old, new) if has_both else ()
 

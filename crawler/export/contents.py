@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import groupby
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 from crawler.config.settings import DEFAULTS
 from crawler.export import readings
@@ -29,6 +29,16 @@ class StoredPage(Archived, Protocol):
     def url(self) -> str: ...
     @property
     def size(self) -> int | None: ...
+
+
+class Located(NamedTuple):
+    """The least that a `StoredPage` needs."""
+
+    url: str
+    size: int | None
+    warc_file: str | None
+    warc_offset: int | None
+    warc_length: int | None
 
 
 P = TypeVar("P", bound=StoredPage)

@@ -7,13 +7,13 @@ import time
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from itertools import islice
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 from zipfile import ZipFile
 
 from crawler import __version__
 from crawler.export import cdxj, readings
 from crawler.export.account import Account
-from crawler.export.contents import Contents
+from crawler.export.contents import Contents, Located
 from crawler.export.log import RequestRecord, log
 from crawler.export.package import Package
 from crawler.model import Outcome
@@ -32,18 +32,6 @@ _BLOCK_LINES = 1000
 # A file that is also linked to has been fetched as a page.
 _SHOWN_IN_PAGES = ("image/", "font/", "text/css", "text/javascript", "application/javascript")
 _NAMING_FILES = ("html", "xhtml+xml", "css", "script")
-
-
-class _Stored(NamedTuple):
-    url: str
-    size: int
-    warc_file: str | None
-    warc_offset: int | None
-    warc_length: int | None
-
-    @classmethod
-    def of(cls, request: RequestRecord) -> "_Stored":
-        return cls(request.url, request.received, request.warc_file, request.warc_offset, request.warc_length)
 
 
 def write(file: BinaryIO, view: View, selection: Selection, account: Account) -> None:
@@ -74,10 +62,14 @@ def _add_requisites(captures: Captures, view: View) -> None:
         may_be_more = True
         while may_be_more:
             may_be_more = False
-            unread = (_Stored.of(pickle.loads(request)) for request in captures.unread())
+            unread = (_located(pickle.loads(request)) for request in captures.unread())
             for _, named in contents.read(readings.requisites, unread):
                 captures.need(named)
                 may_be_more = True
+
+
+def _located(request: RequestRecord) -> Located:
+    return Located(request.url, request.received, request.warc_file, request.warc_offset, request.warc_length)
 
 
 def _capture(request: RequestRecord) -> Capture:
