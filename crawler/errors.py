@@ -17,6 +17,10 @@ class Away(CrawlError):
         return f"{self.args[0]} is away, and part of this crawl is on its disk: try again when it is back"
 
 
+class InUse(CrawlError):
+    """Another process holds a lock."""
+
+
 class UsageError(CrawlError):
     """An argument, a setting or an input file is wrong. Nothing was changed."""
 

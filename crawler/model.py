@@ -47,6 +47,7 @@ class Outcome(StrEnum):
     ROBOTS_DISALLOWED = "robots_disallowed"
     ADDRESS_REFUSED = "address_refused"
     EXCLUDED = "excluded"
+    REMOVED = "removed"
     OUT_OF_SCOPE = "out_of_scope"
     SKIPPED_TYPE = "skipped_type"
     SKIPPED_ACTION = "skipped_action"

@@ -30,7 +30,7 @@ from crawler.insight.overview import Overview, overview
 from crawler.model import Outcome, Recrawl
 from crawler.policy.exclusions import Entry
 from crawler.policy.scores import Score
-from crawler.run import prepare, purge, repairs
+from crawler.run import prepare, purge, repairs, standing
 from crawler.run.purge import Purged
 from crawler.run.scoring import scoring_of
 from crawler.run.shards import opened
@@ -41,6 +41,7 @@ from crawler.store.reading.view import View
 
 T = TypeVar("T")
 File = str | os.PathLike[str]
+Seeds = Iterable[str] | os.PathLike[str]
 _log = logging.getLogger("crawler")
 
 
@@ -87,7 +88,7 @@ class Crawl:
 
     def run(
         self,
-        seeds: Iterable[str] | os.PathLike[str] = (),
+        seeds: Seeds = (),
         *,
         score: Score | str | None = None,
         **options: Unpack[Options],
@@ -96,14 +97,7 @@ class Crawl:
 
         `score` is called with each `Link`. None refuses it, and a higher number goes sooner.
         """
-        found: Iterable[seed_lists.Seed]
-        if isinstance(seeds, os.PathLike):
-            found = seed_lists.from_file(os.fspath(seeds), _log.warning, alone=True)
-        elif isinstance(seeds, str) and os.path.isfile(seeds):  # noqa: PTH113  # It would pass for a domain.
-            raise UsageError(f"{seeds} is a file: to read seeds from it, give Path({seeds!r})")
-        else:
-            found = map(seed_lists.typed, [seeds] if isinstance(seeds, str) else seeds)
-        return Run(self._folder, layers.of_call(**options), found, scoring_of(score))
+        return Run(self._folder, layers.of_call(**options), _seeds(seeds), scoring_of(score))
 
     def recrawl(
         self,
@@ -115,6 +109,25 @@ class Crawl:
     ) -> Run:
         """Revisit what is due, and follow whatever is new. It yields each page whose payload is new."""
         return Run(self._folder, layers.of_call(**options), (), scoring_of(score), Recrawl(all, follow))
+
+    def add(
+        self, seeds: Seeds, *, delay: float | str | None = None, settings: Mapping[str, object] | None = None
+    ) -> standing.Receipt:
+        """Add seeds, given as to `run`. If the crawl has a short delay, `delay` must repeat or lengthen it."""
+        stated = {} if delay is None else {"delay": delay}
+        return standing.add(self._folder, _seeds(seeds), layers.of_change(stated | dict(settings or {}), "add"))
+
+    def remove(self, seeds: Seeds) -> standing.Receipt:
+        """Hold the queues of some seeds. What was stored is kept, and `add` takes them up again."""
+        return standing.remove(self._folder, _seeds(seeds))
+
+    def set(self, settings: Mapping[str, object] | None = None, **options: object) -> standing.Receipt:
+        """Change settings, by `section.key` or by the name of one of `run`'s options."""
+        return standing.set_settings(self._folder, layers.of_change({**options, **(settings or {})}, "set"))
+
+    def stop(self) -> bool:
+        """End the run on this folder, in whichever process it is. False if there is none."""
+        return standing.stop(self._folder)
 
     def retry(self, *outcomes: str, host: str | None = None) -> int:
         """Queue failed, parked and disallowed URLs for the next run, and count them."""
@@ -273,6 +286,14 @@ class Crawl:
         shared = prepare.settings_for(self._folder, []).politeness.exclusions
         with exclusions.editing(self._folder, file) as path:
             return exclusions.remove(path, entries, None if file else shared)
+
+
+def _seeds(seeds: Seeds) -> Iterable[seed_lists.Seed]:
+    if isinstance(seeds, os.PathLike):
+        return seed_lists.from_file(os.fspath(seeds), _log.warning, alone=True)
+    if isinstance(seeds, str) and os.path.isfile(seeds):  # noqa: PTH113  # It would pass for a domain.
+        raise UsageError(f"{seeds} is a file: to read seeds from it, give Path({seeds!r})")
+    return map(seed_lists.typed, [seeds] if isinstance(seeds, str) else seeds)
 
 
 def _purge_of(target: str) -> purges.Purge:

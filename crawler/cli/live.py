@@ -71,7 +71,7 @@ class _Narrator:
         return [head + self._estimate(progress, rate), _activity(progress)]
 
     def _estimate(self, progress: Progress, rate: float) -> str:
-        most, tally = self._settings.limits.max_pages, progress.tally
+        most, tally = progress.max_pages, progress.tally
         seconds = estimate.seconds_left(tally, most, rate if rate >= 0.5 else 0, progress.longest)
         if not seconds or not tally[Outcome.FETCHED]:
             return ""

@@ -3,7 +3,6 @@
 import logging
 import sys
 from importlib import import_module
-from itertools import chain
 from typing import Any, cast
 
 import click
@@ -13,7 +12,6 @@ from crawler.cli import options, running, seeds
 from crawler.cli.text import log
 from crawler.config import layers
 from crawler.errors import CrawlError, hide_credentials
-from crawler.extract.seeds import from_file
 from crawler.model import Recrawl
 from crawler.store.folder import Folder
 
@@ -24,6 +22,10 @@ _SUBCOMMANDS = {
     "export": "export",
     "cat": "archive",
     "inspect": "inspect",
+    "add": "standing",
+    "remove": "standing",
+    "set": "standing:set_settings",
+    "stop": "standing",
     "recrawl": "main",
     "retry": "upkeep",
     "check": "upkeep",
@@ -58,7 +60,7 @@ class _Crawl(click.Command):
 
 @click.command(cls=_Crawl, context_settings=_HELP)
 @click.argument("arguments", metavar="[URL]...", nargs=-1)
-@click.option("--seeds", "files", metavar="FILE|-", multiple=True, help="URLs or domains: a list, or a CSV.")
+@options.seeds
 @options.settings
 @options.score
 @click.version_option(__version__, message="Amble %(version)s")
@@ -67,9 +69,7 @@ def crawl(
 ) -> int:
     """Crawl politely from some seeds into WARC files. Running it again resumes."""
     given = layers.of_call(**chosen)
-    typed = seeds.from_arguments(arguments, _SUBCOMMANDS)
-    read = (from_file(name, log, alone=not typed and len(files) == 1) for name in files)
-    return running.run(folder, given, chain(*read, typed), score)
+    return running.run(folder, given, seeds.given(arguments, files, _SUBCOMMANDS), score)
 
 
 @click.command()

@@ -25,6 +25,17 @@ folder = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 score = click.option("--score", metavar="MODULE:FUNCTION", help="Your own function to order or refuse links.")
+seeds = click.option(
+    "--seeds", "files", metavar="FILE|-", multiple=True, help="URLs or domains: a list, or a CSV."
+)
+assignments = click.option(
+    "--set",
+    "settings",
+    callback=lambda context, parameter, values: layers.assigned(values),
+    metavar="SECTION.KEY=VALUE",
+    multiple=True,
+    help="Any other setting.",
+)
 _SETTINGS = [
     click.option("--config", metavar="FILE", envvar="CRAWL_CONFIG", help="Settings in YAML."),
     folder,
@@ -40,14 +51,7 @@ _SETTINGS = [
     click.option("--profile", metavar="NAME", help=f"A kind of crawl: {', '.join(PROFILES)}."),
     click.option("--workers", metavar="N", help="Crawl in N processes.  [default: 1]"),
     click.option("--cluster", metavar="ADDRESS", help="Run the workers on this Ray cluster."),
-    click.option(
-        "--set",
-        "settings",
-        callback=lambda context, parameter, values: layers.assigned(values),
-        metavar="SECTION.KEY=VALUE",
-        multiple=True,
-        help="Any other setting.",
-    ),
+    assignments,
 ]
 
 

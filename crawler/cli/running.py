@@ -11,7 +11,7 @@ from crawler import memory
 from crawler.cli import live, summary
 from crawler.cli.text import log
 from crawler.config.layers import Given
-from crawler.config.settings import DEFAULTS, Settings
+from crawler.config.settings import DEFAULTS, Settings, assignment
 from crawler.extract.seeds import Seed
 from crawler.insight.revisits import revisits
 from crawler.insight.status import status
@@ -55,13 +55,13 @@ def run(
         log(f"{doing} {folder.path}")
         if resuming:
             for key, value in settings.differences(DEFAULTS).items():
-                log(f"  {key} = {', '.join(value) if isinstance(value, list) else value}")
+                log(f"  {assignment(key, value)}")
         for line in live.introduction(settings):
             log(line)
         ending, worked, received = uvloop.run(_watch(folder, settings, scoring))
     _on_signals(_exit)
     with opened(folder) as view:
-        reached = status(view)
+        reached, settings = status(view), view.settings  # They may have been changed meanwhile.
         revisited = revisits(view) if recrawl else None
     log("\n" + summary.headline(ending, reached, settings, worked=worked or bool(recrawl)))
     if revisited:

@@ -1,16 +1,23 @@
 """The seeds that a command line names."""
 
 import difflib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
-from crawler.cli.text import clip
+from crawler.cli.text import clip, log
 from crawler.errors import UsageError, hide_credentials
 from crawler.extract import seeds
 from crawler.extract.seeds import Seed
 
 
-def from_arguments(arguments: Sequence[str], commands: Collection[str]) -> list[Seed]:
+def given(arguments: Sequence[str], files: Sequence[str], commands: Collection[str] = ()) -> Iterator[Seed]:
+    """The arguments are checked at once, and the files as they are read."""
+    typed = _from_arguments(arguments, commands)
+    return chain(*(seeds.from_file(name, log, alone=not typed and len(files) == 1) for name in files), typed)
+
+
+def _from_arguments(arguments: Sequence[str], commands: Collection[str]) -> list[Seed]:
     found = []
     for argument in arguments:
         if argument in commands:

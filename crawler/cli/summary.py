@@ -16,6 +16,7 @@ _TEMPLATES = 8
 _REMEDIES = {
     Outcome.ADDRESS_REFUSED: "not public addresses; network.allow admits them",
     Outcome.EXCLUDED: "left alone; `crawl exclude --list` says which",
+    Outcome.REMOVED: "their seeds were removed; `crawl add` frees them",
     Outcome.SKIPPED_TYPE: "of other types; fetch.types admits them",
     Outcome.SKIPPED_ACTION: "they log in, buy or delete; see scope.skip_actions",
     Outcome.FILTERED: "the score function refused them; --score none frees them",
@@ -82,6 +83,8 @@ def headline(ending: Ending | None, status: Status, settings: Settings, *, worke
     doubts = [f"{counted(failed, 'URL')} failed"] if failed else []
     if held := outcomes[Outcome.LOW_YIELD]:
         doubts.append(f"{counted(held, 'URL')} held for low yield")
+    if removed := outcomes[Outcome.REMOVED]:
+        doubts.append(f"{counted(removed, 'URL')} held for seeds that were removed")
     if status.shortfalls:
         doubts.append("some pages may have been missed, as is said below")
     return f"Finished, but {', and '.join(doubts)}." if doubts else "Finished."
@@ -111,6 +114,8 @@ def details(status: Status, settings: Settings, folder: Folder) -> Iterator[str]
 def totals(status: Status, settings: Settings, folder: Folder) -> Iterator[str]:
     if status.away:
         yield f"Incomplete: these figures leave out what is on {', '.join(status.away)}, which is away."
+    if status.has_amendments:
+        yield "A change by `crawl add`, `remove` or `set` is stored, and is not yet in these figures."
     values = settings.flat()
     archive = f"{show_size(status.archive_bytes)} in {counted(status.archives, 'WARC file')}"
     yield f"{counted(status.outcomes[Outcome.FETCHED], 'page')} fetched; {archive} under {folder.path / 'warc'}"
@@ -154,6 +159,7 @@ def seeds(status: Status) -> str:
         "moved to another domain": counts.moved,
         "parked": counts.parked,
         "in progress" if status.running else "cut short": counts.cut_short,
+        "removed": counts.removed,
     }
     notes = ", ".join(f"{count:,} {what}" for what, count in troubles.items() if count)
     basis = f" (estimated from {counts.sampled:,} of them)" if counts.sampled is not None else ""

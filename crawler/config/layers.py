@@ -132,12 +132,24 @@ def of_call(
     ]
 
 
-def assigned(assignments: Iterable[str]) -> dict[str, str]:
+def of_change(settings: Mapping[str, object], source: str) -> list[Given]:
+    """What `crawl set` or `crawl add` says.
+
+    Neither reads a file or the environment, which would undo others.
+    """
+    return [
+        Given(key, value, source)
+        for name, value in settings.items()
+        for key in SHORTHANDS.get(name.replace("-", "_"), (name,))
+    ]
+
+
+def assigned(assignments: Iterable[str], source: str = "--set") -> dict[str, str]:
     found = {}
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals or ":" in key:
-            raise UsageError(f"--set {hide_credentials(assignment)}: expected section.key=value")
+            raise UsageError(f"{source} {hide_credentials(assignment)}: expected section.key=value")
         found[key.strip()] = value
     return found
 

@@ -142,6 +142,18 @@ def without_password(value: str) -> str:
     return re.sub(r"^((?:\w+://)?[^:/]*):(?!//).*@", r"\1@", value)
 
 
+def assignment(key: str, value: object) -> str:
+    """A stored setting, for a person."""
+    words = (
+        ", ".join(value)
+        if isinstance(value, list)
+        else str(value).lower()
+        if isinstance(value, bool)
+        else value
+    )
+    return f"{key} = {'none' if value is None or value == [] else words}"
+
+
 def is_none(value: object) -> bool:
     return str(value).strip().lower() in ("", "~", "none", "null", "off", "unlimited")
 

@@ -203,6 +203,9 @@ class Client:
         else:
             fetch.excuse, fetch.retry_at = Excuse.UNEXPLAINED, now + health.network_pause(0)
 
+    def configure(self, settings: Settings) -> None:
+        self._rules = settings.politeness
+
     def apply(self, exclusions: Exclusions) -> None:
         """A host that has been promised rest gets it from probes too."""
         canaries = self.outages.canaries

@@ -36,7 +36,7 @@ class Documents:
     def __init__(
         self, settings: Settings, folder: Path, *, minds_depth: bool, has_score: bool, has_revisits: bool
     ) -> None:
-        self._settings, self._minds_depth = settings, minds_depth
+        self._settings, self.minds_depth = settings, minds_depth
         compares = has_revisits or settings.render.mode != "off"
         self.parsers = Parsers(options_of(settings, has_score=has_score)._replace(compares=compares), folder)
 
@@ -68,7 +68,7 @@ class Documents:
 
     def _job(self, visit: Visit, response: Response, plan: ParsePlan) -> Job:
         job = Job.of(visit.url, response, plan)
-        return job._replace(depth=visit.depth) if self._minds_depth else job
+        return job._replace(depth=visit.depth) if self.minds_depth else job
 
 
 def _earlier(history: History) -> tuple[Job, bytes] | None:

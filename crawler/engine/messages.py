@@ -7,6 +7,7 @@ from crawler.engine.rate_limiter import PermitRequest
 from crawler.frontier import changes
 from crawler.model import Wait
 from crawler.policy.exclusions import Exclusions
+from crawler.store.amendments import Amendment
 
 
 class LinkBatch(NamedTuple):
@@ -55,6 +56,7 @@ class Control(NamedTuple):
     exclusions: Exclusions | None  # Left out once the shard has reported this version.
     full: bool  # The crawl has reached its limit of pages.
     sent: float  # By the supervisor's clock, which pauses and a report's wait are in too.
+    amendment: Amendment | None = None  # The next that it has not reported as committed.
 
 
 class Report(NamedTuple):
@@ -75,3 +77,4 @@ class Report(NamedTuple):
     rendering: int = 0  # Pages that are in a tab, or wait for one or for their files.
     awaiting_files: int = 0  # Those of them that wait for files.
     longest_file_wait: float = 0.0  # In seconds, so far.
+    amended: int = 0  # The number of the last amendment that it has committed.

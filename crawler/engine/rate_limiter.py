@@ -37,7 +37,7 @@ class RateLimiter:
 
     def __init__(self, longest_gap: float, since: float) -> None:
         """`since`: any key may have been in use until then, in an earlier run."""
-        self._longest_gap = longest_gap
+        self.longest_gap = longest_gap
         self._since = since
         self._keys: dict[str, _Key] = {}
         self._timers: list[tuple[float, str]] = []
@@ -67,7 +67,7 @@ class RateLimiter:
 
     def _time(self, state: _Key) -> float:
         """When the next permit may be granted or, with nobody waiting, when the key may be forgotten."""
-        return state.ended + max(state.gap, state.first.gap if state.first else self._longest_gap)
+        return state.ended + max(state.gap, state.first.gap if state.first else self.longest_gap)
 
     def done(self, key: str, shard: int, ticket: int, now: float) -> None:
         """An unknown permit may be one that our last incarnation granted, so it earns a gap too."""

@@ -5,6 +5,7 @@ import time
 from math import inf
 
 from crawler import clock
+from crawler.config import live
 from crawler.config.settings import Settings
 from crawler.engine.client import Client
 from crawler.engine.documents import Documents
@@ -27,6 +28,7 @@ from crawler.net.outage import Canary
 from crawler.policy import politeness
 from crawler.policy.scores import Score
 from crawler.store import heartbeat
+from crawler.store.amendments import Amendment
 from crawler.store.heartbeat import Heartbeat
 from crawler.store.store import Store
 
@@ -43,6 +45,7 @@ class Shard:
     """Owns the parts of one shard, when each lease begins, and when the store commits."""
 
     def __init__(self, settings: Settings, store: Store, send: Send, score: Score | None = None) -> None:
+        settings = live.changed(settings, store.meta.get("adjusted", {}))  # It may be restarting in mid-run.
         self._settings, self._store, self._meta, self._archive = settings, store, store.meta, store.archive
         self._loop = asyncio.get_running_loop()
         self._tasks = tasks = Tasks(self._dispatch)
@@ -52,7 +55,7 @@ class Shard:
 
         self._frontier = frontier = Frontier(settings, store, send, score)
         since = clock.now() + _RESTART_PAUSE if self.incarnation > 1 else self._meta.get("stopped", 0)
-        limiter = RateLimiter(max(politeness.STRANGERS_GAP, settings.politeness.ip_delay or 0), since)
+        limiter = RateLimiter(politeness.address_gap(settings.politeness, own=False), since)
         self._permits = Permits(limiter, shard, shards, send, tasks.wake)
         self._files = SubresourceClient(shard, shards, send, settings.fetch.max_size)
         canaries = [Canary(*canary) for canary in self._meta.get("canaries", ())]
@@ -82,6 +85,7 @@ class Shard:
         self._supervised_at = time.time()
         self._may_send_until = 0.0
         self._version: int | None = None  # Of the exclusions in force.
+        self._amended: int = self._meta.get("amended", 0)  # As committed.
 
     def _note_start(self) -> int:
         """Count how often this shard has started in this run."""
@@ -195,6 +199,7 @@ class Shard:
             self._store.rotate(self._settings)
         else:
             self._store.commit()
+        self._amended = self._meta.get("amended", 0)
         self._links.after_commit()
 
     def _receive(self, message: Message) -> None:
@@ -244,6 +249,7 @@ class Shard:
             rendering=len(self._renderer.in_hand) if self._renderer else 0,
             awaiting_files=len(file_waits),
             longest_file_wait=max(file_waits, default=0.0),
+            amended=self._amended,
         )
 
     def _apply(self, control: Control, pages: int) -> None:
@@ -256,11 +262,28 @@ class Shard:
             self._version = control.version
             self._client.apply(control.exclusions)
             self._frontier.apply(changes.NewExclusions(control.exclusions, now - control.sent), now)
+        if control.amendment is not None and control.amendment.number > self._meta.get("amended", 0):
+            self._amend(control.amendment, now)
         if self._version is None:
             self._may_send_until = 0
         else:
             self._frontier.apply(changes.NewQuota(control.quota - pages, control.full, control.share), now)
         self._tasks.wake()
+
+    def _amend(self, amendment: Amendment, now: float) -> None:
+        frontier = self._frontier
+        try:
+            frontier.apply(amendment, now)
+        except Exception as error:
+            self._tasks.fail(error)  # No commit may see half of it.
+            raise
+        frontier.needs_commit = True
+        if amendment.live:
+            self._settings = settings = frontier.settings
+            self._store.note_adjustment(settings, now)
+            self._client.configure(settings)
+            self._permits.limiter.longest_gap = politeness.address_gap(settings.politeness, own=False)
+            self._documents.minds_depth = frontier.minds_depth
 
     def _is_idle(self) -> bool:
         parts = (self._frontier, self._links, self._rereader, self._tdmreps, self._renderer)

@@ -44,7 +44,8 @@ class SeedRecord(NamedTuple):
     skipped: int
     same_as: str | None  # The seed that reached `led_to` first, and so has its pages.
     reason: str | None  # Why it gave no text.
-    held: int  # By a limit, or for low yield.
+    held: int  # By a limit, for low yield, or because it was removed.
+    removed: bool
 
 
 class _End(NamedTuple):
@@ -84,27 +85,42 @@ def seeds(
         for shard in view.shards:
             for rows in listing.roots(shard, selection):
                 store.add_roots(rows)
+        removed = listing.removed(view.shards[0])
         every = map(_End._make, store.ends())
         ends = (end for end in every if selection.covers(urls.host_of(end.seed)) and not excluded.url(end.seed))
         while batch := list(islice(ends, 5000)):
             answers = contents.read(readings.needs_rendering, (end for end in batch if end.may_be_shell))
             shells = {end.seed for end, is_shell in answers if is_shell}
             for end in batch:
-                yield _record(end, end.seed in shells, excluded)
+                yield _record(end, end.seed in shells, end.seed in removed, excluded)
 
 
-def _record(end: _End, is_shell: bool, excluded: Excluded) -> SeedRecord:
+def _record(end: _End, is_shell: bool, is_removed: bool, excluded: Excluded) -> SeedRecord:
     host = urls.host_of(end.seed)
     start = (end.seed, host, host.removeprefix("www."))
     if excluded.url(end.url):
         return SeedRecord(
-            *start, None, bool(end.abroad), Outcome.EXCLUDED.value, None, None, 0, 0, 0, None, "excluded", 0
+            *start,
+            None,
+            bool(end.abroad),
+            Outcome.EXCLUDED.value,
+            None,
+            None,
+            0,
+            0,
+            0,
+            None,
+            "excluded",
+            0,
+            is_removed,
         )
     same_as = excluded.hide(end.filed_under) if end.filed_under != end.seed else None
     detail = excluded.hide(end.detail) if end.outcome == Outcome.REDIRECTED else end.detail
     reason = "needs_rendering" if is_shell else _reason(end)
     fate = (end.url, bool(end.abroad), end.outcome, detail, end.status)
-    return SeedRecord._make((*start, *fate, end.fetched, end.waiting, end.skipped, same_as, reason, end.held))
+    return SeedRecord._make(
+        (*start, *fate, end.fetched, end.waiting, end.skipped, same_as, reason, end.held, is_removed)
+    )
 
 
 def _reason(end: _End) -> str | None:

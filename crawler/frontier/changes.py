@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from crawler.model import Purpose, Recrawl, RobotsAnswer, RobotsHop, Visit
 from crawler.policy.exclusions import Exclusions
+from crawler.store.amendments import Amendment
 from crawler.store.archive import Position
 
 
@@ -104,6 +105,7 @@ Change = (
     | Reread
     | Rendered
     | NewRun
+    | Amendment
     | Retry
     | LostRecords
 )

@@ -7,7 +7,9 @@ from collections.abc import Iterable, Sequence
 from math import inf
 from typing import NamedTuple, assert_never
 
+from crawler.config import live
 from crawler.config.settings import Settings
+from crawler.extract.seeds import Seed
 from crawler.frontier import changes
 from crawler.frontier.changes import Change, Send
 from crawler.frontier.heads import Heads
@@ -39,11 +41,12 @@ from crawler.model import (
     Step,
     Wait,
 )
-from crawler.policy import answers, health, purposes, reservations, urls
+from crawler.policy import answers, domains, health, purposes, reservations, urls
 from crawler.policy.admission import Admission
 from crawler.policy.context import Context
 from crawler.policy.judge import host_report
 from crawler.policy.scores import Score
+from crawler.store.amendments import Amendment
 from crawler.store.store import Store
 
 _REVISITS = 5000  # Queued at a time.
@@ -54,6 +57,15 @@ class NewSeed(NamedTuple):
     info: HostInfo
     is_bare: bool = False
     line: int = 0  # Seeds start in the order of their list, whose first sites may be its most wanted.
+
+
+def shares_of(numbered: Iterable[tuple[int, Seed]], shards: int) -> list[list[NewSeed]]:
+    """Each shard's seeds, sorted by host, so that each index is written in a sweep rather than all over."""
+    shares: list[list[NewSeed]] = [[] for _ in range(shards)]
+    for line, (url, host, is_bare) in sorted(numbered, key=lambda entry: entry[1].host):
+        info = HostInfo.of(host)
+        shares[domains.slot_owner(info.slot, shards)].append(NewSeed(url, info, is_bare, line))
+    return shares
 
 
 class Outlook(NamedTuple):
@@ -83,7 +95,9 @@ class Frontier:
             store.histories,
         )
         self._log, self._meta, self._outside = store.log, store.meta, store.outside
-        admission, referrers = Admission(settings), Referrers(store.sites)
+        self._settings, self._shard, self._shards = settings, store.shard, store.shards
+        self._admission = admission = Admission(settings)
+        referrers = Referrers(store.sites)
         self._reaches = Reaches(settings.scope.mode, store.roots)
         self._intake = intake = Intake(settings, store, admission, self._reaches, referrers, score)
         restarted = store.meta.get("restarted", 0)
@@ -102,9 +116,8 @@ class Frontier:
             store, intake, site_files, learner, hosts, renders=settings.render.mode != "off"
         )
         self._subresources = SubresourceServer(store, intake, send)
-        self._upkeep = Upkeep(settings, store, intake)
+        self._upkeep = Upkeep(settings, store, intake, self._reaches)
         self._recrawl = Recrawl(*stated) if (stated := store.meta.get("recrawl")) else None
-        self.minds_depth = intake.minds_depth
         self.had_revisits = store.histories.exist  # When this run began.
         self.needs_commit = False  # A host has asked for a wait that a crash must not make us forget.
 
@@ -219,6 +232,8 @@ class Frontier:
             case changes.NewRun():
                 self._upkeep.begin_run(change, now)
                 self._recrawl = change.recrawl
+            case Amendment():
+                self._amend(change, now)
             case changes.Retry():
                 return self._upkeep.retry(change)
             case changes.LostRecords():
@@ -246,13 +261,37 @@ class Frontier:
             self._origins.release(Outcome.EXCLUDED)
             self._urls.requeue(Outcome.EXCLUDED)
             self._origins.reconsider_waits(now)
-            for host in self._hosts.active.values():
-                for origin in host.origins:
-                    origin.head = None
+            self._hosts.forget_heads()
         self._meta.set("exclusions", exclusions.entries)
         for name in exclusions.pauses:  # It may end sooner than was first said.
             self._origins.reconsider_waits(now, name)
         self._schedule.plan_all(now)
+
+    def _amend(self, amendment: Amendment, now: float) -> None:
+        self._settings = settings = live.changed(self._settings, amendment.live)
+        if "scope.mode" in amendment.live:
+            self._reaches.forget(settings.scope.mode)
+        if "limits.max_pages" in amendment.live:
+            self._schedule.page_quota = 0  # The supervisor shares out the new limit.
+        self._admission.configure(settings)
+        self._intake.configure(settings)
+        self._schedule.configure(settings)
+        if amendment.remove:
+            self._upkeep.remove(amendment.remove)
+        if amendment.add:
+            self._upkeep.restore([seed.url for seed in amendment.add])
+            self.add_seeds(shares_of(enumerate(amendment.add), self._shards)[self._shard])
+        self._upkeep.amend(
+            settings, amendment.live, now, has_new_seeds=bool(amendment.add) and amendment.is_last
+        )
+        self._hosts.configure(settings)
+        self._schedule.look_again()
+        if amendment.live or amendment.remove:
+            self._leases.configure(settings)
+            if amendment.remove or any(key.startswith(("scope.", "limits.")) for key in amendment.live):
+                self._hosts.forget_heads()
+            self._schedule.plan_all(now)
+        self._meta.set("amended", amendment.number)
 
     def _apply_quota(self, quota: changes.NewQuota, now: float) -> None:
         schedule = self._schedule
@@ -324,11 +363,21 @@ class Frontier:
         The rules may have changed since its lease.
         """
         host, exclusions = lease.turn.host, self._hosts.exclusions
+        if lease.version != self._leases.version and not self._schedule.would_give(lease.turn):
+            return False
         if exclusions.entries:
             is_page_excluded = lease.visit.robots_hop is None and exclusions.excludes_page(lease.visit.url)
             if is_page_excluded or any(exclusions.excludes(host.name, address) for address in addresses):
                 return False
         return self._hosts.ready_at(host, addresses[0], for_file=lease.visit.purpose.takes_file_delay) <= now
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
+    @property
+    def minds_depth(self) -> bool:
+        return self._intake.minds_depth
 
     def is_own_site(self, info: HostInfo) -> bool:
         return self._reaches.reach(info).own

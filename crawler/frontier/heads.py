@@ -14,6 +14,7 @@ from crawler.frontier.sorter import Sorter
 from crawler.model import Band, Outcome, Visit
 from crawler.policy import order, purposes
 from crawler.policy.admission import Admission, Facts, Refusal, varied_path
+from crawler.policy.robots import Rules
 from crawler.store.histories import Histories
 from crawler.store.origins import AFTER_A_PAGE, Origin
 from crawler.store.urls import Urls
@@ -53,7 +54,6 @@ class Heads:
             origin.head = None
         first_from = partial(self._first_unlimited if is_full else self._urls.first_from, origin.id)
         rules = self._robots.rules(origin) if now < origin.robots.expires else None
-        failure = origin.robots.failure if origin.robots.digest is None else None
         effort = 0
         self._learner.check_mirror(origin)
         while origin.head is None and effort < _EFFORT:
@@ -65,18 +65,7 @@ class Heads:
                 continue
             visit, held = self._sorter.reason_to_hold(origin, visit, now)
             effort += 100 if rules is None else 100 + rules.cost
-            path = varied_path(visit)
-            variants = self._urls.variants(origin.id, path) if path else 0
-            facts = Facts(
-                self._hosts.reach(host),
-                self._hosts.exclusions,
-                rules,
-                failure,
-                variants,
-                held,
-                host.site.requisites,
-            )
-            refusal = self._admission.refusal(visit, facts)
+            refusal = self.refusal(host, origin, visit, rules, held)
             if visit.previous and (refusal or self._may_wait(visit, now, is_full)):
                 self._histories.postpone(visit, now)  # What was fetched under the rules of its day is kept.
             elif refusal:
@@ -86,6 +75,22 @@ class Heads:
                 if not (is_time and self._site_files.queue_tdmrep(origin, visit, now)):
                     origin.head, origin.sorted = visit, 0
         return True
+
+    def refusal(
+        self, host: Host, origin: Origin, visit: Visit, rules: Rules | None = None, held: str | None = None
+    ) -> Refusal | None:
+        path = varied_path(visit)
+        facts = Facts(
+            self._hosts.reach(host),
+            self._hosts.exclusions,
+            rules,
+            origin.robots.failure if origin.robots.digest is None else None,
+            self._urls.variants(origin.id, path) if path else 0,
+            held,
+            host.site.requisites,
+            self._intake.is_removed(visit.seed),
+        )
+        return self._admission.refusal(visit, facts)
 
     def _first_unlimited(self, origin: int, band: Band) -> Visit | None:
         for each in Band:

@@ -84,6 +84,19 @@ class Hosts:
         host = self.active[name] = Host(name, info, site, reach.own, counted_in, pace)
         return host
 
+    def configure(self, settings: Settings) -> None:
+        """The settings or the seeds have changed."""
+        self._rules = settings.politeness
+        self._most_hosts = settings.limits.max_hosts_per_site
+        for host in self.active.values():
+            host.is_own = self.reach(host).own
+
+    def forget_heads(self) -> None:
+        """What had passed every check is to be checked again."""
+        for host in self.active.values():
+            for origin in host.origins:
+                origin.head = None
+
     def reach(self, host: Host) -> Reach:
         return self._reaches.reach(host.info)
 

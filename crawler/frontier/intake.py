@@ -37,7 +37,7 @@ class _Destination:
     info: HostInfo
     shard: int
     id: int | None = None
-    is_all_in_scope: bool = False  # Once it is, it stays so: within a run the scope only grows.
+    is_all_in_scope: bool = False  # Once it is, it stays so: only `configure` can narrow the scope.
 
 
 class Intake:
@@ -59,12 +59,15 @@ class Intake:
         self._outside, self._outbox, self._meta = store.outside, store.outbox, store.meta
         self._histories, self._wants_requisites = store.histories, settings.scope.requisites
         self._shard, self._shards = store.shard, store.shards
-        self._is_web = settings.scope.mode == "web"
         self._types = settings.fetch.types
+        self.has_files: bool = self._meta.get("has_subresources", False)  # Any that are stored and not read.
+        self.configure(settings)
+
+    def configure(self, settings: Settings) -> None:
+        self._is_web = settings.scope.mode == "web"
         self._most_ports = settings.limits.max_ports_per_host
         # Finding a known URL by a shorter path costs a look at its row, and matters only near a limit.
         self.minds_depth = settings.limits.max_depth < DEFAULTS.limits.max_depth
-        self.has_files: bool = self._meta.get("has_subresources", False)  # Any that are stored and not read.
         self._destinations: Cache[str, _Destination] = Cache(25_000)
 
     def add(self, links: Outlinks, now: float) -> None:
@@ -222,6 +225,9 @@ class Intake:
         destination.id = origin_id
         return origin_id
 
+    def is_removed(self, seed: str) -> bool:
+        return self._roots.is_removed(seed)
+
     def will_queue(self, url: str, purpose: Purpose, via: str | None) -> bool:
         """Would this URL be queued in this shard?"""
         destination = self._destination(urls.split(url)[0])
@@ -238,12 +244,12 @@ class Intake:
     def _arrival(self, new: NewRoot, families: set[int]) -> Arrival:
         url, info, links, due = new
         root = scope.root_of(url, info.host, info.domain, links.seed if links.hops else None)
-        if self._reaches.note_root(root, info.slot):
+        if self._reaches.note_root(root._replace(is_removed=self._roots.is_removed(links.seed)), info.slot):
             families.add(family_of(info.host))
         is_abroad = links.hops > 0 and domains.registered(urls.host_of(links.seed)) != info.domain
         origin, target = urls.split(url)
         where = (origin, target, urls.url_key(target), urls.endpoint(origin)[1], info.slot)
-        return (*root, links.seed, links.via, links.purpose.code, links.hops, is_abroad, *where, due)
+        return (*root[:5], links.seed, links.via, links.purpose.code, links.hops, is_abroad, *where, due)
 
     def forward(self, visit: Visit, target: str, purpose: Purpose, hops: int, now: float) -> None:
         """Send on to `target` every seed that had ended at this visit. It joins the scope."""

@@ -26,11 +26,12 @@ class Lease(NamedTuple):
     visit: Visit
     request: Request
     context: Context
-    turn: Turn  # For the frontier alone.
+    turn: Turn  # For the frontier alone, as is the next.
+    version: int  # Of the settings and the seeds under which it was given.
 
 
 class Leases:
-    """It holds nothing of its own, and only reads."""
+    """Owns the version of the rules that leases are given under. Of the store it only reads."""
 
     def __init__(
         self,
@@ -49,6 +50,12 @@ class Leases:
             store.sites,
         )
         self._intake, self._hosts, self._referrers, self._site_files = intake, hosts, referrers, site_files
+        self.version = 0
+
+    def configure(self, settings: Settings) -> None:
+        """The leases that have been given so far are to be checked again before they send."""
+        self._settings = settings
+        self.version += 1
 
     def make(self, turn: Turn) -> Lease:
         host, origin, visit = turn
@@ -74,7 +81,7 @@ class Leases:
             may_queue=len(self._hosts.active) <= schedule.MOST_ACTIVE // 2,
             budget_factor=self._budget_factor(host) if self._settings.scope.mode == "web" else None,
         )
-        return Lease(visit, request, context, turn)
+        return Lease(visit, request, context, turn, self.version)
 
     def _context(self, turn: Turn) -> Context:
         host, origin, visit = turn

@@ -11,6 +11,7 @@ from crawler.policy.scope import Reach, Root
 from crawler.store.roots import Roots
 
 _FILTER_SIZE = 1 << 22
+_SITES = 10_000
 
 
 @dataclass(slots=True)
@@ -40,7 +41,7 @@ class Reaches:
     def __init__(self, mode: str, roots: Roots) -> None:
         self._mode = mode
         self._roots = roots
-        self._of_site: Cache[str, dict[Root, None]] = Cache(10_000)
+        self._of_site: Cache[str, dict[Root, None]] = Cache(_SITES)
         self._epochs = [0] * domains.SLOTS  # A new root outdates the reaches in its slot.
 
     @cached_property
@@ -69,6 +70,11 @@ class Reaches:
                 site, {root.under(self._mode): None for root in self._roots.of_site(site)}
             )
         return known
+
+    def forget(self, mode: str) -> None:
+        """The mode has changed, or seeds have been removed or restored."""
+        self._mode, self._of_site = mode, Cache(_SITES)
+        self._epochs = [epoch + 1 for epoch in self._epochs]
 
     def note_root(self, root: Root, slot: int) -> bool:
         """Take up a root that is about to be stored. False if the scope is surely as it was."""

@@ -43,7 +43,7 @@ class Schedule:
         self, settings: Settings, origins: Origins, queue: Urls, hosts: Hosts, heads: Heads, files: RobotsFiles
     ) -> None:
         self._origins, self._urls, self._hosts, self._heads, self._robots = origins, queue, hosts, heads, files
-        self._site_pages = settings.limits.max_pages_per_site
+        self.configure(settings)
         self._timetable = Timetable()
         self._dormant: tuple[int, float] | None = None  # When the first is due, as of so many arrivals.
         self._slowest = ""
@@ -51,6 +51,9 @@ class Schedule:
         self.page_quota: float = 0  # Pages that may still be begun. There are none until a quota is applied.
         self.pages_in_flight = 0
         self.is_full = False  # The crawl has all the pages that it may have. What needs no quota goes on.
+
+    def configure(self, settings: Settings) -> None:
+        self._site_pages = settings.limits.max_pages_per_site
 
     @property
     def may_lease(self) -> bool:
@@ -109,6 +112,17 @@ class Schedule:
         origin.head, host.rotation = None, host.rotation.after(visit)
         return Turn(host, origin, visit)
 
+    def would_give(self, turn: Turn) -> bool:
+        """Would a turn that is out still be given, under the settings and the seeds as they are now?"""
+        host, origin, visit = turn
+        if origin is None:
+            return True
+        if self._hosts.reach(host).is_removed:
+            return False
+        if visit.needs_quota and (self.is_full or host.site.pages >= self._site_pages):
+            return False
+        return visit.robots_hop is not None or self._heads.refusal(host, origin, visit) is None
+
     def _ready_for_head(self, host: Host, origin: Origin, now: float) -> float:
         """A file may go within the gap between pages, unless a robots.txt must go before it."""
         is_file = origin.head is not None and origin.head.purpose.takes_file_delay
@@ -157,6 +171,8 @@ class Schedule:
         site = host.site
         if origin.state == Outcome.QUEUED and (entry := self._hosts.excluded(host)):
             origin.state, origin.detail = Outcome.EXCLUDED, entry.name
+        elif origin.state == Outcome.QUEUED and self._hosts.reach(host).is_removed:
+            origin.state, origin.detail = Outcome.REMOVED, None
         is_site_full = site.pages >= self._site_pages or site.visits >= self._site_pages + _FRUITLESS
         due = max(ready, origin.due)
         if origin.state != Outcome.QUEUED:

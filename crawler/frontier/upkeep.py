@@ -1,11 +1,14 @@
-"""Changes to whole queues between runs: for new settings, recrawls, retries and repairs."""
+"""Changes to whole queues: for new settings and seeds, recrawls, retries and repairs."""
 
+from collections.abc import Mapping, Sequence
 from math import inf
+from typing import Any
 
 from crawler.config.settings import DEFAULTS, Settings
 from crawler.config.units import parse_size
 from crawler.frontier.changes import LostRecords, NewRun, Retry
 from crawler.frontier.intake import Intake
+from crawler.frontier.reaches import HostInfo, Reaches, family_of
 from crawler.model import LIMITS, RETRIED, Outcome, Outlinks, Recrawl
 from crawler.policy import purposes
 from crawler.policy.reservations import TDMREP
@@ -33,9 +36,10 @@ _RENDERS_OTHERWISE = {"agent.device", "render.viewport", *_TOKENS}
 
 
 class Upkeep:
-    """It holds nothing of its own, and acts while no host is in memory."""
+    """It holds nothing of its own, and changes only what is on disk."""
 
-    def __init__(self, settings: Settings, store: Store, intake: Intake) -> None:
+    def __init__(self, settings: Settings, store: Store, intake: Intake, reaches: Reaches) -> None:
+        self._roots, self._reaches = store.roots, reaches
         self._settings, self._intake, self._templates = settings, intake, store.templates
         self._urls, self._origins, self._histories, self._meta = (
             store.urls,
@@ -48,19 +52,36 @@ class Upkeep:
     def begin_run(self, run: NewRun, now: float) -> None:
         current, default = self._settings.flat(), DEFAULTS.flat()
         before = default | self._meta.get("settings", current)
-        changed = {key for key, value in current.items() if before[key] != value}
-        self._meta.set("settings", current)
-        self._free(changed, now, has_new_seeds=run.has_new_seeds)
-        self._find_links_again(changed, has_new_seeds=run.has_new_seeds)
+        changed = self._take_up(before, current, now, has_new_seeds=run.has_new_seeds)
+        self._meta.set("adjusted", {})
+        self._origins.release(Outcome.PARKED, unreached=True)  # Trying these again costs their owners nothing.
+        self._urls.reread_those_that_were_away()
         self._reorder(changed, run.score)
-        if "limits.max_depth" in changed and before["limits.max_depth"] >= DEFAULTS.limits.max_depth:
-            self._shorten_paths()
         self._doubt_copies(changed, now)
         if self._settings.fetch.max_size > parse_size(before["fetch.max_size"]):
             self._histories.queue_cut()
         self._queue_tdmreps()
         self._queue_revisits(run.recrawl, now)
         self._origins.lift_site_limit()
+
+    def amend(self, settings: Settings, live: Mapping[str, Any], now: float, *, has_new_seeds: bool) -> None:
+        """Any setting that is not among the `live` ones waits for `begin_run`."""
+        self._settings = settings
+        before = DEFAULTS.flat() | self._meta.get("settings", {})
+        self._take_up(before, before | dict(live), now, has_new_seeds=has_new_seeds)
+        self._meta.set("adjusted", self._meta.get("adjusted", {}) | dict(live))
+
+    def _take_up(
+        self, before: dict[str, Any], current: dict[str, Any], now: float, *, has_new_seeds: bool
+    ) -> set[str]:
+        """Judge again what the old settings and seeds had turned away. Returns the keys that have changed."""
+        changed = {key for key, value in current.items() if before[key] != value}
+        self._meta.set("settings", current)
+        self._free(changed, now, has_new_seeds=has_new_seeds)
+        self._find_links_again(changed, has_new_seeds=has_new_seeds)
+        if "limits.max_depth" in changed and before["limits.max_depth"] >= DEFAULTS.limits.max_depth:
+            self._shorten_paths()
+        return changed
 
     def _free(self, changed: set[str], now: float, *, has_new_seeds: bool) -> None:
         origins = self._origins
@@ -72,13 +93,32 @@ class Upkeep:
             for outcome in (Outcome.ADDRESS_REFUSED, Outcome.SITE_HOST_LIMIT, Outcome.SITE_PAGE_LIMIT):
                 origins.release(outcome)
             self._urls.requeue(Outcome.OUT_OF_SCOPE)
+        if has_new_seeds or "scope.mode" in changed:
+            self._free_removed()
         if LIMITS[Outcome.PORT_LIMIT] in changed or has_new_seeds:
             origins.release_ports(self._settings.limits.max_ports_per_host)
         if changed.intersection(_TOKENS):
             origins.expire_robots()
         if any(key.startswith("politeness.") for key in changed):
             origins.reconsider_waits(now)
-        origins.release(Outcome.PARKED, unreached=True)  # Trying these again costs their owners nothing.
+
+    def _free_removed(self) -> None:
+        """A seed that is still there may now cover what went with one that was removed."""
+        self._urls.requeue(Outcome.REMOVED)
+        self._origins.release_removed(lambda host: not self._is_removed(host))
+
+    def _is_removed(self, host: str) -> bool:
+        return self._reaches.reach(HostInfo.of(host)).is_removed
+
+    def remove(self, seeds: Sequence[str]) -> None:
+        sites = self._roots.remove(seeds)
+        self._reaches.forget(self._settings.scope.mode)
+        self._origins.hold_removed(sites, self._is_removed)
+
+    def restore(self, seeds: Sequence[str]) -> None:
+        if sites := self._roots.restore(seeds):
+            self._reaches.forget(self._settings.scope.mode)
+            self._outside.recall(map(family_of, sites))
 
     def _find_links_again(self, changed: set[str], *, has_new_seeds: bool) -> None:
         if changed.intersection(_SCOPE):
@@ -87,7 +127,6 @@ class Upkeep:
         if changed & _READS_OTHERWISE or (may_be_wider and self._meta.get("outside_is_incomplete")):
             self._urls.reread_all()
             self._meta.set("outside_is_incomplete", False)
-        self._urls.reread_those_that_were_away()
 
     def _reorder(self, changed: set[str], score: str | None) -> None:
         if score != self._meta.get("score") or "scope.focus" in changed:

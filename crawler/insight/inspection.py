@@ -32,6 +32,7 @@ _MEANINGS: dict[str, str] = {
     Outcome.SKIPPED_TYPE: "its type is not in fetch.types",
     Outcome.ADDRESS_REFUSED: "its address was refused",
     Outcome.EXCLUDED: "it is excluded (`crawl exclude --list`)",
+    Outcome.REMOVED: "its seed was removed; `crawl add` frees it",
     Outcome.ROBOTS_DISALLOWED: "robots.txt forbade it when its turn came",
     Outcome.OUT_OF_SCOPE: "it was out of scope when its turn came",
 } | dict.fromkeys(FAILURES, "it failed (`crawl retry` queues it again)")
@@ -164,9 +165,9 @@ class _Case:
         queue, path = self._queue, varied_path(visit)
         variants = tracing.variants(self._shard, queue.id, path) if queue and path else 0
         failure = queue.robots_failure if queue and not queue.robots else None
-        refusal = self._admission.refusal(
-            visit, Facts(self._reach, self._view.exclusions, self._rules, failure, variants, held)
-        )
+        facts = Facts(self._reach, self._view.exclusions, self._rules, failure, variants, held)
+        is_seed_removed = tracing.is_removed(self._shard, visit.seed)
+        refusal = self._admission.refusal(visit, facts._replace(is_seed_removed=is_seed_removed))
         if refusal and refusal.outcome == Outcome.ROBOTS_DISALLOWED:
             return refusal._replace(why=str(self._ruling))  # With the words of the rule.
         return refusal

@@ -33,11 +33,14 @@ class Coverage(NamedTuple):
     held: bool  # By a limit.
     excluded: bool
     low_yield: int
+    removed: bool
 
     @property
     def state(self) -> str:
         if self.excluded:
             return "excluded"
+        if self.removed:
+            return "removed"
         if self.parked:
             return "parked"
         if self.gave_nothing:
@@ -187,6 +190,7 @@ def _coverage(view: View) -> list[Coverage]:
                 seed._replace(
                     gave_nothing=bool(seed.gave_nothing),
                     held=bool(seed.held),
+                    removed=bool(seed.removed),
                     excluded=bool(seed.excluded or view.exclusions.excludes(urls.host_of(seed.url))),
                 )
                 for seed in seeds

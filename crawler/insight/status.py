@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from crawler import clock
 from crawler.model import Outcome, Shortfall
+from crawler.store import amendments
 from crawler.store.reading import totals
 from crawler.store.reading.view import Shard, View, meta, skew
 from crawler.store.warc import timestamp
@@ -21,7 +22,8 @@ class Seeds(NamedTuple):
     moved: int  # To another domain.
     parked: int
     cut_short: int
-    sampled: int | None = None  # If so, all but `total` and `moved` are estimated from this many.
+    sampled: int | None = None  # If so, all but `total`, `moved` and `removed` are estimated from this many.
+    removed: int = 0
 
 
 class Barren(NamedTuple):
@@ -67,6 +69,7 @@ class Status(NamedTuple):
     shortfalls: Counter[Shortfall]
     held_templates: list[HeldTemplate]  # Those that hold the most URLs, as far as MOST_TEMPLATES.
     away: Sequence[str]  # Nodes whose shards are left out of all this.
+    has_amendments: bool  # That a shard has yet to commit.
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -80,6 +83,7 @@ class Status(NamedTuple):
             "parked": [origin._asdict() | {"due": timestamp(origin.due)} for origin in self.parked],
             "next_request": self.next and self.next._asdict() | {"due": timestamp(self.next.due)},
             "held_templates": [each._asdict() for each in self.held_templates],
+            "changes_pending": self.has_amendments,
             "nodes_away": self.away,
             "archives": self.archives,
             "archives_away": self.archives_away,
@@ -109,10 +113,11 @@ def status(view: View, *, sample: int | None = None, most_parked: int = _EXAMPLE
     waits = [Next(wait[0] - skew(shard), wait[1], wait[3]) for shard in shards if (wait := meta(shard, "wait"))]
     upcoming = min(waits, default=None) if running else None
     pending = any(totals.has_links_pending(shard) for shard in shards)
+    has_amendments = amendments.has_pending(view.folder, view.folder.require())
     held = (HeldTemplate(*row) for shard in shards for row in totals.held_templates(shard, MOST_TEMPLATES))
     return Status(
         running,
-        not outcomes[Outcome.QUEUED] and not pending and not away,
+        not outcomes[Outcome.QUEUED] and not (pending or away or has_amendments),
         outcomes,
         seeds,
         barren,
@@ -126,11 +131,12 @@ def status(view: View, *, sample: int | None = None, most_parked: int = _EXAMPLE
         sum(map(totals.shortfalls, shards), Counter()),
         sorted(held, key=lambda each: -each.urls)[:MOST_TEMPLATES],
         away,
+        has_amendments,
     )
 
 
 def _seeds(shards: Sequence[Shard], sample: int | None) -> tuple[Seeds, list[Barren]]:
-    total, ends, moved = _sums(map(totals.seed_totals, shards))
+    total, ends, moved, removed = _sums(map(totals.seed_totals, shards))
     one_in = ceil(total / sample) if sample and total else 1
     seen, *troubles = _sums(totals.seed_troubles(shard, one_in) for shard in shards)
     barren, parked, cut_short = (round(count * ends / max(seen, 1)) for count in troubles)
@@ -138,7 +144,7 @@ def _seeds(shards: Sequence[Shard], sample: int | None) -> tuple[Seeds, list[Bar
         Barren(*row) for shard in shards if barren for row in totals.barren_seeds(shard, one_in, _EXAMPLES)
     ]
     lost = total - ends  # Their redirects ended nowhere.
-    seeds = Seeds(total, max(barren + lost, 0), moved, parked, cut_short, seen if one_in > 1 else None)
+    seeds = Seeds(total, max(barren + lost, 0), moved, parked, cut_short, seen if one_in > 1 else None, removed)
     return seeds, examples[:_EXAMPLES]
 
 

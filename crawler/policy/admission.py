@@ -34,6 +34,7 @@ class Facts(NamedTuple):
     variants: int = 0  # URLs that have been fetched with its path and another query.
     held: str | None = None  # Why its template is held, if it is.
     requisites: int = 0  # That have been fetched from its site.
+    is_seed_removed: bool = False  # The one that led to it.
 
 
 class Refusal(NamedTuple):
@@ -57,17 +58,20 @@ def _repeats(target: str) -> int:
 
 
 class Admission:
-    """The rules, under one set of settings. It holds nothing that changes."""
+    """The rules, under the settings in force."""
 
     def __init__(self, settings: Settings) -> None:
+        self.configure(settings)
+        for_all = [self._excluded, self._removed, self._other_spelling, self._scope, self._length]
+        for_found = [self._type, self._action, self._depth, self._yield, self._segments, self._variants]
+        self._rules_for_seeds: list[Callable[[Visit, Facts], Refusal | None]] = [*for_all, self._robots]
+        self._rules = [*for_all, *for_found, self._robots, self._requisites]
+
+    def configure(self, settings: Settings) -> None:
         self._settings = settings
         self._limits = settings.limits
         self._filter = scope.Filter(settings.scope)
         self.has_patterns = not self._filter.empty
-        for_all = [self._excluded, self._other_spelling, self._scope, self._length]
-        for_found = [self._type, self._action, self._depth, self._yield, self._segments, self._variants]
-        self._rules_for_seeds: list[Callable[[Visit, Facts], Refusal | None]] = [*for_all, self._robots]
-        self._rules = [*for_all, *for_found, self._robots, self._requisites]
 
     def refusal(self, visit: Visit, facts: Facts) -> Refusal | None:
         is_original_seed = purposes.is_seed(visit.purpose) and visit.hops == 0
@@ -112,6 +116,17 @@ class Admission:
         return entry and Refusal(
             Outcome.EXCLUDED, f"it is excluded (`crawl exclude --list`): {entry.name}", entry.name
         )
+
+    def _removed(self, visit: Visit, facts: Facts) -> Refusal | None:
+        """A file that a stored page needs is still fetched, since another seed's page may need it too."""
+        reach = facts.reach
+        if not (reach.removed or facts.is_seed_removed) or not visit.purpose.may_be_page:
+            return None
+        if visit.purpose.scope_rule in (ScopeRule.IN_SCOPE, ScopeRule.JOINS_SCOPE):
+            is_lost = reach.has_lost(visit.target)
+        else:  # A sitemap or a media file, which may be on any host.
+            is_lost = facts.is_seed_removed and not reach.prefixes
+        return Refusal(Outcome.REMOVED, "its seed was removed; `crawl add` frees it") if is_lost else None
 
     def _other_spelling(self, visit: Visit, facts: Facts) -> Refusal | None:
         if visit.purpose is not purposes.BARE_SEED:

@@ -10,6 +10,8 @@ from crawler.policy.patterns import Pattern
 
 _FRONT_PAGE = re.compile(r"(index|default|home|main|start|welcome)\.", re.I)
 _FILE = re.compile(r"\.(s?html?|xhtml|php\d?|aspx?|jsp|cfm|cgi|xml|txt|gz|rss|atom|pdf)$", re.I)
+_WHOLE = frozenset({""})
+_NOTHING: frozenset[str] = frozenset()
 
 
 class Root(NamedTuple):
@@ -20,6 +22,7 @@ class Root(NamedTuple):
     prefix: str  # With no final slash; empty for the whole host.
     confined: bool  # To its prefix, whatever the mode.
     own: bool  # The operator wrote it down.
+    is_removed: bool = False  # Its seed has been taken out of the crawl.
 
     def under(self, mode: str) -> "Root":
         """Only what matters in this mode, so that a site's many seeds come to a few roots."""
@@ -51,42 +54,53 @@ class Reach(NamedTuple):
     rooted: bool  # A root is on this very host.
     prefixes: frozenset[str]  # Holds "" for all of the host; empty for none of it.
     guest: bool  # We are on someone else's domain, below the path that a seed moved to.
+    removed: frozenset[str] = _NOTHING  # The prefixes that seeds covered until they were removed.
+
+    @property
+    def is_removed(self) -> bool:
+        """All that was in scope on this host has gone with its seeds."""
+        return bool(self.removed) and not self.prefixes
 
     def covers(self, target: str) -> bool:
-        if "" in self.prefixes or not self.prefixes:
-            return bool(self.prefixes)
-        target = urls.respell(target)
-        path = target.partition("?")[0]
-        while path and path not in self.prefixes:
-            path = path.rpartition("/")[0]
-        return bool(path) or target in self.prefixes
+        return _is_under(self.prefixes, target)
+
+    def has_lost(self, target: str) -> bool:
+        """Was it covered only by seeds that have been removed?"""
+        return _is_under(self.removed, target) and not self.covers(target)
 
 
-_WHOLE = frozenset({""})
-_NOTHING: frozenset[str] = frozenset()
+def _is_under(prefixes: frozenset[str], target: str) -> bool:
+    if "" in prefixes or not prefixes:
+        return bool(prefixes)
+    target = urls.respell(target)
+    path = target.partition("?")[0]
+    while path and path not in prefixes:
+        path = path.rpartition("/")[0]
+    return bool(path) or target in prefixes
 
 
 def reach_of(host: str, domain: str, roots: Iterable[Root], mode: str) -> Reach:
     """Judge a host by the roots of its lineage, which come nearest site first."""
     site = None
-    own = rooted = False
+    own = rooted = is_seeded = False
     guest = mode != "web"
-    prefixes = {""} if mode == "web" else set()
+    prefixes: set[str] = set()
+    removed: set[str] = set()
     for root in roots:
         here = root.host == host
-        if root.confined:
-            if root.site != domains.site_of(host, domain):
-                continue
-            prefixes.add(root.prefix)
-        elif here or mode == "site":
-            prefixes.add(root.prefix if mode == "prefix" else "")
-            guest = False
+        if root.confined and root.site != domains.site_of(host, domain):
+            continue
         site = site or root.site
-        own |= root.own
-        rooted |= here
-    return Reach(
-        site or domain, own, rooted, _WHOLE if "" in prefixes else frozenset(prefixes) or _NOTHING, guest
-    )
+        if root.confined or here or mode in ("site", "web"):
+            prefix = root.prefix if root.confined or mode == "prefix" else ""
+            (removed if root.is_removed else prefixes).add(prefix)
+            guest &= bool(root.confined or root.is_removed)
+        if not root.is_removed:
+            own, rooted, is_seeded = own or root.own, rooted or here, True
+    if mode == "web" and (is_seeded or "" not in removed):  # Even the whole web leaves out a removed site.
+        prefixes.add("")
+    covered = _WHOLE if "" in prefixes else frozenset(prefixes) or _NOTHING
+    return Reach(site or domain, own, rooted, covered, guest, frozenset(removed) or _NOTHING)
 
 
 class Filter:

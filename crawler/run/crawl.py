@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack
 from crawler.config.settings import Settings
 from crawler.policy.exclusions import Exclusions
 from crawler.run import processes
+from crawler.run.feed import Feed
 from crawler.run.scoring import Scoring
 from crawler.run.supervisor import Ending, Handle, Progress, supervise
 from crawler.store.exclusions import Watch
@@ -38,16 +39,21 @@ async def crawl(
             shards = [await stack.enter_async_context(local.running(folder, settings, scoring))]
         else:
             shards = await stack.enter_async_context(processes.running(folder, settings, scoring, log))
-        return await supervise(shards, settings.limits, _watch(folder, settings, log), stop, show)
+        feed = Feed(folder, settings, log)
+        return await supervise(shards, settings.limits, _watch(folder, feed, stop, log), stop, show, feed)
 
 
-def _watch(folder: Folder, settings: Settings, log: Callable[[str], None]) -> Callable[[], Exclusions]:
+def _watch(
+    folder: Folder, feed: Feed, stop: asyncio.Event, log: Callable[[str], None]
+) -> Callable[[], Exclusions]:
     """A crawl whose folder has been moved can no longer see its exclusions, so it must stop."""
-    watch, at_start = Watch(folder, settings, log), folder.path.stat()
+    watch, at_start = Watch(folder, log), folder.path.stat()
 
     def in_force() -> Exclusions:
         if not (folder.path.exists() and os.path.samestat(at_start, folder.path.stat())):
             raise folder.moved()
-        return watch()
+        if folder.stop_request.exists():
+            stop.set()
+        return watch(feed.settings)
 
     return in_force

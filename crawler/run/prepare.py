@@ -6,41 +6,81 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
+from typing import Any
 
 from crawler.config import layers
 from crawler.config.layers import Given
-from crawler.config.settings import DEFAULTS, Settings
+from crawler.config.settings import DEFAULTS, Settings, assignment
 from crawler.errors import UsageError
 from crawler.extract.seeds import Seed
 from crawler.frontier.changes import NewRun, Retry
-from crawler.frontier.frontier import NewSeed
-from crawler.frontier.reaches import HostInfo
+from crawler.frontier.frontier import shares_of
 from crawler.model import Recrawl
-from crawler.policy import domains
 from crawler.render import browser
-from crawler.run import purge
+from crawler.run import delays, purge
 from crawler.run.ray import nodes
 from crawler.run.scoring import Scoring, name_in_force
 from crawler.run.setup import Setup
 from crawler.run.shards import at_each
-from crawler.store import database, exclusions, reshard, upgrade
+from crawler.store import amendments, database, exclusions, reshard, upgrade
 from crawler.store.folder import Folder, Manifest
 
 _BATCH = 100_000
-_LONG, _SHORT = DEFAULTS.politeness.default_delay, DEFAULTS.politeness.min_delay
-_USUAL_DELAYS = {
-    "default_delay": _LONG,
-    "popular_delay": _LONG,
-    "file_delay": _LONG,
-    "min_delay": _SHORT,
-    "ip_delay": _SHORT,
-}
 
 
 def settings_for(folder: Folder, given: Sequence[Given]) -> Settings:
     with folder.errors():
-        manifest = folder.read()
-    return layers.resolve(manifest.settings if manifest else {}, given)
+        manifest = amendments.foreseen(folder)
+    if manifest is None:
+        return layers.resolve({}, given)
+    overruled = _overruled(manifest, given)
+    return layers.resolve(manifest.settings, [each for each in given if each.key not in overruled])
+
+
+def _values(given: Sequence[Given]) -> dict[str, Any]:
+    """Spelt as stored settings are. What is never stored is left out."""
+    values = layers.combine(given).flat()
+    return {each.key: values[each.key] for each in given if each.key in values}
+
+
+def _overruled(manifest: Manifest, given: Sequence[Given]) -> dict[str, Any]:
+    """The settings that `crawl set` has changed since a run was given the very same, as they are stored.
+
+    A service that restarts with its old command must not undo that change.
+    """
+    stored = manifest.in_force().flat()
+    return {
+        key: stored.get(key)
+        for key, value in _values(given).items()
+        if key in manifest.stated and manifest.stated[key] == value != stored.get(key)
+    }
+
+
+def _stated(stored: Manifest | None, settings: Settings, given: Sequence[Given]) -> dict[str, Any]:
+    """What an earlier run was given is forgotten once this one changes it, as a new profile may."""
+    if stored is None:
+        return _values(given)
+    changed = settings.differences(stored.in_force())
+    return {key: value for key, value in stored.stated.items() if key not in changed} | _values(given)
+
+
+def check(folder: Folder, stored: Manifest | None, settings: Settings, inherited: list[str]) -> None:
+    """Refuse settings with which this crawl could not run, or should not."""
+    is_web, cluster = settings.scope.mode == "web", settings.run.cluster
+    if is_web and settings.agent.contact is None:
+        raise UsageError("scope web needs --contact: a URL or e-mail address where site owners can reach you")
+    if settings.render.mode != "off":
+        browser.find(settings.render)
+    exclusions.check(exclusions.paths_of(folder, settings))
+    if stored is None:
+        return
+    if inherited and is_web and stored.settings.get("scope.mode") != "web":
+        raise delays.ask_again(inherited, "scope web adds new sites")
+    if bool(cluster) != bool(stored.nodes):
+        where = "on a cluster" if stored.nodes else "on this machine alone"
+        raise UsageError(f"this crawl was begun {where}, and its state cannot be moved: use another --dir")
+    if cluster and settings.run.workers != stored.shards:
+        raise UsageError(f"a cluster crawl keeps its number of workers, which for this one is {stored.shards}")
 
 
 @contextmanager
@@ -60,12 +100,7 @@ def prepared(
     database.require_sqlite()
     if recrawl is not None:
         folder.require()
-    settings = settings_for(folder, given)
-    if settings.scope.mode == "web" and settings.agent.contact is None:
-        raise UsageError("scope web needs --contact: a URL or e-mail address where site owners can reach you")
-    if settings.render.mode != "off":
-        browser.find(settings.render)
-    exclusions.check(exclusions.paths_of(folder, settings))
+    check(folder, None, settings_for(folder, given), [])
     seeds = iter(seeds)
     first = next(seeds, None)
     if first is None and folder.read() is None:
@@ -74,26 +109,32 @@ def prepared(
         if folder.read() is not None:
             upgrade.current(folder)
     with folder.locked(), folder.errors():
-        settings = settings_for(folder, given)
-        stored = folder.read()
-        exclusions.safeguard(folder)
-        score = name_in_force(scoring, stored and stored.score)
-        if settings.run.workers > 1 or settings.run.cluster:
-            pickle.dumps(scoring)  # To refuse it now, if the workers cannot be given it.
-        manifest = _manifest(stored, settings, log, stopped)._replace(score=score)
-        purge.finish_interrupted(folder, log)
-        _update(
-            folder,
-            stored,
-            manifest,
-            _inherited_haste(settings, given),
-            chain([first] if first else [], seeds),
-            recrawl,
-        )
-        if manifest.shards != settings.run.workers:
-            log(f"Moving the state from {manifest.shards} to {settings.run.workers} workers.")
-            manifest = reshard.reshard(folder, manifest, settings.run.workers)
-        reshard.discard_unused(folder, manifest)
+        folder.stop_request.unlink(missing_ok=True)
+        with amendments.locked(folder):
+            settings, stored = settings_for(folder, given), amendments.foreseen(folder)
+            overruled = _overruled(stored, given) if stored else {}
+            inherited = delays.inherited(settings, {each.key for each in given} - overruled.keys())
+            check(folder, stored, settings, inherited)
+            exclusions.safeguard(folder)
+            score = name_in_force(scoring, stored and stored.score)
+            if settings.run.workers > 1 or settings.run.cluster:
+                pickle.dumps(scoring)  # To refuse it now, if the workers cannot be given it.
+            manifest = _manifest(stored, settings, log, lambda: stopped() or folder.stop_request.exists())
+            manifest = manifest._replace(score=score, stated=_stated(stored, settings, given))
+            if stored:
+                take_up_amendments(folder, settings.run.cluster)
+            purge.finish_interrupted(folder, log)
+            removed = _update(
+                folder, stored, manifest, inherited, chain([first] if first else [], seeds), recrawl
+            )
+            if manifest.shards != settings.run.workers:
+                log(f"Moving the state from {manifest.shards} to {settings.run.workers} workers.")
+                manifest = reshard.reshard(folder, manifest, settings.run.workers)
+            reshard.discard_unused(folder, manifest)
+        for key, value in overruled.items():
+            log(f"As `crawl set` said, {assignment(key, value)}. Only `crawl set` brings the old value back.")
+        if removed:
+            log(f"Of the seeds given, {removed:,} had been removed. Only `crawl add` brings such a seed back.")
         yield settings
 
 
@@ -104,11 +145,6 @@ def _manifest(
     if stored is None:
         homes = nodes.place(nodes.connect(cluster), workers, log) if cluster else []
         return Manifest(workers, settings.differences(DEFAULTS), id=secrets.token_hex(8), nodes=homes)
-    if bool(cluster) != bool(stored.nodes):
-        where = "on a cluster" if stored.nodes else "on this machine alone"
-        raise UsageError(f"this crawl was begun {where}, and its state cannot be moved: use another --dir")
-    if cluster and workers != stored.shards:
-        raise UsageError(f"a cluster crawl keeps its number of workers, which for this one is {stored.shards}")
     if cluster:
         nodes.wait_for(nodes.connect(cluster), stored.nodes, log, stopped)
     return stored._replace(settings=settings.differences(DEFAULTS))
@@ -121,12 +157,9 @@ def _update(
     inherited: list[str],
     seeds: Iterable[Seed],
     recrawl: Recrawl | None,
-) -> None:
-    is_web = manifest.settings.get("scope.mode") == "web"
-    if stored and inherited and is_web and stored.settings.get("scope.mode") != "web":
-        raise UsageError(_ask_again(inherited, "scope web adds new sites"))
+) -> int:
     with at_each(folder, manifest, partial(Setup, create=stored is None)) as setups:
-        _add_seeds(seeds, setups, inherited)
+        removed = _add_seeds(seeds, setups, inherited)
         seeded = stored is not None and sum(setup.has_new_seeds() for setup in setups) > 0
         resumes = any(setup.has_revisits() for setup in setups)
         if stored:
@@ -134,43 +167,30 @@ def _update(
         for setup in setups:
             setup.begin_run(NewRun(recrawl, seeded, manifest.score), resumes=resumes)
     folder.write(manifest)
+    return removed
 
 
-def _add_seeds(seeds: Iterable[Seed], setups: Sequence[Setup], inherited: list[str]) -> None:
-    numbered = enumerate(seeds)
-    # Sorted by host, so that each index is written in a sweep rather than all over.
-    while batch := sorted(islice(numbered, _BATCH), key=lambda entry: entry[1].host):
-        shares: list[list[NewSeed]] = [[] for _ in setups]
-        for line, (url, host, bare) in batch:
-            info = HostInfo.of(host)
-            shares[domains.slot_owner(info.slot, len(setups))].append(NewSeed(url, info, bare, line))
-        for setup, share in zip(setups, shares, strict=True):
+def _add_seeds(seeds: Iterable[Seed], setups: Sequence[Setup], inherited: list[str]) -> int:
+    """Count those that have been removed, and stay so."""
+    numbered, removed = enumerate(seeds), 0
+    while batch := list(islice(numbered, _BATCH)):
+        for setup, share in zip(setups, shares_of(batch, len(setups)), strict=True):
             if inherited and (stranger := setup.stranger(share)):
-                raise UsageError(_ask_again(inherited, f"{stranger} is a new site"))
-            setup.add_seeds(share)
+                raise delays.ask_again(inherited, f"{stranger} is a new site")
+            removed += setup.add_seeds(share)
+    return removed
 
 
-def _inherited_haste(settings: Settings, given: Sequence[Given]) -> list[str]:
-    """The delays below their defaults that come from an earlier call alone."""
-    values = settings.flat()
-    # A profile's delays are made for strangers.
-    stated = {key for key, value in layers.of_profile(settings.run.profile).items() if values[key] == value}
-    stated.update(entry.key for entry in given)
-    return [
-        f"politeness.{name}"
-        for name, default in _USUAL_DELAYS.items()
-        if (value := getattr(settings.politeness, name)) is not None
-        and value < default
-        and f"politeness.{name}" not in stated
-    ]
-
-
-def _ask_again(keys: list[str], why: str) -> str:
-    how = "--delay" if {*keys} <= {*layers.SHORTHANDS["delay"]} else "--set"
-    return (
-        f"{why}, and this crawl has a short delay stored ({', '.join(keys)}). "
-        f"Give it again with {how} if it suits the new sites too, or give a longer one."
-    )
+def take_up_amendments(folder: Folder, cluster: str | None = None) -> None:
+    """Those that no running crawl has. The caller holds the folder's lock, and knows where its cluster is."""
+    manifest = folder.require()
+    manifest = manifest._replace(settings=manifest.settings | {"run.cluster": cluster})
+    if amendments.has_pending(folder, manifest):
+        with at_each(folder, manifest, Setup) as setups:
+            for amendment in amendments.pending(folder, manifest):
+                for setup in setups:
+                    setup.amend(amendment)
+                amendments.retire(folder, amendment)
 
 
 def retry(folder: Folder, outcomes: Sequence[str] = (), host: str | None = None) -> int:

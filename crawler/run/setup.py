@@ -7,6 +7,7 @@ from crawler import clock
 from crawler.frontier.changes import LostRecords, Message, NewRun, Retry
 from crawler.frontier.frontier import Frontier, NewSeed
 from crawler.store import database
+from crawler.store.amendments import Amendment
 from crawler.store.folder import Folder, Manifest
 from crawler.store.store import Store
 
@@ -19,7 +20,7 @@ class Setup:
     """Owns a shard's store while no crawl runs. Nothing that it does counts until `begin_run` or `apply`."""
 
     def __init__(self, folder: Folder, manifest: Manifest, shard: int, *, create: bool = False) -> None:
-        self._settings = manifest.in_force()
+        self._settings, self._amended = manifest.in_force(), manifest.amended
         if create:
             folder.clear_false_start(shard, manifest.shards)
         else:
@@ -34,10 +35,15 @@ class Setup:
 
     def stranger(self, seeds: Sequence[NewSeed]) -> str | None:
         """The first host that is of none of the crawl's own sites."""
-        return next((seed.info.host for seed in seeds if not self._frontier.is_own_site(seed.info)), None)
+        return next((seed.info.host for seed in seeds if not self._is_known(seed)), None)
 
-    def add_seeds(self, seeds: Sequence[NewSeed]) -> None:
+    def _is_known(self, seed: NewSeed) -> bool:
+        return self._frontier.is_own_site(seed.info) or self._roots.is_removed(seed.url)
+
+    def add_seeds(self, seeds: Sequence[NewSeed]) -> int:
+        """Count those that have been removed. Only an amendment brings one back."""
         self._frontier.add_seeds(seeds)
+        return sum(self._roots.is_removed(seed.url) for seed in seeds)
 
     def has_new_seeds(self) -> bool:
         return self._roots.count() > self._roots_before
@@ -49,10 +55,15 @@ class Setup:
         """If it `resumes` a recrawl that was stopped, the changes that they find count as one run's."""
         if not resumes:
             self._meta.set("changes_since", clock.now())
+        self._meta.set("amended", self._amended)
         self._store.begin_run(self._settings, clock.now())
         self.apply(run)
 
-    def apply(self, change: NewRun | Retry | LostRecords) -> int:
+    def amend(self, amendment: Amendment) -> None:
+        if amendment.number > self._meta.get("amended", 0):  # It may have had it from a run that was killed.
+            self.apply(amendment)
+
+    def apply(self, change: NewRun | Amendment | Retry | LostRecords) -> int:
         requeued = self._frontier.apply(change, clock.now())
         self._store.commit()
         return requeued

@@ -72,12 +72,12 @@ async def fetch(
     from crawler.run import local  # The network stack is slow to import.
 
     gate = _Borrowing(exclusions.check(exclusions.paths_of(folder, settings)))
-    watch = exclusions.Watch(folder, settings, log)
+    watch = exclusions.Watch(folder, log)
 
     def in_force() -> Exclusions:
         """A site may be excluded while we wait out its gap."""
         nonlocal gate
-        if (entries := watch().entries) != gate.entries:
+        if (entries := watch(settings).entries) != gate.entries:
             gate = gate.under(entries)
         return gate
 

@@ -12,6 +12,7 @@ from crawler.config.settings import Limits
 from crawler.engine.messages import Control, Report
 from crawler.model import Outcome, Wait
 from crawler.policy.exclusions import Exclusions
+from crawler.run.feed import Feed
 
 _ROUND = 0.1
 PATIENCE = 0.3  # For a report. A shard that is busy or away must not hold up the others' control messages.
@@ -46,6 +47,7 @@ class Progress(NamedTuple):
     longest: float = 0.0
     awaiting_files: int = 0
     longest_file_wait: float = 0.0
+    max_pages: int | None = None
 
 
 class Quotas:
@@ -54,8 +56,9 @@ class Quotas:
     Their sum never exceeds it: one shrinks only once its shard agrees.
     """
 
-    def __init__(self, limit: int | None, shards: int) -> None:
-        self._limit = limit
+    def __init__(self, limit: int | None, shards: int, set_by: int = 0) -> None:
+        """`set_by`: the amendment that gave this limit. Until a shard has it, its quota is of the old one."""
+        self._limit, self.set_by = limit, set_by
         self._known = [False] * shards
         self.quotas: list[float] = [inf if limit is None else 0] * shards
         self.share = False
@@ -63,6 +66,7 @@ class Quotas:
     def update(self, reports: Sequence[Report | None]) -> None:
         if self._limit is None:
             return
+        reports = [report if report and report.amended >= self.set_by else None for report in reports]
         for shard, report in enumerate(reports):
             if report is not None:
                 self.quotas[shard], self._known[shard] = report.quota, True
@@ -79,6 +83,7 @@ async def supervise(
     watch: Callable[[], Exclusions],
     stop: asyncio.Event,
     show: Callable[[Progress], None],
+    feed: Feed | None = None,
 ) -> Ending:
     began = clock.now()
     quotas = Quotas(limits.max_pages, len(shards))
@@ -87,13 +92,24 @@ async def supervise(
     version, exclusions = 0, watch()
     full = False
     while True:
+        if feed is not None:
+            feed.poll()
+            limits = feed.settings.limits
+            if feed.page_limit_set_by != quotas.set_by:
+                quotas = Quotas(limits.max_pages, len(shards), feed.page_limit_set_by)
         if (in_force := watch()) is not exclusions:
             version, exclusions = version + 1, in_force
         up_to_date = {shard for shard, report in latest.items() if report.version == version}
         asked = (
             shards[shard].report(
                 Control(
-                    quota, quotas.share, version, None if shard in up_to_date else exclusions, full, clock.now()
+                    quota,
+                    quotas.share,
+                    version,
+                    None if shard in up_to_date else exclusions,
+                    full,
+                    clock.now(),
+                    feed.after(latest[shard].amended) if feed and shard in latest else None,
                 )
             )
             for shard, quota in enumerate(quotas.quotas)
@@ -102,20 +118,24 @@ async def supervise(
         quotas.update(reports)
         latest |= {shard: report for shard, report in enumerate(reports) if report}
         progress = _progress(clock.now() - began, list(latest.values()), reports.count(None))
-        show(progress)
+        show(progress._replace(max_pages=limits.max_pages))
+        amended = min(latest[shard].amended if shard in latest else 0 for shard in range(len(shards)))
+        if feed is not None:
+            feed.retire(amended)
+        is_amending = feed is not None and amended < feed.latest
         was_full, full = full, progress.tally[Outcome.FETCHED] >= (limits.max_pages or inf)
 
         # Two rounds in which all are idle and no message was taken: then none is under way either.
         was_quiet, quiet = quiet, None
         has_room_again = was_full and not full  # Then the shards have yet to hear of it.
-        if not has_room_again and all(
+        if not (has_room_again or is_amending) and all(
             report and report.idle and report.version == version for report in reports
         ):
             quiet = [report.messages for report in reports if report]
             if quiet == was_quiet or len(shards) == 1:
                 return Ending.MAX_PAGES if full and progress.tally[Outcome.QUEUED] else Ending.FINISHED
         # One that is silent may have died with pages that it had counted, but not committed.
-        if full and all(report and not report.has_unlimited_work for report in reports):
+        if full and not is_amending and all(report and not report.has_unlimited_work for report in reports):
             return Ending.MAX_PAGES
         if limits.max_time is not None and progress.elapsed >= limits.max_time:
             return Ending.MAX_TIME

@@ -143,17 +143,16 @@ def pause(folder: Folder, new: Pause) -> None:
 class Watch:
     """Owns the exclusions in force while a crawl runs. Only a file that is sound and at rest lifts an entry."""
 
-    def __init__(self, folder: Folder, settings: Settings, log: Callable[[str], None]) -> None:
+    def __init__(self, folder: Folder, log: Callable[[str], None]) -> None:
         self._folder = folder
-        self._settings = settings
         self._log = log
         self._stamps: list[object] = []
         self._sound: tuple[float, list[Entry]] | None = None  # What is to be in force alone, and from when.
         self._current = Exclusions()
 
-    def __call__(self) -> Exclusions:
+    def __call__(self, settings: Settings) -> Exclusions:
         """The same object for as long as nothing changes."""
-        paths = paths_of(self._folder, self._settings)
+        paths = paths_of(self._folder, settings)
         stamps = [_stamp(path) for path in (*paths, self._folder.pauses)]
         if stamps != self._stamps:
             self._stamps = stamps

@@ -5,7 +5,7 @@ import fcntl
 import json
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from crawler.config import layers
 from crawler.config.settings import Settings
 from crawler.disk import replace
-from crawler.errors import CrawlError, UsageError
+from crawler.errors import CrawlError, InUse, UsageError
 
 FORMAT = 3
 
@@ -25,6 +25,8 @@ class Manifest(NamedTuple):
     id: str = ""  # Each shard has it too, so that one left over from another crawl is not taken for ours.
     nodes: Sequence[str] = ()  # In a cluster: the one that holds each shard.
     score: str | None = None  # The name of the function that scores its links. It is never imported from here.
+    amended: int = 0  # The number of the last amendment that every shard has committed.
+    stated: Mapping[str, Any] = {}  # The value that a run was last given for each setting.
 
     def in_force(self) -> Settings:
         return layers.combine(layers.from_stored(self.settings))
@@ -47,6 +49,8 @@ class Folder:
         self.last_exclusions = path / ".exclusions.last"  # A copy, which stands in if that file is deleted.
         self.pauses = path / "pauses.json"
         self.purges = path / "purges.json"
+        self.amendments = path / "amendments"
+        self.stop_request = path / "stop"  # A run that finds this file ends.
         self._manifest = path / "crawl.json"
 
     def state(self, shards: int) -> Path:
@@ -172,6 +176,6 @@ def lock(path: Path, refusal: str, *, patience: float) -> Iterator[None]:
                 break
             except BlockingIOError:
                 if time.monotonic() > deadline:
-                    raise CrawlError(refusal) from None
+                    raise InUse(refusal) from None
                 time.sleep(0.05)
         yield

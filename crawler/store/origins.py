@@ -1,7 +1,9 @@
 """Origins: the state of each queue, and its copy of robots.txt."""
 
+import json
 import sqlite3
 import zlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -135,6 +137,20 @@ class Origins:
             (state, origin, unreached),
         )
         return sum(waiting for (waiting,) in rows)
+
+    def hold_removed(self, sites: Sequence[str], is_removed: Callable[[str], bool]) -> None:
+        """Hold those origins of some sites that are not in memory, and whose host `is_removed`."""
+        query = """SELECT id, host FROM origins WHERE site IN (SELECT value FROM json_each(?)) AND NOT active
+                   AND state IN ('queued', 'parked', 'site_page_limit', 'site_host_limit')"""
+        rows = self._db.execute(query, (json.dumps(sites),)).fetchall()
+        update = "UPDATE origins SET state = 'removed', detail = NULL WHERE id = ?"
+        self._db.executemany(update, [(origin,) for origin, host in rows if is_removed(host)])
+
+    def release_removed(self, is_wanted: Callable[[str], bool]) -> None:
+        query = "SELECT id, host FROM origins WHERE state != 'queued' AND state = 'removed'"
+        for origin, host in self._db.execute(query).fetchall():
+            if is_wanted(host):
+                self._db.execute("UPDATE origins SET state = 'queued', due = 0 WHERE id = ?", (origin,))
 
     def lift_site_limit(self, origin: int | None = None) -> None:
         """A site that has all the pages that it may have is still served for what is no new page."""

@@ -30,6 +30,8 @@ _TABLES: dict[str, tuple[str, dict[str, str]]] = {
     "hosts": (_MINE, {}),
     "cookie_domains": (_MINE, {}),
     "runs": ("1", {}),
+    "adjustments": ("1", {}),
+    "removed": ("1", {}),
     "readings": (_MINE, {}),
     "robots": (f"digest IN (SELECT digest FROM old.readings WHERE {_MINE})", {}),
     "variants": (_ORIGIN_IS_MINE, {"origin": "origins"}),

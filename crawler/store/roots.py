@@ -1,7 +1,8 @@
 """Seeds, and the URLs that they redirect to: the roots from which the scope grows."""
 
+import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from crawler.model import Band
 from crawler.policy import purposes
@@ -11,6 +12,8 @@ from crawler.store.urls import Urls
 # A root and its URL, in the order of the columns of `arriving`.
 Arrival = tuple[str, str, str, bool, bool, str, str | None, int, int, bool, str, str, int, int, int, float]
 
+ROOTS_OF_SITE = "SELECT DISTINCT site, host, prefix, confined, own, seed IN removed FROM roots WHERE site = ?"
+_AMONG = "seed IN (SELECT value FROM json_each(?))"
 _ARRIVING = """CREATE TEMP TABLE IF NOT EXISTS arriving (
     site TEXT, host TEXT, prefix TEXT, confined, own, seed TEXT, via TEXT, purpose, hops, abroad,
     authority TEXT, target TEXT, key INTEGER, port, slot, due)"""
@@ -57,12 +60,13 @@ _STEPS = (
 
 
 class Roots:
-    """Owns the tables `roots` and `fruitful`."""
+    """Owns the tables `roots`, `removed` and `fruitful`."""
 
     def __init__(self, db: sqlite3.Connection, urls: Urls) -> None:
         self._urls = urls
         self._db = db
         db.execute(_ARRIVING)
+        self._may_have_removed = db.execute("SELECT 1 FROM removed").fetchone() is not None
 
     def add(self, arrivals: Iterable[Arrival]) -> None:
         """Record each root and queue its URL, unless its seed has led there before."""
@@ -80,8 +84,27 @@ class Roots:
         return int(self._db.execute("SELECT count(*) FROM roots").fetchone()[0])
 
     def of_site(self, site: str) -> Iterator[Root]:
-        query = "SELECT site, host, prefix, confined, own FROM roots WHERE site = ?"
-        return map(Root._make, self._db.execute(query, (site,)))
+        return map(Root._make, self._db.execute(ROOTS_OF_SITE, (site,)))
+
+    def is_removed(self, seed: str) -> bool:
+        query = "SELECT 1 FROM removed WHERE seed = ?"
+        return self._may_have_removed and self._db.execute(query, (seed,)).fetchone() is not None
+
+    def remove(self, seeds: Sequence[str]) -> list[str]:
+        """Returns the sites in this shard that they had led to."""
+        self._may_have_removed = True
+        self._db.execute("INSERT OR IGNORE INTO removed SELECT value FROM json_each(?)", (json.dumps(seeds),))
+        return self._sites_of(seeds)
+
+    def restore(self, seeds: Sequence[str]) -> list[str]:
+        """Undo `remove` for any of these that it had taken out, and return their sites likewise."""
+        rows = self._db.execute(f"DELETE FROM removed WHERE {_AMONG} RETURNING seed", (json.dumps(seeds),))
+        restored = [seed for (seed,) in rows]
+        return self._sites_of(restored) if restored else []
+
+    def _sites_of(self, seeds: Sequence[str]) -> list[str]:
+        query = f"SELECT DISTINCT site FROM roots WHERE {_AMONG}"
+        return [site for (site,) in self._db.execute(query, (json.dumps(seeds),))]
 
     def move(self, site: str, url: str) -> list[str]:
         """Mark a URL as having redirected. Returns the seeds that had ended there."""

@@ -6,6 +6,9 @@ CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;  --
 -- When each run began, and those of its settings that were not defaults.
 CREATE TABLE runs (started REAL PRIMARY KEY, settings TEXT NOT NULL) WITHOUT ROWID;
 
+-- As `runs`, for each time that `crawl set` changed the settings within a run.
+CREATE TABLE adjustments (started REAL PRIMARY KEY, settings TEXT NOT NULL) WITHOUT ROWID;
+
 -- A seed (url = seed), and each URL that it was redirected to. The scope grows from these.
 CREATE TABLE roots (
     site TEXT NOT NULL,
@@ -23,6 +26,9 @@ CREATE TABLE roots (
     moved INTEGER NOT NULL DEFAULT 0,   -- It redirected in its turn.
     PRIMARY KEY (site, url, seed)
 ) WITHOUT ROWID;
+
+-- The seeds that `crawl remove` has taken out. Every shard has them all, since a seed may redirect to any.
+CREATE TABLE removed (seed TEXT PRIMARY KEY) WITHOUT ROWID;
 
 -- The seeds that have led to at least one page.
 CREATE TABLE fruitful (seed TEXT NOT NULL, slot INTEGER NOT NULL, PRIMARY KEY (seed, slot)) WITHOUT ROWID;

@@ -107,7 +107,16 @@ class Store:
 
     def begin_run(self, settings: Settings, now: float) -> None:
         self.meta.set("incarnations", 0)
-        self._db.execute("REPLACE INTO runs VALUES (?, ?)", (now, json.dumps(settings.differences(DEFAULTS))))
+        self._note_settings("runs", settings, now)
+
+    def note_adjustment(self, settings: Settings, now: float) -> None:
+        """An audit judges each request by the settings of its time."""
+        self._note_settings("adjustments", settings, now)
+
+    def _note_settings(self, table: str, settings: Settings, now: float) -> None:
+        self._db.execute(
+            f"REPLACE INTO {table} VALUES (?, ?)", (now, json.dumps(settings.differences(DEFAULTS)))
+        )
 
     def tally(self) -> dict[str, int]:
         """URLs by outcome."""

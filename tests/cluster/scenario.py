@@ -60,8 +60,11 @@ def main(home, rounds=1):
         web.names[host] = [cluster.WEB[number % 4]]
     for number, host in enumerate(spares):  # Each shard has one that needs no turn from the other.
         web.sites[host], web.names[host] = endless, [cluster.WEB[number]]
-    command = ["--cluster", cluster.HEAD, "--workers", 2, "--delay", DELAY, *map(web.url, hosts + spares)]
-    command += ["--set", f"politeness.ip_delay={ADDRESS_DELAY}", "--max-depth", 100_000]
+    late = [f"late{number}.test" for number in range(4)]
+    web.sites |= dict.fromkeys(late, tree(2))
+    hasty = ["--delay", DELAY, "--set", f"politeness.ip_delay={ADDRESS_DELAY}"]
+    command = ["--cluster", cluster.HEAD, "--workers", 2, "--max-depth", 100_000, *hasty]
+    command += map(web.url, hosts + spares)
     driver = crawl.start(*command)
     for turn in range(rounds):
         stays, leaves = nodes if turn % 2 else reversed(nodes)
@@ -85,6 +88,7 @@ def main(home, rounds=1):
         assert json.loads(crawl("status", "--json").stdout)["nodes_away"] == [f"node:{leaves.address}"]
         if rounds > 1:
             assert "is away" in crawl("export", "pages", code=1).stderr
+            assert "not every worker" in crawl("add", *hasty, *map(web.url, late[:2])).stderr
         leaves.start()
         goes_on(leaves)
         step("killing an actor")
@@ -93,14 +97,19 @@ def main(home, rounds=1):
         time.sleep(0.5)
         goes_on(stays)
         step("killing the driver")
-        driver.send_signal(signal.SIGTERM if turn else signal.SIGKILL)
-        crawl.finish(driver, 143 if turn else -signal.SIGKILL)
+        if turn:
+            crawl("stop")
+        else:
+            driver.kill()
+        crawl.finish(driver, 0 if turn else -signal.SIGKILL)
         driver = crawl.start(*command)
         time.sleep(3)
     for node in nodes:
         goes_on(node)
-    step("excluding")
-    crawl("exclude", *spares)
+    step("adding, removing and excluding")
+    assert "has the change" in crawl("add", *hasty, *map(web.url, late)).stderr
+    crawl("remove", *spares[::2])
+    crawl("exclude", *spares[1::2])
     excluded = time.time()
     assert "Finished" in crawl.finish(driver).stderr
     step("finished")
@@ -113,10 +122,13 @@ def main(home, rounds=1):
     assert any(len({hit.client for hit in web.log if hit.address == address}) == 2 for address in cluster.WEB)
 
     expected = {
-        web.url(host, target) for host in hosts for target in web.sites[host] if target != "/robots.txt"
+        web.url(host, target) for host in hosts + late for target in web.sites[host] if target != "/robots.txt"
     }
     exported = [json.loads(line) for line in crawl("export", "pages").stdout.splitlines()]
-    assert sorted(row["url"] for row in exported if row["outcome"] == "fetched") == sorted(expected)
+    assert sorted(
+        row["url"] for row in exported if row["outcome"] == "fetched" and row["host"] not in spares
+    ) == sorted(expected)
+    assert {row["host"] for row in exported if row["outcome"] == "removed"} == {*spares[::2]}
     archived = Counter()
     for node in nodes:
         crawl.folder = node.disk

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from crawler.config.settings import DEFAULTS
@@ -52,7 +54,7 @@ def test_editing_keeps_the_other_lines_and_the_time_of_each_entry(tmp_path):
 
 def test_a_file_that_is_half_written_or_damaged_lifts_nothing(tmp_path, monkeypatch):
     folder, told = Folder(tmp_path), []
-    watch = exclusions.Watch(folder, DEFAULTS, told.append)
+    watch = partial(exclusions.Watch(folder, told.append), DEFAULTS)
 
     def after(content):
         folder.exclusions.write_text(content)

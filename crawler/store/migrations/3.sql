@@ -144,3 +144,6 @@ END;
 CREATE TRIGGER url_requeued AFTER UPDATE OF outcome ON urls WHEN new.outcome IS NULL BEGIN
     DELETE FROM histories WHERE url = new.id;
 END;
+
+CREATE TABLE removed (seed TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE adjustments (started REAL PRIMARY KEY, settings TEXT NOT NULL) WITHOUT ROWID;

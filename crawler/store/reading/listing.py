@@ -13,7 +13,9 @@ from crawler.store.reading.view import Shard, meta
 from crawler.store.records import Location
 
 Bounds = tuple[int, int]
-_HELD = ", ".join(f"'{outcome}'" for outcome in (*LIMITS, Outcome.LOW_YIELD, Outcome.REQUISITE_LIMIT))
+_HELD = ", ".join(
+    f"'{outcome}'" for outcome in (*LIMITS, Outcome.LOW_YIELD, Outcome.REQUISITE_LIMIT, Outcome.REMOVED)
+)
 
 # From a row of `urls` to its latest request, and to the record that holds its content.
 _JOINS = f"""CROSS JOIN origins ON origins.id = urls.origin CROSS JOIN sources ON sources.id = urls.source
@@ -161,6 +163,10 @@ def roots(shard: Shard, selection: Selection, size: int = 5000) -> Iterator[list
     while rows := shard.rows(query, *values, *after, size):
         after = rows[-1][:3]
         yield [row[1:] for row in rows]
+
+
+def removed(shard: Shard) -> set[str]:
+    return {seed for (seed,) in shard.rows("SELECT seed FROM removed")}
 
 
 def archived_requests(shard: Shard, bounds: Bounds) -> list[Any]:

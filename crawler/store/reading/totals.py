@@ -34,7 +34,7 @@ _SEEDS = f"""
     ), ends AS (
         SELECT seed, chosen.url, chosen.site, coalesce(urls.outcome, state) AS outcome,
                iif(urls.outcome IS NULL, origins.detail, urls.detail) AS detail,
-               urls.outcome IS NOT 'fetched' AND coalesce(urls.outcome, state) != 'queued'
+               urls.outcome IS NOT 'fetched' AND coalesce(urls.outcome, state) NOT IN ('queued', 'removed')
                    AND NOT EXISTS (SELECT 1 FROM fruitful WHERE fruitful.seed = chosen.seed) AS barren
         FROM chosen CROSS JOIN urls USING (origin, key) CROSS JOIN origins ON origins.id = origin
     )
@@ -81,13 +81,14 @@ def unrendered(shard: Shard) -> dict[str, int]:
 
 
 def seed_totals(shard: Shard) -> tuple[int, ...]:
-    """Seeds, the URLs where seeds have ended, and those of them that are on another domain."""
+    """Seeds, the URLs where seeds have ended, those of them on another domain, and seeds that are removed."""
     # Few roots are anything but a seed that stayed put, and passing a row over is cheaper than adding it up.
     query = """SELECT (SELECT count(*) FROM roots), total(url != seed), total(moved),
                       total(abroad AND NOT moved)
                FROM roots WHERE url != seed OR moved"""
     roots, targets, moved, abroad = map(int, shard.rows(query)[0])
-    return roots - targets, roots - moved, abroad
+    query = "SELECT count(*) FROM roots WHERE EXISTS (SELECT 1 FROM removed) AND url = seed AND seed IN removed"
+    return roots - targets, roots - moved, abroad, shard.rows(query)[0][0]
 
 
 def seed_troubles(shard: Shard, one_in: int) -> tuple[int, ...]:
@@ -106,7 +107,7 @@ def barren_seeds(shard: Shard, one_in: int, most: int) -> list[tuple[str, str, s
 def coverage(shard: Shard, most: int) -> list[Any]:
     query = """SELECT seed, url, outcome, detail, barren, ends.site, coalesce(pages, 0),
                       coalesce(queued, 0), coalesce(parked, 0), coalesce(held, 0), coalesce(excluded, 0),
-                      CAST(coalesce(low_yield, 0) AS INTEGER)
+                      CAST(coalesce(low_yield, 0) AS INTEGER), seed IN removed
                FROM ends LEFT JOIN work USING (site) LEFT JOIN sites ON name = ends.site"""
     return shard.rows(_SEEDS + query, 1, most)
 

@@ -12,6 +12,7 @@ from crawler.policy import domains, urls
 from crawler.policy.politeness import Pace, base_gap
 from crawler.policy.scope import Root
 from crawler.store.reading.view import Shard, View, steps
+from crawler.store.roots import ROOTS_OF_SITE
 from crawler.store.urls import VISIT, VISIT_LENGTH, visit_from
 
 MOST_AHEAD = 100_000
@@ -101,8 +102,17 @@ def pace(view: View, host: str, *, own: bool) -> tuple[Pace, float]:
 def roots(shard: Shard, host: str) -> Iterator[Root]:
     """Those that may bring a host into scope, nearest site first."""
     for site in domains.lineage(host, domains.registered(host)):
-        query = "SELECT DISTINCT site, host, prefix, confined, own FROM roots WHERE site = ?"
-        yield from map(Root._make, shard.rows(query, site))
+        yield from map(Root._make, shard.rows(ROOTS_OF_SITE, site))
+
+
+def is_removed(shard: Shard, seed: str) -> bool:
+    return bool(shard.rows("SELECT 1 FROM removed WHERE seed = ?", seed))
+
+
+def seeds(shard: Shard, site: str) -> dict[str, bool]:
+    """Each with whether it is still in the crawl."""
+    query = "SELECT seed, seed NOT IN removed FROM roots WHERE site = ? AND url = seed"
+    return {seed: bool(stays) for seed, stays in shard.rows(query, site)}
 
 
 def robots(shard: Shard, digest: bytes) -> bytes:
@@ -110,7 +120,7 @@ def robots(shard: Shard, digest: bytes) -> bytes:
 
 
 def runs(shard: Shard) -> list[tuple[float, Settings]]:
-    rows = shard.rows("SELECT started, settings FROM runs ORDER BY started")
+    rows = shard.rows("SELECT * FROM runs UNION ALL SELECT * FROM adjustments ORDER BY started")
     return [(started, layers.combine(layers.from_stored(json.loads(values)))) for started, values in rows]
 
 
