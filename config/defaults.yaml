@@ -76,3 +76,11 @@ run:
   workers: 1                # Processes. One for each core, once a single one is busy.
   cluster: none             # The HOST:PORT of a Ray cluster's head, to run the workers on its nodes.
   metrics: none             # PORT or HOST:PORT, to serve /metrics and /health. On loopback unless a host is given.
+
+sites:                      # One exact host's own settings. "${NAME}" comes from the environment.
+  # staging.example.org:
+  #   delay: 0.5s           # As --delay, for this host alone. A longer Crawl-delay still holds.
+  #   ca_file: office.pem   # The certificates to trust for this host, in place of the system's.
+  #   login: "me:${PASS}"   # Basic authentication. Like the headers it is never stored, so each run needs it.
+  #   headers:
+  #     Cookie: "${COOKIE}"

@@ -29,7 +29,7 @@ class UsageError(CrawlError):
 
 def hide_credentials(text: str) -> str:
     """Leave whatever may be a `user:password@` out of something that the operator typed."""
-    return re.sub(r"(?s)[^\s/:'\"]*:(?!//).*@", "…@", text[:2000])
+    return re.sub(r"(?s)[^\s/:'\"]*:(?!//).*@|(?<=//)[^/:\s]*@(?!.*@)", "…@", text[:2000])
 
 
 def require(library: str, extra: str, purpose: str) -> None:

@@ -292,6 +292,7 @@ class Request(NamedTuple):
     keeps_cookies: bool = False
     is_own_site: bool = False  # The operator named it, so the gap at its address may be under a second.
     may_be_private: bool = False  # A seed spells out this very address, or `localhost`.
+    has_seeded_port: bool = False  # A seed names its host and port. It is known only for a host with secrets.
     is_bare_seed: bool = False  # It is for a seed with no scheme, whose other spellings are yet to be tried.
     has_answered: bool = False  # Its origin has been reached before.
     may_be_canary: bool = False  # Its host would not mind a connection that only tests our network.
@@ -422,6 +423,17 @@ class Excuse(Enum):
     INTERRUPTED = auto()  # The crawl was stopped, or the machine slept.
 
 
+class Credentials(Enum):
+    """What became of the secrets of a request's host."""
+
+    SENT = auto()
+    SENT_WITH_COOKIE = auto()  # Unlike a login, a cookie can lapse with no word of it from the server.
+    # They were withheld:
+    PUBLIC_HTTP = auto()
+    PROXIED_HTTP = auto()
+    OTHER_PORT = auto()
+
+
 @dataclass(slots=True)
 class Fetch:
     """One request and what came of it. A body that was cut short has a response and a failure."""
@@ -438,6 +450,7 @@ class Fetch:
     is_allowed: bool = False  # That one is in `network.allow`.
     excuse: Excuse | None = None
     retry_at: float = 0.0  # With an excuse: the earliest time for the next attempt.
+    credentials: Credentials | None = None  # None if its host has no secrets.
 
 
 class Form(Enum):
@@ -561,6 +574,7 @@ class Result(NamedTuple):
     revisit_first: str | None = None
     robots: "RobotsHop | tuple[RobotsAnswer, ...] | None" = None  # For a robots.txt: the next hop, or the end.
     host: HostReport = HostReport(Service.SERVED)
+    is_locked_out: bool = False  # Its host has secrets, and the answer seems one for a stranger.
 
 
 class File(NamedTuple):

@@ -12,7 +12,7 @@ from crawler.api.page import Page
 from crawler.api.run import Run
 from crawler.config import layers
 from crawler.config.units import parse_duration
-from crawler.errors import UsageError
+from crawler.errors import UsageError, hide_credentials
 from crawler.export import files, graph, links, pages, text
 from crawler.export.account import PDF_ADVICE, Account
 from crawler.export.changes import Change, changes
@@ -30,7 +30,7 @@ from crawler.insight.overview import Overview, overview
 from crawler.model import Outcome, Recrawl
 from crawler.policy.exclusions import Entry
 from crawler.policy.scores import Score
-from crawler.run import prepare, purge, repairs, standing
+from crawler.run import choices, prepare, purge, repairs, sites, standing
 from crawler.run.purge import Purged
 from crawler.run.scoring import scoring_of
 from crawler.run.shards import opened
@@ -231,7 +231,8 @@ class Crawl:
 
     async def inspect_live(self, url: str, **options: Unpack[Options]) -> live_inspection.LiveInspection:
         """Fetch a URL now, in turn with the crawl. Nothing of it is stored."""
-        settings = prepare.settings_for(self._folder, layers.of_call(**options))
+        settings = choices.settings_for(self._folder, given := layers.of_call(**options))
+        sites.require_own_authorities(settings, given)
         return await live_inspection.inspect(seed_lists.typed(url), settings, self._folder, _log.warning)
 
     def audit(self, host: str) -> Audit:
@@ -243,7 +244,7 @@ class Crawl:
 
     def exclusions(self, *, file: File | None = None) -> list[Entry]:
         """Those in force for this crawl, or else those in `file`."""
-        settings = prepare.settings_for(self._folder, [])
+        settings = choices.settings_for(self._folder, [])
         return exclusions.check([Path(file)] if file else exclusions.paths_of(self._folder, settings))
 
     def exclude(self, *hosts: str, file: File | None = None) -> list[Entry]:
@@ -283,7 +284,7 @@ class Crawl:
         return entry
 
     def _lift(self, entries: Sequence[Entry], file: File | None) -> list[Entry]:
-        shared = prepare.settings_for(self._folder, []).politeness.exclusions
+        shared = choices.settings_for(self._folder, []).politeness.exclusions
         with exclusions.editing(self._folder, file) as path:
             return exclusions.remove(path, entries, None if file else shared)
 
@@ -316,4 +317,4 @@ def _checked(parse: Callable[[str], T], given: str) -> T:
     try:
         return parse(given)
     except ValueError as error:
-        raise UsageError(f"{given[:200]}: {error}") from None
+        raise UsageError(f"{hide_credentials(given)[:200]}: {error}") from None

@@ -13,7 +13,7 @@ from crawler.cli.text import clip, counted, log
 from crawler.config import layers
 from crawler.errors import UsageError
 from crawler.identity import ranges
-from crawler.run import prepare
+from crawler.run import choices
 from crawler.store.folder import Folder
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def identity(output: str, check: tuple[str, ...], folder: Folder, as_json: bool,
     """Write our page for site owners, and check our reverse DNS."""
     from crawler.identity import own
 
-    settings = prepare.settings_for(folder, layers.of_call(**chosen))
+    settings = choices.settings_for(folder, layers.of_call(**chosen))
     agent = settings.agent
     done = uvloop.run(own.publish(Path(output).expanduser(), settings, _addresses(check)))
     rows = [_row(finding) for finding in done.findings]
@@ -90,7 +90,7 @@ def verify(
         raise UsageError("give either addresses or --log FILE")
     if files and lists and name is None:
         raise UsageError("--ranges with --log needs --bot NAME, to say whose ranges they are")
-    settings = prepare.settings_for(folder, layers.of_call(**chosen))
+    settings = choices.settings_for(folder, layers.of_call(**chosen))
     known = bots.known(settings.agent, extra)
     bot = bots.select(known, name or ", ".join(lists), lists) if name is not None or lists else None
     access_log = logs.read(files, [bot] if bot else known) if files else None

@@ -14,7 +14,7 @@ from crawler.cli.text import clip, counted, when
 from crawler.config import layers
 from crawler.errors import UsageError
 from crawler.insight.inspection import Inspection, ruling_of_file
-from crawler.run.prepare import settings_for
+from crawler.run.choices import settings_for
 from crawler.store.folder import Folder
 
 _MOST_LINKS = 50

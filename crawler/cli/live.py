@@ -23,6 +23,7 @@ _SCOPES = {
     "site": "each seed's host, with or without www., and its subdomains",
     "web": "every site that links lead to",
 }
+_MOST_SITES = 5
 _REDRAW = 0.5
 _RATE_WINDOW = 60.0
 
@@ -40,7 +41,10 @@ def introduction(settings: Settings) -> Iterator[str]:
         yield f"Pace: {show_duration(gap)} between pages on a host, or the Crawl-delay that it states."
     if rules.file_delay is not None and (files := max(rules.file_delay, rules.min_delay)) < gap:
         yield f"A page's files go in between, {show_duration(files)} apart, unless there is a Crawl-delay."
-    if gap >= DEFAULTS.politeness.default_delay:
+    if own := [(host, site.delay) for host, site in settings.sites.items() if site.delay is not None]:
+        listed = ", ".join(f"{show_duration(delay)} at {host}" for host, delay in own[:_MOST_SITES])
+        yield f"Under `sites`: {listed}{' and more' if own[_MOST_SITES:] else ''}, unless it asks for longer."
+    elif gap >= DEFAULTS.politeness.default_delay:
         yield "That spares other people's servers. For sites of your own, there is --delay."
 
 

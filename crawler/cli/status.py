@@ -36,6 +36,7 @@ def lines(seen: Overview, view: View) -> Iterator[str]:
     yield from summary.totals(seen.status, view.settings, view.folder)
     yield ""
     yield from _seeds(seen)
+    yield from summary.advice(seen.status)
     yield from _hosts("Parked", [summary.parked(origin) for origin in seen.status.parked])
     yield from _hosts(
         "Refusing us",

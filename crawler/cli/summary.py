@@ -85,7 +85,7 @@ def headline(ending: Ending | None, status: Status, settings: Settings, *, worke
         doubts.append(f"{counted(held, 'URL')} held for low yield")
     if removed := outcomes[Outcome.REMOVED]:
         doubts.append(f"{counted(removed, 'URL')} held for seeds that were removed")
-    if status.shortfalls:
+    if status.shortfalls or status.advice:
         doubts.append("some pages may have been missed, as is said below")
     return f"Finished, but {', and '.join(doubts)}." if doubts else "Finished."
 
@@ -105,10 +105,15 @@ def _next(found: Revisits) -> str:
 def details(status: Status, settings: Settings, folder: Folder) -> Iterator[str]:
     yield from totals(status, settings, folder)
     yield seeds(status)
-    for seed, outcome, detail in status.barren:
+    for seed, outcome, detail, _ in status.barren:
         if outcome != Outcome.PARKED:
             yield f"  {clip(seed)}: {cause(outcome, detail)}"
     yield from (f"  {parked(origin)}" for origin in status.parked)
+    yield from advice(status)
+
+
+def advice(status: Status) -> Iterator[str]:
+    return (clip(line, 1000) for line in status.advice)
 
 
 def totals(status: Status, settings: Settings, folder: Folder) -> Iterator[str]:

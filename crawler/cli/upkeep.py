@@ -11,7 +11,7 @@ from crawler.cli import options
 from crawler.cli.text import counted, log
 from crawler.config import layers
 from crawler.model import RETRIED
-from crawler.run import prepare
+from crawler.run import choices
 from crawler.store.folder import Folder
 
 
@@ -20,7 +20,7 @@ from crawler.store.folder import Folder
 @options.as_json
 def show_config(folder: Folder, as_json: bool, **chosen: Any) -> None:
     """Print the settings in force, as YAML."""
-    sections = prepare.settings_for(folder, layers.of_call(**chosen)).model_dump(mode="json")
+    sections = choices.settings_for(folder, layers.of_call(**chosen)).model_dump(mode="json")
     click.echo(
         json.dumps(sections, indent=2) if as_json else yaml.safe_dump(sections, sort_keys=False).rstrip()
     )

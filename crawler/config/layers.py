@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,15 +11,17 @@ import yaml
 from pydantic import ValidationError
 from w3lib.encoding import html_to_unicode
 
-from crawler.config.settings import DEFAULTS, PROFILES, Settings, is_none
+from crawler.config import sites
+from crawler.config.settings import DEFAULTS, PROFILES, Settings, Site, is_none
 from crawler.errors import UsageError, hide_credentials
 
 KEYS = tuple(DEFAULTS.flat())
-SECTIONS = tuple(Settings.model_fields)
+SECTIONS = tuple(name for name in Settings.model_fields if name != "sites")
 LARGEST_FILE = 1_000_000
 _PROFILE = "run.profile"
 _PROXY = "network.proxy"  # A malformed value is never shown: there is no telling which part is the password.
 _FILES = ("politeness.exclusions",)  # In a settings file, these are relative to its folder.
+_DEEPEST_SITE_KEY = 3  # The host, `headers` and a name.
 
 # Each of these is a flag, and a CRAWL_* variable of the same name.
 SHORTHANDS = {
@@ -44,7 +47,10 @@ class Given(NamedTuple):
 
 
 def from_stored(values: Mapping[str, object]) -> list[Given]:
-    return [Given(key, value, "the stored settings") for key, value in values.items()]
+    """A folder may be someone else's, so nothing in it is taken for a secret or for a `${NAME}`."""
+    return [
+        Given(key, value, "the stored settings") for key, value in values.items() if not sites.is_secret(key)
+    ]
 
 
 def from_yaml(path: Path) -> list[Given]:
@@ -61,7 +67,8 @@ def from_yaml(path: Path) -> list[Given]:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         hint = " (put quotes around a value that starts with *)" if "alias" in str(error) else ""
-        raise UsageError(f"{path}{line}: not valid YAML: {error.problem}{hint}") from None
+        problem = re.sub(r"""(found[^'"]*)(['"]).*\2""", r"\1…", error.problem or "")  # It may be a secret.
+        raise UsageError(f"{path}{line}: not valid YAML: {problem}{hint}") from None
     except (yaml.YAMLError, RecursionError):
         raise UsageError(f"{path}: not a YAML text file") from None
     if root is None or root.value == "":
@@ -72,7 +79,8 @@ def from_yaml(path: Path) -> list[Given]:
     for given in _entries(root, path):
         if found.setdefault(given.key, given) is not given:
             raise UsageError(f"{given.source}: {given.key} is set twice")
-        if given.key in _FILES and isinstance(given.value, str) and not is_none(given.value):
+        is_file = given.key in _FILES or (given.key.endswith(".ca_file") and not sites.is_secret(given.key))
+        if is_file and isinstance(given.value, str) and not is_none(given.value):
             found[given.key] = given._replace(value=str(path.parent / Path(given.value).expanduser()))
     return list(found.values())
 
@@ -82,7 +90,9 @@ def _entries(mapping: yaml.MappingNode, path: Path, section: str = "") -> Iterat
         source = f"{path}, line {name.start_mark.line + 1}"
         key = section + (name.value if isinstance(name, yaml.ScalarNode) else "?")
         key = _PROFILE if key == "profile" else key
-        if isinstance(node, yaml.MappingNode) and not section:
+        if sites.covers(key):
+            yield from _site_entries(key, node, source, path, _DEEPEST_SITE_KEY)
+        elif isinstance(node, yaml.MappingNode) and not section:
             yield from _entries(node, path, key + ".")
         elif isinstance(node, yaml.ScalarNode):
             if node.value or key not in SECTIONS:  # A section may have every key commented out.
@@ -91,6 +101,45 @@ def _entries(mapping: yaml.MappingNode, path: Path, section: str = "") -> Iterat
             yield Given(key, [item.value for item in node.value], source)
         else:
             raise UsageError(f"{source}: {key}: expected a value or a list of values")
+
+
+def _site_entries(key: str, node: yaml.Node, source: str, path: Path, room: int) -> Iterator[Given]:
+    if isinstance(node, yaml.MappingNode) and room:
+        for name, inner in node.value:
+            part = name.value if isinstance(name, yaml.ScalarNode) else "?"
+            source = f"{path}, line {name.start_mark.line + 1}"
+            yield from _site_entries(f"{key}.{part}", inner, source, path, room - 1)
+    elif not isinstance(node, yaml.ScalarNode):
+        yield _of_site(key, [], source)
+    # A host may have every key commented out, and so may its headers.
+    elif node.value or (room < _DEEPEST_SITE_KEY - 1 and not key.endswith(".headers")):
+        yield _of_site(key, node.value, source)
+
+
+def _of_site(key: str, value: object, source: str) -> Given:
+    named = _site_key(key, source)
+    try:
+        return Given(str(named), sites.as_given(named, value, os.environ), source)
+    except ValueError as error:
+        raise UsageError(f"{source}: {named}: {error}") from None
+
+
+def _site_key(key: str, source: str) -> sites.Key:
+    try:
+        return sites.parse(key)
+    except ValueError as error:
+        raise UsageError(f"{source}: {error}") from None
+
+
+def from_assignments(values: Mapping[str, object], source: str = "--set") -> Iterator[Given]:
+    """What is under `sites` may be nested, as it is in a file."""
+    for key, value in values.items():
+        if not sites.covers(key):
+            yield Given(key, value, source)
+        elif isinstance(value, Mapping):
+            yield from from_assignments({f"{key}.{name}": inner for name, inner in value.items()}, source)
+        else:
+            yield _of_site(key, value, source)
 
 
 def from_environment(environment: Mapping[str, str]) -> list[Given]:
@@ -128,7 +177,7 @@ def of_call(
             for name, value in flags
             for key in SHORTHANDS[name]
         ),
-        *(Given(key, value, "--set") for key, value in (settings or {}).items()),
+        *from_assignments(settings or {}),
     ]
 
 
@@ -137,18 +186,22 @@ def of_change(settings: Mapping[str, object], source: str) -> list[Given]:
 
     Neither reads a file or the environment, which would undo others.
     """
-    return [
-        Given(key, value, source)
+    spelt_out = {
+        key: value
         for name, value in settings.items()
         for key in SHORTHANDS.get(name.replace("-", "_"), (name,))
-    ]
+    }
+    return list(from_assignments(spelt_out, source))
 
 
 def assigned(assignments: Iterable[str], source: str = "--set") -> dict[str, str]:
     found = {}
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
-        if not equals or ":" in key:
+        if sites.covers(key.strip()):
+            if not equals:
+                raise UsageError(f"{source} sites…: expected sites.HOST.KEY=VALUE")
+        elif not equals or ":" in key:
             raise UsageError(f"{source} {hide_credentials(assignment)}: expected section.key=value")
         found[key.strip()] = value
     return found
@@ -156,7 +209,15 @@ def assigned(assignments: Iterable[str], source: str = "--set") -> dict[str, str
 
 def combine(layers: Iterable[Given]) -> Settings:
     sections: dict[str, dict[str, Any]] = {}
+    by_host: dict[str, Site] = {}
     for key, value, source in layers:
+        if sites.covers(key):
+            named = _site_key(key, source)
+            try:
+                by_host[named.host] = sites.updated(by_host.get(named.host, Site()), named, value)
+            except ValueError as error:
+                raise UsageError(f"{source}: {named}: {error}") from None
+            continue
         if key in SECTIONS:
             raise UsageError(f"{source}: {key} is a section: put its settings on the lines below it, indented")
         if key not in KEYS:
@@ -172,7 +233,8 @@ def combine(layers: Iterable[Given]) -> Settings:
             shown = "that" if key == _PROXY else hide_credentials(repr(value))
             raise UsageError(f"{source}: {key} cannot be {shown}: {problem}") from None
         sections.setdefault(section, {})[name] = value
-    return Settings.model_validate(sections)
+    in_use = {host: site for host, site in sorted(by_host.items()) if site != Site()}
+    return Settings.model_validate({**sections, "sites": in_use})
 
 
 def of_profile(name: str | None) -> dict[str, Any]:

@@ -2,17 +2,18 @@
 
 import ipaddress
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, PlainSerializer
 from yarl import URL
 
 from crawler import __version__
 from crawler.config import units
+from crawler.config.secrets import Secrets
 from crawler.model import LONGEST_URL
 
 BOT = "AmbleBot"
@@ -181,7 +182,7 @@ Word = BeforeValidator(lambda value: str(value).strip().lower())
 
 
 class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, hide_input_in_errors=True)
 
 
 class Agent(_Section):
@@ -222,6 +223,8 @@ class Politeness(_Section):
     ip_delay: Maybe[Duration] = None
     popular_delay: Maybe[Duration] = None
     exclusions: Maybe[File] = None
+
+    is_for_one_host: ClassVar[bool] = False
 
 
 class Robots(_Section):
@@ -303,6 +306,16 @@ class Run(_Section):
     metrics: Maybe[Annotated[str, BeforeValidator(_listener)]] = None
 
 
+class Site(_Section):
+    """One exact host's own. `config/sites.py` reads its keys."""
+
+    delay: Maybe[Duration] = None
+    ca_file: Maybe[File] = None
+    # These are never stored or shown.
+    secrets: InstanceOf[Secrets] = Field(default=Secrets(), exclude=True, repr=False)
+    authorities: str | None = Field(default=None, exclude=True, repr=False)  # Read from `ca_file` by a run.
+
+
 class Settings(_Section):
     agent: Agent = Agent()
     politeness: Politeness = Politeness()
@@ -314,19 +327,40 @@ class Settings(_Section):
     render: Render = Render()
     store: Store = Store()
     run: Run = Run()
+    sites: Mapping[str, Site] = {}
+
+    @property
+    def secrets(self) -> dict[str, Secrets]:
+        """By host, for those that have any."""
+        return {host: site.secrets for host, site in self.sites.items() if site.secrets}
+
+    @property
+    def secret_variables(self) -> frozenset[str]:
+        return frozenset(name for secrets in self.secrets.values() for name in secrets.variables)
+
+    def with_secrets(self, secrets: Mapping[str, Secrets]) -> "Settings":
+        """With these, and no others."""
+        sites = {
+            host: self.sites.get(host, Site()).model_copy(update={"secrets": secrets.get(host, Secrets())})
+            for host in {**self.sites, **secrets}
+        }
+        return self.model_copy(update={"sites": sites})
 
     @property
     def reads_tdmrep(self) -> bool:
         return self.store.bodies if self.robots.tdmrep == "auto" else self.robots.tdmrep
 
     def flat(self) -> dict[str, Any]:
-        """By `section.key`, each value spelt as in a settings file."""
+        """By `section.key`, each value spelt as in a settings file. A host has only the keys that are set."""
         sections = self.model_dump(mode="json")
+        for host, site in sections.pop("sites").items():
+            sections[f"sites.{host}"] = {key: value for key, value in site.items() if value is not None}
         return {f"{name}.{key}": value for name, section in sections.items() for key, value in section.items()}
 
     def differences(self, other: "Settings") -> dict[str, Any]:
-        theirs = other.flat()
-        return {key: value for key, value in self.flat().items() if value != theirs[key]}
+        """A key that only `other` has is None."""
+        ours, theirs = self.flat(), other.flat()
+        return {key: ours.get(key) for key in ours | theirs if ours.get(key) != theirs.get(key)}
 
 
 DEFAULTS = Settings()

@@ -8,6 +8,7 @@ from crawler import clock
 from crawler.clock import MINUTE
 from crawler.config.settings import Settings
 from crawler.engine.issuers import Issuers
+from crawler.engine.keyring import Keyring
 from crawler.engine.permits import Permit, Permits
 from crawler.engine.subresources import SubresourceClient
 from crawler.engine.tasks import Tasks
@@ -43,7 +44,8 @@ class Client:
         files: SubresourceClient,
         tasks: Tasks,
     ) -> None:
-        self._rules = settings.politeness
+        self._settings = settings
+        self._keyring = Keyring(settings)
         self._longest_request = settings.fetch.timeout + MINUTE
         self._permits = permits
         self._guard = addresses.Guard(settings.network.allow)
@@ -102,20 +104,22 @@ class Client:
                 if not request.may_queue and self._permits.backlog[key] > _LONG_QUEUE:
                     fetch.retry_at = clock.now() + _WAIT_ON_DISK
                     return
+                settings = self._settings
                 await permit.take(key, gap, request.site, urgent=request.is_urgent)
+                if self._settings is not settings:  # They changed while it waited.
+                    permit.lengthen(dict(self._shared_gaps(request, fetch)).get(key, 0))
             async with self._sockets:
                 if not is_open(fetch.addresses):  # It may have waited long.
                     return
-                headers = request.headers
-                if request.keeps_cookies and (cookie := self._jars.header(request.domain, request.url)):
-                    headers, fetch.sent_cookie = {**headers, "Cookie": cookie}, True
+                secrets = self._secrets(request, fetch)
                 self.requests += 1
                 fetch.excuse, fetch.address, fetch.started = None, fetch.addresses[0], clock.now()
                 await self._fetcher.fetch(
                     fetch,
                     body,
                     request.size_cap,
-                    headers=headers,
+                    headers=request.headers,
+                    secrets=secrets,
                     keep_alive=request.keeps_alive,
                     on_sent=permit.start_clock,
                     on_answer=permit.end,
@@ -123,14 +127,23 @@ class Client:
         finally:
             permit.end()
 
+    def _secrets(self, request: Request, fetch: Fetch) -> dict[str, str]:
+        """The headers that are not for the archive."""
+        secrets, fetch.credentials = self._keyring.headers(request, fetch.addresses[0])
+        if request.keeps_cookies and (kept := self._jars.header(self._keyring.jar_of(request), request.url)):
+            secrets["Cookie"], fetch.sent_cookie = cookies.joined(secrets.get("Cookie", ""), kept), True
+        return secrets
+
     def _shared_gaps(self, request: Request, fetch: Fetch) -> Iterator[tuple[str, float]]:
         """What the host shares with others and must wait for, each with its gap."""
         own = request.is_own_site or fetch.is_allowed
-        if request.budget_factor and (
-            gap := politeness.domain_gap(self._rules, own=own, factor=request.budget_factor)
-        ):
-            yield f"budget of {request.domain}", gap
-        if gap := politeness.address_gap(self._rules, own=own):
+        rules = politeness.rules_for(self._settings, request.host)
+        if factor := request.budget_factor:
+            # One host's long delay must not use up the budget of the rest.
+            both = (rules, self._settings.politeness)
+            if gap := min(politeness.domain_gap(each, own=own, factor=factor) for each in both):
+                yield f"budget of {request.domain}", gap
+        if gap := politeness.address_gap(rules, own=own):
             yield addresses.identity(fetch.addresses[0]), gap
 
     async def _look_into(self, request: Request, fetch: Fetch) -> None:
@@ -160,7 +173,8 @@ class Client:
         if b"set-cookie" in response.fields:
             if request.keeps_cookies:
                 self.keep_cookies(request, response)
-            if request.keeps_cookies or response.status in answers.REDIRECTS:  # That one may yet be needed.
+            is_secret = request.keeps_cookies or self._keyring.has(request.host)
+            if is_secret or response.status in answers.REDIRECTS:  # That one may yet be needed.
                 response.withhold(b"set-cookie")
         proxy = self._fetcher.proxy
         way = (*proxy.endpoint, False) if proxy else (address, _port(request), request.url.startswith("https"))
@@ -172,7 +186,7 @@ class Client:
         )
 
     def keep_cookies(self, request: Request, response: Response) -> None:
-        self._jars.keep(request.domain, request.url, cookies.set_by(response))
+        self._jars.keep(self._keyring.jar_of(request), request.url, cookies.set_by(response))
 
     def _has_another_way(self, request: Request, fetch: Fetch, failure: Failure) -> bool:
         """Is there another TLS offer, a missing certificate or another address to try?"""
@@ -204,7 +218,8 @@ class Client:
             fetch.excuse, fetch.retry_at = Excuse.UNEXPLAINED, now + health.network_pause(0)
 
     def configure(self, settings: Settings) -> None:
-        self._rules = settings.politeness
+        """Only the delays are taken up."""
+        self._settings = settings
 
     def apply(self, exclusions: Exclusions) -> None:
         """A host that has been promised rest gets it from probes too."""

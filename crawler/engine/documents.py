@@ -38,7 +38,8 @@ class Documents:
     ) -> None:
         self._settings, self.minds_depth = settings, minds_depth
         compares = has_revisits or settings.render.mode != "off"
-        self.parsers = Parsers(options_of(settings, has_score=has_score)._replace(compares=compares), folder)
+        options = options_of(settings, has_score=has_score)._replace(compares=compares)
+        self.parsers = Parsers(options, folder, settings.secret_variables)
 
     async def read(self, visit: Visit, fetch: Fetch, context: Context) -> Document | None:
         """None if there is nothing in the fetch to read."""

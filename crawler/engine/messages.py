@@ -40,6 +40,7 @@ class PermitReturned(NamedTuple):
     key: str
     shard: int
     ticket: int
+    gap: float = 0.0  # To be kept after it, if that is longer than what was asked for.
 
 
 PermitMessage = PermitRequest | PermitGranted | PermitHeld | PermitReturned

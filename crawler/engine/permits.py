@@ -75,8 +75,8 @@ class Permits:
                 self._accept(message)
             case PermitHeld(request):
                 self.limiter.hold(request)
-            case PermitReturned():
-                self.limiter.done(*message, clock.now())
+            case PermitReturned(key, shard, ticket, gap):
+                self.limiter.done(key, shard, ticket, clock.now(), gap)
                 self._wake()
 
     def _accept(self, grant: PermitGranted) -> None:
@@ -113,6 +113,9 @@ class Permit:
 
     async def take(self, key: str, gap: float, site: str, *, urgent: bool) -> None:
         self._held = await self._permits.take(key, gap, site, urgent=urgent)
+
+    def lengthen(self, gap: float) -> None:
+        self._held = self._held and self._held._replace(gap=gap)
 
     def start_clock(self) -> None:
         if self._held is not None:

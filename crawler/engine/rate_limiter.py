@@ -69,13 +69,13 @@ class RateLimiter:
         """When the next permit may be granted or, with nobody waiting, when the key may be forgotten."""
         return state.ended + max(state.gap, state.first.gap if state.first else self.longest_gap)
 
-    def done(self, key: str, shard: int, ticket: int, now: float) -> None:
+    def done(self, key: str, shard: int, ticket: int, now: float, gap: float = 0.0) -> None:
         """An unknown permit may be one that our last incarnation granted, so it earns a gap too."""
         state = self._state(key)
         if state.first is not None and state.is_granted:
             if (state.first.shard, state.first.ticket) != (shard, ticket):
                 return
-            state.gap, state.is_granted = state.first.gap, False
+            state.gap, state.is_granted = max(state.first.gap, gap), False
             state.first = state.others.pop() if state.others else None
         state.ended = max(state.ended, now)
         heappush(self._timers, (self._time(state), key))

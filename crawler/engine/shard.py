@@ -57,7 +57,7 @@ class Shard:
         since = clock.now() + _RESTART_PAUSE if self.incarnation > 1 else self._meta.get("stopped", 0)
         limiter = RateLimiter(politeness.address_gap(settings.politeness, own=False), since)
         self._permits = Permits(limiter, shard, shards, send, tasks.wake)
-        self._files = SubresourceClient(shard, shards, send, settings.fetch.max_size)
+        self._files = SubresourceClient(shard, shards, send, settings.fetch.max_size, {*settings.secrets})
         canaries = [Canary(*canary) for canary in self._meta.get("canaries", ())]
         self._client = Client(settings, canaries, self._permits, self._files, tasks)
         self._documents = Documents(

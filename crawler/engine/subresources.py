@@ -1,13 +1,14 @@
 """Asking for a file through the gate, from whichever shard owns its URL."""
 
 import asyncio
+from collections.abc import Collection
 
 from crawler.cache import Cache
 from crawler.engine.messages import Send
 from crawler.extract.inflate import CodingError
 from crawler.frontier.changes import SubresourceRequest, SubresourceResponse
 from crawler.model import File, Outcome, Purpose, Visit
-from crawler.policy import addresses, answers, domains
+from crawler.policy import addresses, answers, domains, logins
 from crawler.store import records
 
 _CACHE_BYTES = 16_000_000  # And up to twice that.
@@ -22,7 +23,8 @@ class _Responses(Cache[str, SubresourceResponse]):
 class SubresourceClient:
     """Owns the requests that are under way, and a cache of the responses."""
 
-    def __init__(self, shard: int, shards: int, send: Send, cap: int) -> None:
+    def __init__(self, shard: int, shards: int, send: Send, cap: int, secret_hosts: Collection[str]) -> None:
+        self._secret_hosts = secret_hosts
         self._shard, self._shards, self._send, self._cap = shard, shards, send, cap
         self._cache = _Responses(_CACHE_BYTES)
         self._open: dict[str, tuple[SubresourceRequest, asyncio.Future[SubresourceResponse]]] = {}
@@ -35,6 +37,8 @@ class SubresourceClient:
         A copy from before `since` is checked first. `address` is that of the page which is to read it.
         """
         for _ in range(answers.MAX_HOPS):
+            if not logins.may_read(via.url, url, self._secret_hosts):
+                return "it is behind another host's login"
             response = await self._ask(
                 SubresourceRequest(self._shard, url, purpose, since, via.url, via.seed, via.depth)
             )

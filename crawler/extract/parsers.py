@@ -43,10 +43,13 @@ class Parsers:
     A parser reports each of an origin's links only once, so every document's outlinks must be queued.
     """
 
-    def __init__(self, options: Options, folder: Path) -> None:
-        quick = Plan(partial(_prepare, options, 22), 64_000_000, batch_bytes=1_000_000, wary=True)
+    def __init__(self, options: Options, folder: Path, hidden: frozenset[str] = frozenset()) -> None:
+        """`hidden` are environment variables that the parsers are not given."""
+        quick = Plan(
+            partial(_prepare, options, 22), 64_000_000, batch_bytes=1_000_000, wary=True, hidden=hidden
+        )
         room = max(160_000_000, 10 * options.max_size)
-        roomy = Plan(partial(_prepare, options, 18), room, batch_bytes=0, niceness=5, wary=True)
+        roomy = Plan(partial(_prepare, options, 18), room, batch_bytes=0, niceness=5, wary=True, hidden=hidden)
         self._pool = Pool([roomy], quick, folder)
         self._tracebacks = 0
 

@@ -19,6 +19,7 @@ _OLD_WORKBOOK = "\ufffd\ufffd\x11\ufffd"  # How an .xls file starts, read as UTF
 WRAPPING = " \t\r\n\xa0\u200b\ufeff\"'‘’“”<>"
 _SCHEME = re.compile(r"https?:[/\\]", re.I)
 _CREDENTIALS = re.compile(r"[^/?#\\]*@")
+_LOGIN = re.compile(r"https?:[/\\]+[^/?#\\]*@|(?!mailto:)(//)?[^/?#\\:]*:[^/?#\\]*@", re.I)
 _NAME = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
 _COMMENT = re.compile(r"\s#.*")
 _CELL_ERROR = re.compile(r'"?#(N/A|[A-Z/0]+[!?])"?[,;\t|]')  # As a spreadsheet writes it: no comment.
@@ -45,6 +46,10 @@ class Unusable(NamedTuple):
     why: str
 
 
+class _HasLogin(ValueError):
+    """It would be a seed, but for its `user:password@`."""
+
+
 def parse(text: str) -> Seed:
     """One seed as it was typed. Raises ValueError, with the reason, if it is none."""
     text = text.strip(WRAPPING)
@@ -52,6 +57,11 @@ def parse(text: str) -> Seed:
         raise ValueError("it is not UTF-8: save the file as UTF-8")
     if len(text.split()) > 1:
         raise ValueError("it has a space in it: give one URL to a line, and write a space as %20")
+    if _LOGIN.match(text):
+        raise _HasLogin(
+            "a seed cannot hold a login: take it out, and give it under `sites:` in a settings file, "
+            "as `login: user:password` below the host's name"
+        )
     bare = not _SCHEME.match(text)
     if bare:
         text = text.removeprefix("//")
@@ -84,6 +94,8 @@ def _score(cell: str) -> int:
     """2 for a URL, 1 for a bare domain, 0 for anything else."""
     try:
         return 1 if parse(cell).bare else 2
+    except _HasLogin:  # It must be reported, and not be passed over as a title.
+        return 2 if _SCHEME.match(cell.strip(WRAPPING)) else 0
     except ValueError:
         return 0
 

@@ -79,6 +79,7 @@ class NewRun(NamedTuple):
     recrawl: Recrawl | None = None
     has_new_seeds: bool = False
     score: str | None = None  # The name of the function that scores links.
+    login_hosts: Sequence[str] = ()  # Those that have a login or headers.
 
 
 class Retry(NamedTuple):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from crawler.clock import MINUTE
-from crawler.config.settings import Settings
+from crawler.config.settings import Politeness, Settings
 from crawler.frontier.reaches import HostInfo, Reaches
 from crawler.frontier.referrers import Referrers
 from crawler.model import Fetch, HostReport, Outcome, RobotsHop, Wait
@@ -60,13 +60,15 @@ class Hosts:
         restarted: float,
     ) -> None:
         """`restarted`: when the crawl last came back from a crash, or its machine from a reboot."""
-        self._rules = settings.politeness
-        self._most_hosts = settings.limits.max_hosts_per_site
+        self._settings = settings
         self._sites, self._origins, self._reaches, self._referrers = sites, origins, reaches, referrers
         self._restarted = restarted
         self.exclusions = Exclusions()
         self.skew = 0.0  # Of our clock, against the one by which pauses end.
         self.active: dict[str, Host] = {}
+
+    def _rules(self, name: str) -> Politeness:
+        return politeness.rules_for(self._settings, name)
 
     def get(self, name: str, now: float) -> Host:
         """Bring a host into memory.
@@ -79,15 +81,16 @@ class Hosts:
         reach = self._reaches.reach(info)
         counted_in, pace = self._sites.load_host(name)
         if self._restarted:
-            pace = politeness.after_crash(pace, self._rules, own=reach.own, restarted=self._restarted, now=now)
+            pace = politeness.after_crash(
+                pace, self._rules(name), own=reach.own, restarted=self._restarted, now=now
+            )
         site = self._sites.load(reach.site, info.slot)
         host = self.active[name] = Host(name, info, site, reach.own, counted_in, pace)
         return host
 
     def configure(self, settings: Settings) -> None:
         """The settings or the seeds have changed."""
-        self._rules = settings.politeness
-        self._most_hosts = settings.limits.max_hosts_per_site
+        self._settings = settings
         for host in self.active.values():
             host.is_own = self.reach(host).own
 
@@ -104,7 +107,7 @@ class Hosts:
         """Count a host among its site's, if there is room. A seed's own host always has some."""
         site = host.site
         if host.counted_in != site.name:
-            if site.hosts >= self._most_hosts and not self.reach(host).rooted:
+            if site.hosts >= self._settings.limits.max_hosts_per_site and not self.reach(host).rooted:
                 return False
             site.hosts += 1
             host.counted_in = site.name
@@ -167,10 +170,10 @@ class Hosts:
 
     def base_gap(self, host: Host, address: str | None = None) -> float:
         """The gap of a healthy host, at the address that it was last reached at or at another."""
-        popularity = 0.0
-        if self._rules.popular_delay is not None:
+        rules, popularity = self._rules(host.name), 0.0
+        if rules.popular_delay is not None:
             popularity = reputation.popularity(self._referrers.count(host.info.domain), host.site.pages)
-        gap = politeness.base_gap(host.pace, self._rules, own=host.is_own, popularity=popularity)
+        gap = politeness.base_gap(host.pace, rules, own=host.is_own, popularity=popularity)
         return (
             max(gap, self.exclusions.gap(host.name, address or host.address))
             if self.exclusions.entries
@@ -179,10 +182,10 @@ class Hosts:
 
     @property
     def has_file_delay(self) -> bool:
-        return self._rules.file_delay is not None
+        return self._settings.politeness.file_delay is not None
 
     def _file_gap(self, host: Host, base: float, address: str | None) -> float:
-        gap = politeness.file_gap(host.pace, self._rules, base, own=host.is_own)
+        gap = politeness.file_gap(host.pace, self._rules(host.name), base, own=host.is_own)
         return max(gap, self.exclusions.gap(host.name, address or host.address)) if gap < base else gap
 
     def ready_at(self, host: Host, address: str | None = None, *, for_file: bool = False) -> float:
@@ -212,5 +215,6 @@ class Hosts:
         why = next((origin.detail for origin in host.origins if origin.detail and origin.due >= due), None)
         if self.exclusions.paused_until(host.name) + self.skew >= due:
             why = "`crawl inspect --live` has its turn"
-        why = why or politeness.explain(host.pace, base, slowed=self.exclusions.gap(host.name, host.address))
+        slowed = self.exclusions.gap(host.name, host.address)
+        why = why or politeness.explain(host.pace, self._rules(host.name), base, slowed=slowed)
         return Wait(due, host.name, politeness.gap(host.pace, base), why, self._origins.queued(host.name))

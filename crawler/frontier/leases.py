@@ -42,7 +42,7 @@ class Leases:
         referrers: Referrers,
         site_files: SiteFiles,
     ) -> None:
-        self._settings = settings
+        self._settings, self._secret_hosts = settings, frozenset(settings.secrets)
         self._urls, self._histories, self._roots, self._sites = (
             store.urls,
             store.histories,
@@ -74,6 +74,7 @@ class Leases:
             keeps_cookies=context.keeps_cookies,
             is_own_site=host.is_own,
             may_be_private=self._is_spelt_out(host, visit),
+            has_seeded_port=host.name in self._secret_hosts and self._is_port_named(host, visit),
             is_bare_seed=head is not None and head.purpose is purposes.BARE_SEED,
             has_answered=origin is not None and origin.robots.digest is not None,
             may_be_canary=not is_promised and (host.pace.stated or 0) < MINUTE,
@@ -99,6 +100,10 @@ class Leases:
     def _is_spelt_out(self, host: Host, visit: Visit) -> bool:
         is_literal = domains.is_address(host.name) or host.name == "localhost"
         return is_literal and self._roots.is_seeded(host.name, urls.endpoint(visit.origin)[1])
+
+    def _is_port_named(self, host: Host, visit: Visit) -> bool:
+        site = domains.site_of(host.name, host.info.domain)
+        return self._roots.is_port_named(site, host.name, urls.endpoint(visit.origin)[1])
 
     def _budget_factor(self, host: Host) -> int | None:
         if host.pace.requests < politeness.WARM_UP and self._hosts.reach(host).rooted:

@@ -10,7 +10,7 @@ from crawler.policy import freshness, health, purposes, reservations, templates,
 from crawler.policy.admission import varied_path
 from crawler.policy.context import History
 from crawler.policy.judge import revisits
-from crawler.store import warc
+from crawler.store import lockouts, warc
 from crawler.store.origins import Origin
 from crawler.store.store import Store
 
@@ -33,7 +33,7 @@ class Results:
         *,
         renders: bool,
     ) -> None:
-        self._learner, self._hosts = learner, hosts
+        self._learner, self._hosts, self._meta = learner, hosts, store.meta
         self._urls, self._histories, self._log = store.urls, store.histories, store.log
         self._origins, self._sites, self._roots = store.origins, store.sites, store.roots
         self._renderings, self._subresources = store.renderings, store.subresources
@@ -49,6 +49,8 @@ class Results:
             self._write_unchanged(lease, origin, history, fetch, result)
             return False
         request = self._log.record(visit, fetch, result, lease.turn.host.info.slot)
+        if result.is_locked_out:
+            lockouts.note(self._meta, origin.host, result.detail, was_kept=result.step is Step.POSTPONE)
         if result.step is Step.RESPELL:
             self._urls.respell(visit, urls.split(result.detail or "")[1])
         if result.step is Step.RETRY or (history and result.step is Step.RESPELL):

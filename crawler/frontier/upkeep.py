@@ -9,6 +9,7 @@ from crawler.config.units import parse_size
 from crawler.frontier.changes import LostRecords, NewRun, Retry
 from crawler.frontier.intake import Intake
 from crawler.frontier.reaches import HostInfo, Reaches, family_of
+from crawler.frontier.reopening import reopen
 from crawler.model import LIMITS, RETRIED, Outcome, Outlinks, Recrawl
 from crawler.policy import purposes
 from crawler.policy.reservations import TDMREP
@@ -47,6 +48,7 @@ class Upkeep:
             store.histories,
             store.meta,
         )
+        self._store = store
         self._outside, self._renderings, self._losses = store.outside, store.renderings, store.losses
 
     def begin_run(self, run: NewRun, now: float) -> None:
@@ -54,6 +56,7 @@ class Upkeep:
         before = default | self._meta.get("settings", current)
         changed = self._take_up(before, current, now, has_new_seeds=run.has_new_seeds)
         self._meta.set("adjusted", {})
+        reopen(self._store, run.login_hosts, changed, now)
         self._origins.release(Outcome.PARKED, unreached=True)  # Trying these again costs their owners nothing.
         self._urls.reread_those_that_were_away()
         self._reorder(changed, run.score)
@@ -75,7 +78,7 @@ class Upkeep:
         self, before: dict[str, Any], current: dict[str, Any], now: float, *, has_new_seeds: bool
     ) -> set[str]:
         """Judge again what the old settings and seeds had turned away. Returns the keys that have changed."""
-        changed = {key for key, value in current.items() if before[key] != value}
+        changed = {key for key in current.keys() | before.keys() if before.get(key) != current.get(key)}
         self._meta.set("settings", current)
         self._free(changed, now, has_new_seeds=has_new_seeds)
         self._find_links_again(changed, has_new_seeds=has_new_seeds)
@@ -99,7 +102,7 @@ class Upkeep:
             origins.release_ports(self._settings.limits.max_ports_per_host)
         if changed.intersection(_TOKENS):
             origins.expire_robots()
-        if any(key.startswith("politeness.") for key in changed):
+        if any(key.startswith(("politeness.", "sites.")) for key in changed):
             origins.reconsider_waits(now)
 
     def _free_removed(self) -> None:

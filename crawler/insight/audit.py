@@ -137,8 +137,8 @@ class _RulesInForce:
         gap = host.gap_before(request)
         if host.wait and gap + _TICK < host.wait:
             yield f"made {host.wait - gap:.3f} s before the time named by Retry-After"
-        pace = settings.politeness
-        owed = {"our shortest delay": pace.min_delay}
+        pace = politeness.rules_for(settings, name)
+        owed = {"the host's own delay" if pace.is_for_one_host else "our shortest delay": pace.min_delay}
         if stated := [rules.delay for rules in in_force.values() if rules.delay is not None]:
             owed["the site's Crawl-delay"] = min(max(stated), politeness.LONGEST_WAIT)
         elif host.paged or host.requests >= politeness.WARM_UP:

@@ -182,7 +182,8 @@ class _Case:
         pace, base = tracing.pace(self._view, self._host, own=self._reach.own)
         gap, ahead = politeness.gap(pace, base), tracing.ahead(self._shard, queue.id, known.visit)
         place = f"behind {ahead:,}{' or more' if ahead == tracing.MOST_AHEAD else ''}" if ahead else "first"
-        reason = politeness.explain(pace, base, slowed=self._view.exclusions.gap(self._host))
+        rules = politeness.rules_for(self._settings, self._host)
+        reason = politeness.explain(pace, rules, base, slowed=self._view.exclusions.gap(self._host))
         why = f"it is queued {place} on its host, whose gap is {show_duration(gap)} ({reason})"
         if known.visit.band in (Band.PAGE, Band.SORTED) and self._settings.scope.order == "yield" and ahead:
             why += "; its place may change, since the most promising go first"

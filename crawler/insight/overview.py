@@ -158,16 +158,21 @@ def _disk(view: View, basics: Status, rate: float | None) -> DiskUse:
 
 
 def _slow(view: View) -> list[Slow]:
-    rules, now = view.settings.politeness, clock.now()
-    usual = max(rules.default_delay, rules.min_delay)
+    settings, now = view.settings, clock.now()
+    usual = max(settings.politeness.default_delay, settings.politeness.min_delay)
     found = []
     for shard in view.shards:
         for host, queued, *stored in totals.slow(shard, usual, now, MOST_HOSTS):
             pace = politeness.Pace(*stored)._replace(requests=politeness.WARM_UP)
+            rules = politeness.rules_for(settings, host)
             base = politeness.base_gap(pace, rules, own=True)
             gap = max(politeness.gap(pace, base), pace.not_before - pace.ended)
             if gap > usual:
-                found.append(Slow(host, round(gap, 1), politeness.explain(pace, base), queued))
+                found.append(Slow(host, round(gap, 1), politeness.explain(pace, rules, base), queued))
+    for host in settings.sites.keys() - {each.host for each in found}:
+        delay = politeness.rules_for(settings, host).default_delay
+        if delay > usual and (queued := totals.queued_on_host(view.shard_of(host), host)):
+            found.append(Slow(host, delay, politeness.OWN_DELAY, queued))
     for name, slowed, _ in [entry for entry in view.exclusions.entries if (entry.gap or 0) > usual][
         :MOST_HOSTS
     ]:

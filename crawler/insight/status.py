@@ -6,8 +6,10 @@ from math import ceil
 from typing import Any, NamedTuple
 
 from crawler import clock
+from crawler.insight import advice
 from crawler.model import Outcome, Shortfall
-from crawler.store import amendments
+from crawler.policy import urls
+from crawler.store import amendments, lockouts
 from crawler.store.reading import totals
 from crawler.store.reading.view import Shard, View, meta, skew
 from crawler.store.warc import timestamp
@@ -30,6 +32,7 @@ class Barren(NamedTuple):
     seed: str
     outcome: str
     detail: str | None
+    url: str  # Where it ended.
 
 
 class Parked(NamedTuple):
@@ -70,6 +73,7 @@ class Status(NamedTuple):
     held_templates: list[HeldTemplate]  # Those that hold the most URLs, as far as MOST_TEMPLATES.
     away: Sequence[str]  # Nodes whose shards are left out of all this.
     has_amendments: bool  # That a shard has yet to commit.
+    advice: Sequence[str] = ()  # What under `sites` would let the crawl in.
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -84,6 +88,7 @@ class Status(NamedTuple):
             "next_request": self.next and self.next._asdict() | {"due": timestamp(self.next.due)},
             "held_templates": [each._asdict() for each in self.held_templates],
             "changes_pending": self.has_amendments,
+            "advice": self.advice,
             "nodes_away": self.away,
             "archives": self.archives,
             "archives_away": self.archives_away,
@@ -132,7 +137,24 @@ def status(view: View, *, sample: int | None = None, most_parked: int = _EXAMPLE
         sorted(held, key=lambda each: -each.urls)[:MOST_TEMPLATES],
         away,
         has_amendments,
+        _advice(view, barren, parked),
     )
+
+
+def _advice(view: View, barren: Sequence[Barren], parked: Sequence[Parked]) -> list[str]:
+    locked = {
+        host: lockouts.Lockout(*lockout)
+        for shard in view.shards
+        for host, lockout in meta(shard, lockouts.KEY, {}).items()
+    }
+    failures = [
+        *((urls.host_of(seed.url), seed.detail) for seed in barren),
+        *((urls.host_of(origin.origin), origin.why) for origin in parked),
+        *((host, lockout.refusal) for host, lockout in locked.items()),
+    ]
+    found = [advice.for_kept_pages(host, lockout.kept) for host, lockout in locked.items() if lockout.kept]
+    found += filter(None, (advice.for_failure(host, detail, view.settings) for host, detail in failures))
+    return list(dict.fromkeys(found))[:_EXAMPLES]
 
 
 def _seeds(shards: Sequence[Shard], sample: int | None) -> tuple[Seeds, list[Barren]]:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 
 import aiohttp
@@ -21,7 +21,7 @@ from crawler.net.tls import Tls
 from crawler.policy import media, urls
 
 KEEP_ALIVE = 3.0  # Under the 5 s after which common servers hang up, so that the two never race.
-_SECRET_HEADERS = ("Authorization", "Cookie", "Proxy-Authorization")  # Never archived.
+_SECRET_HEADERS = frozenset({"authorization", "cookie", "proxy-authorization"})  # Never archived.
 
 
 class Fetcher:
@@ -31,7 +31,7 @@ class Fetcher:
         self.capacity = socket_allowance(settings.fetch.concurrency)
         self._timeout = settings.fetch.timeout
         self._connect_timeout = settings.fetch.connect_timeout
-        self.tls = Tls()
+        self.tls = Tls({host: site.authorities for host, site in settings.sites.items() if site.authorities})
         self.proxy = Proxy(settings.network.proxy) if settings.network.proxy else None
         headers = settings.agent.headers | {
             "Accept": media.accept(settings.fetch.types),
@@ -62,11 +62,15 @@ class Fetcher:
         cap: Callable[[Response], int],
         *,
         headers: Mapping[str, str] | None = None,
+        secrets: Mapping[str, str] | None = None,
         keep_alive: bool = False,
         on_sent: Callable[[], None] = lambda: None,
         on_answer: Callable[[], None] = lambda: None,
     ) -> None:
-        """Fill in `fetch` and `body`. `cap` says, from the headers, how much of the body to read."""
+        """Fill in `fetch` and `body`. `cap` says, from the headers, how much of the body to read.
+
+        `secrets` are more headers, which are left out of the record of the request.
+        """
         origin, target = urls.split(fetch.url)
         scheme, _, authority = origin.partition("://")
         host, port = urls.endpoint(origin)
@@ -91,7 +95,7 @@ class Fetcher:
         literal = f"[{fetch.address}]" if ":" in (fetch.address or "") else fetch.address
         # The URL names the address, so nothing is resolved again and no connection to another is reused.
         # The whole target goes as the path, which yarl then leaves alone, down to a bare "?".
-        headers = {"Host": authority, **(headers or {})}
+        headers = {"Host": authority, **(headers or {}), **(secrets or {})}
         if relay := self.proxy if scheme == "http" else None:
             headers |= relay.credentials
         url = URL.build(
@@ -110,7 +114,7 @@ class Fetcher:
                     fetch.response = None  # Until it is known to be the site's.
                     relay.check(response)
                     fetch.response = response
-                response.request = _request_head(reply, target)
+                response.request = _request_head(reply, target, secrets or ())
                 room = cap(response)
                 response.unwanted = room == 0
                 while not response.unwanted and (piece := await reply.content.readany()):
@@ -140,11 +144,12 @@ class Fetcher:
         await self._keeping.close()
 
 
-def _request_head(reply: aiohttp.ClientResponse, target: str) -> bytes:
+def _request_head(reply: aiohttp.ClientResponse, target: str, secrets: Collection[str]) -> bytes:
+    hidden = _SECRET_HEADERS.union(map(str.lower, secrets))
     lines = [
         f"{name}: {value}\r\n"
         for name, value in reply.request_info.headers.items()
-        if name not in _SECRET_HEADERS
+        if name.lower() not in hidden
     ]
     return f"GET {target} HTTP/1.1\r\n{''.join(lines)}\r\n".encode()
 

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import ssl
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
@@ -68,6 +68,18 @@ def context(offer: Offer, intermediates: Sequence[Certificate] = ()) -> _Context
     made.load_default_certs()
     _require_authorities(made)
     made.add_intermediates(intermediates)
+    return _offering(made, offer)
+
+
+def _own_context(offer: Offer, authorities: str) -> _Context:
+    """It trusts these alone, each whether it signed itself or not. So nothing fetched may be added to it."""
+    made = _Context(ssl.PROTOCOL_TLS_CLIENT)
+    made.load_verify_locations(cadata=authorities)
+    made.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    return _offering(made, offer)
+
+
+def _offering(made: _Context, offer: Offer) -> _Context:
     made.set_alpn_protocols(["http/1.1"])
     if offer is Offer.CHEAPEST:
         with suppress(ssl.SSLError, ValueError):  # Older Pythons cannot name it, and offer the whole list.
@@ -92,7 +104,10 @@ def _require_authorities(made: ssl.SSLContext) -> None:
 class Tls:
     """Owns the TLS contexts, what each host is offered, and the intermediates that have been fetched."""
 
-    def __init__(self) -> None:
+    def __init__(self, authorities: Mapping[str, str]) -> None:
+        """`authorities`: in PEM, for each host that has its own."""
+        self._authorities = authorities
+        self._own: dict[str, dict[Offer, _Context]] = {host: {} for host in authorities}
         self._contexts: dict[Offer, _Context] = {}  # Loading the authorities is slow: only when needed.
         self._offers: Cache[str, Offer] = Cache(100_000)
         self._proven: list[Certificate] = []  # Intermediates that have been verified up to the system's roots.
@@ -106,6 +121,10 @@ class Tls:
         if trial := self._trials.get(host):
             return trial
         offer = self._offer(host)
+        if (own := self._own.get(host)) is not None:
+            if offer not in own:
+                own[offer] = _own_context(offer, self._authorities[host])
+            return own[offer]
         if offer not in self._contexts:
             self._contexts[offer] = context(offer, self._proven)
         return self._contexts[offer]
@@ -143,7 +162,7 @@ class Tls:
             failure = Failure(Outcome.TLS_FAILED, f"TLS handshake failed: {error.reason}", unreached=True)
             return failure._replace(our_offer=self.offer_more(host, error.reason))
         failure = Failure(Outcome.TLS_FAILED, f"bad certificate: {error.verify_message}", unreached=True)
-        if error.verify_code not in _ISSUER_UNKNOWN:
+        if error.verify_code not in _ISSUER_UNKNOWN or host in self._own:
             return failure
         chain = [*certificates.chain_of(used.opened.pop(host), verified=False), *used.unproven]
         if not (links := certificates.missing_issuer_urls(chain)):
@@ -161,7 +180,7 @@ class Tls:
 
     def finish(self, host: str, *, answered: bool) -> None:
         """Keep the session of the request that just ended. TLS 1.3 sends it after the handshake."""
-        for each in self._contexts.values():
+        for each in self._own.get(host, self._contexts).values():
             if (connection := each.opened.pop(host, None)) is None:
                 continue
             if answered and (session := connection.session) is not None:

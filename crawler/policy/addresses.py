@@ -9,6 +9,14 @@ _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 # Ranges that some of the Pythons we support still call global, and Azure's metadata address.
 _SPECIAL = tuple(map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "168.63.129.16/32", "3fff::/20")))
+_INTERNAL = tuple(
+    ip_network(network)
+    for networks in (
+        "127.0.0.0/8 10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 169.254.0.0/16 100.64.0.0/10",
+        "::1/128 fc00::/7 fe80::/10",
+    )
+    for network in networks.split()
+)
 
 
 class Access(Enum):
@@ -52,6 +60,13 @@ class Guard:
 
 
 _access = Guard(allow=()).access
+
+
+def is_internal(text: str) -> bool:
+    """Is it on this machine or in a private network, whatever `network.allow` says?"""
+    address = ip_address(text)
+    address = getattr(address, "ipv4_mapped", None) or address
+    return any(address in network for network in _INTERNAL)
 
 
 def may_read(page: str | None, file: str | None) -> bool:

@@ -1,9 +1,10 @@
 """How long a host rests between requests."""
 
-from typing import NamedTuple
+from functools import lru_cache
+from typing import ClassVar, NamedTuple
 
 from crawler.clock import DAY, HOUR
-from crawler.config.settings import Politeness
+from crawler.config.settings import Politeness, Settings
 
 STRANGERS_GAP = 1.0  # No setting goes below this for a site that the operator did not name.
 WARM_UP = 5  # Requests that may come quickly, until a host has served its first page.
@@ -13,6 +14,7 @@ SLOW_ANSWER = 1.0
 # The server's clock stops a moment after its last byte leaves. It too must see a full gap.
 MARGIN = 0.002
 SLOWED = "the gap set by `crawl slow`"
+OWN_DELAY = "its own delay under `sites`"
 
 
 class Pace(NamedTuple):
@@ -28,8 +30,31 @@ class Pace(NamedTuple):
     since_page: float = 0.0  # From the end of its last request that was not for a file, until `ended`.
 
 
-def _floor(pace: Pace, own: bool) -> float:
-    return 0.0 if own or pace.allowed else STRANGERS_GAP
+class _OneHosts(Politeness):
+    """The operator has named its host, which is therefore no stranger's."""
+
+    is_for_one_host: ClassVar[bool] = True
+
+
+def rules_for(settings: Settings, host: str) -> Politeness:
+    """The rules in force for a host. Its own delay does for it what `--delay` does for all."""
+    site = settings.sites.get(host)
+    return (
+        settings.politeness
+        if site is None or site.delay is None
+        else _with_delay(settings.politeness, site.delay)
+    )
+
+
+@lru_cache(1000)
+def _with_delay(usual: Politeness, delay: float) -> Politeness:
+    # A gap at an address holds up its other hosts too, so one host's long delay must not lengthen it.
+    at_address = min(delay, address_gap(usual, own=True))
+    return _OneHosts(default_delay=delay, min_delay=delay, ip_delay=at_address)
+
+
+def _floor(rules: Politeness, own: bool) -> float:
+    return 0.0 if own or rules.is_for_one_host else STRANGERS_GAP
 
 
 def base_gap(pace: Pace, rules: Politeness, *, own: bool, popularity: float = 0.0) -> float:
@@ -42,14 +67,14 @@ def base_gap(pace: Pace, rules: Politeness, *, own: bool, popularity: float = 0.
         wanted = rules.default_delay + (rules.popular_delay - rules.default_delay) * popularity
     else:
         wanted = rules.default_delay
-    return max(wanted, rules.min_delay, _floor(pace, own))
+    return max(wanted, rules.min_delay, _floor(rules, own or pace.allowed))
 
 
 def file_gap(pace: Pace, rules: Politeness, base: float, *, own: bool) -> float:
     """The gap of a healthy host before a file that a page needs. It is never longer than `base`, a page's."""
     if rules.file_delay is None or pace.stated is not None:
         return base
-    return min(base, max(rules.file_delay, rules.min_delay, _floor(pace, own)))
+    return min(base, max(rules.file_delay, rules.min_delay, _floor(rules, own or pace.allowed)))
 
 
 def gap(pace: Pace, base: float) -> float:
@@ -68,7 +93,7 @@ def page_ready_at(pace: Pace, base: float) -> float:
     return ready_at(pace._replace(ended=pace.ended - pace.since_page), base)
 
 
-def explain(pace: Pace, base: float, *, slowed: float = 0.0) -> str:
+def explain(pace: Pace, rules: Politeness, base: float, *, slowed: float = 0.0) -> str:
     """Why a host is being waited for."""
     if pace.not_before > pace.ended + gap(pace, base) + MARGIN:
         return "it asked us to wait"
@@ -78,7 +103,9 @@ def explain(pace: Pace, base: float, *, slowed: float = 0.0) -> str:
         return "it is slow to answer"
     if 0 < base <= slowed:
         return SLOWED
-    return "its Crawl-delay" if pace.stated == base else "the delay between requests"
+    if pace.stated == base:
+        return "its Crawl-delay"
+    return OWN_DELAY if rules.is_for_one_host else "the delay between requests"
 
 
 def after_request(
@@ -114,9 +141,9 @@ def after_crash(pace: Pace, rules: Politeness, *, own: bool, restarted: float, n
 def address_gap(rules: Politeness, *, own: bool) -> float:
     """`own`: the operator named the site, or its address is in `network.allow`."""
     wanted = min(1.0, rules.min_delay) if rules.ip_delay is None else rules.ip_delay
-    return wanted if own else max(wanted, STRANGERS_GAP)
+    return max(wanted, _floor(rules, own))
 
 
 def domain_gap(rules: Politeness, *, own: bool, factor: float) -> float:
     """A registered domain's budget in scope `web`, as the time between requests to any of its hosts."""
-    return max(rules.default_delay, 0.0 if own else STRANGERS_GAP) / factor
+    return max(rules.default_delay, _floor(rules, own)) / factor

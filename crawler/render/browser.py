@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import os
 import shutil
+from collections.abc import Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -61,8 +63,9 @@ class Browser:
     It is driven through pipes, so it ends with this process.
     """
 
-    def __init__(self, settings: Render) -> None:
-        self._settings = settings
+    def __init__(self, settings: Render, hidden: Collection[str] = ()) -> None:
+        """`hidden` are environment variables that it is not given."""
+        self._settings, self._hidden = settings, hidden
         self._driver: async_api.Playwright | None = None
         self._chromium: async_api.Browser | None = None
         self._changing = asyncio.Lock()
@@ -85,6 +88,7 @@ class Browser:
                 return await self._driver.chromium.launch(
                     executable_path=path,
                     args=[*FENCE, *_THRIFT],
+                    env={name: value for name, value in os.environ.items() if name not in self._hidden},
                     ignore_default_args=["--disable-popup-blocking"],
                     chromium_sandbox=sandbox,
                     handle_sigint=False,

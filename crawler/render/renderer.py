@@ -45,7 +45,7 @@ class Renderer:
     ) -> None:
         self._settings, self._renderings, self._frontier = settings, renderings, frontier
         self._read, self._get_file = read, get_file
-        self._browser = Browser(settings.render)
+        self._browser = Browser(settings.render, settings.secret_variables)
         self._tabs = asyncio.Semaphore(_TABS)
         self._reading = asyncio.Semaphore(16)
         self.in_hand: set[int] = set()

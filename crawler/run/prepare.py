@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
-from typing import Any
 
-from crawler.config import layers
 from crawler.config.layers import Given
 from crawler.config.settings import DEFAULTS, Settings, assignment
 from crawler.errors import UsageError
@@ -16,8 +14,7 @@ from crawler.extract.seeds import Seed
 from crawler.frontier.changes import NewRun, Retry
 from crawler.frontier.frontier import shares_of
 from crawler.model import Recrawl
-from crawler.render import browser
-from crawler.run import delays, purge
+from crawler.run import choices, delays, purge, sites
 from crawler.run.ray import nodes
 from crawler.run.scoring import Scoring, name_in_force
 from crawler.run.setup import Setup
@@ -26,61 +23,6 @@ from crawler.store import amendments, database, exclusions, reshard, upgrade
 from crawler.store.folder import Folder, Manifest
 
 _BATCH = 100_000
-
-
-def settings_for(folder: Folder, given: Sequence[Given]) -> Settings:
-    with folder.errors():
-        manifest = amendments.foreseen(folder)
-    if manifest is None:
-        return layers.resolve({}, given)
-    overruled = _overruled(manifest, given)
-    return layers.resolve(manifest.settings, [each for each in given if each.key not in overruled])
-
-
-def _values(given: Sequence[Given]) -> dict[str, Any]:
-    """Spelt as stored settings are. What is never stored is left out."""
-    values = layers.combine(given).flat()
-    return {each.key: values[each.key] for each in given if each.key in values}
-
-
-def _overruled(manifest: Manifest, given: Sequence[Given]) -> dict[str, Any]:
-    """The settings that `crawl set` has changed since a run was given the very same, as they are stored.
-
-    A service that restarts with its old command must not undo that change.
-    """
-    stored = manifest.in_force().flat()
-    return {
-        key: stored.get(key)
-        for key, value in _values(given).items()
-        if key in manifest.stated and manifest.stated[key] == value != stored.get(key)
-    }
-
-
-def _stated(stored: Manifest | None, settings: Settings, given: Sequence[Given]) -> dict[str, Any]:
-    """What an earlier run was given is forgotten once this one changes it, as a new profile may."""
-    if stored is None:
-        return _values(given)
-    changed = settings.differences(stored.in_force())
-    return {key: value for key, value in stored.stated.items() if key not in changed} | _values(given)
-
-
-def check(folder: Folder, stored: Manifest | None, settings: Settings, inherited: list[str]) -> None:
-    """Refuse settings with which this crawl could not run, or should not."""
-    is_web, cluster = settings.scope.mode == "web", settings.run.cluster
-    if is_web and settings.agent.contact is None:
-        raise UsageError("scope web needs --contact: a URL or e-mail address where site owners can reach you")
-    if settings.render.mode != "off":
-        browser.find(settings.render)
-    exclusions.check(exclusions.paths_of(folder, settings))
-    if stored is None:
-        return
-    if inherited and is_web and stored.settings.get("scope.mode") != "web":
-        raise delays.ask_again(inherited, "scope web adds new sites")
-    if bool(cluster) != bool(stored.nodes):
-        where = "on a cluster" if stored.nodes else "on this machine alone"
-        raise UsageError(f"this crawl was begun {where}, and its state cannot be moved: use another --dir")
-    if cluster and settings.run.workers != stored.shards:
-        raise UsageError(f"a cluster crawl keeps its number of workers, which for this one is {stored.shards}")
 
 
 @contextmanager
@@ -100,7 +42,7 @@ def prepared(
     database.require_sqlite()
     if recrawl is not None:
         folder.require()
-    check(folder, None, settings_for(folder, given), [])
+    choices.check(folder, None, sites.loaded(choices.settings_for(folder, given)), [])
     seeds = iter(seeds)
     first = next(seeds, None)
     if first is None and folder.read() is None:
@@ -111,16 +53,19 @@ def prepared(
     with folder.locked(), folder.errors():
         folder.stop_request.unlink(missing_ok=True)
         with amendments.locked(folder):
-            settings, stored = settings_for(folder, given), amendments.foreseen(folder)
-            overruled = _overruled(stored, given) if stored else {}
+            settings, stored = sites.loaded(choices.settings_for(folder, given)), amendments.foreseen(folder)
+            overruled = choices.overruled_by_set(stored, given) if stored else {}
             inherited = delays.inherited(settings, {each.key for each in given} - overruled.keys())
-            check(folder, stored, settings, inherited)
+            choices.check(folder, stored, settings, inherited)
+            sites.require_secrets(stored, settings, given)
             exclusions.safeguard(folder)
             score = name_in_force(scoring, stored and stored.score)
             if settings.run.workers > 1 or settings.run.cluster:
                 pickle.dumps(scoring)  # To refuse it now, if the workers cannot be given it.
             manifest = _manifest(stored, settings, log, lambda: stopped() or folder.stop_request.exists())
-            manifest = manifest._replace(score=score, stated=_stated(stored, settings, given))
+            manifest = manifest._replace(
+                score=score, stated=choices.stated(stored, settings, given), login_hosts=list(settings.secrets)
+            )
             if stored:
                 take_up_amendments(folder, settings.run.cluster)
             purge.finish_interrupted(folder, log)
@@ -165,7 +110,7 @@ def _update(
         if stored:
             folder.write(manifest)  # First: new seeds must never meet the old delay.
         for setup in setups:
-            setup.begin_run(NewRun(recrawl, seeded, manifest.score), resumes=resumes)
+            setup.begin_run(NewRun(recrawl, seeded, manifest.score, manifest.login_hosts), resumes=resumes)
     folder.write(manifest)
     return removed
 

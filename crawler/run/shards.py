@@ -32,8 +32,9 @@ def manifest_from_state(folder: Folder) -> Manifest | None:
             stored = Meta(db).get("settings", {})
             settings = layers.combine(layers.from_stored(stored)).differences(DEFAULTS)
             version = db.execute("PRAGMA user_version").fetchone()[0] or 1
-            return Manifest(
-                shards, settings, version, Meta(db).get("crawl", ""), amended=Meta(db).get("amended", 0)
+            manifest = Manifest(shards, settings, version, Meta(db).get("crawl", ""))
+            return manifest._replace(
+                amended=Meta(db).get("amended", 0), login_hosts=Meta(db).get("login_hosts", ())
             )
     return None
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from crawler import clock
 from crawler.clock import MINUTE
-from crawler.config import layers
+from crawler.config import layers, sites
 from crawler.config.settings import Settings
 from crawler.config.units import show_duration
 from crawler.errors import CrawlError
@@ -15,6 +15,7 @@ from crawler.policy import politeness
 from crawler.policy.exclusions import Entry, Exclusions, Pause
 from crawler.run.prepare import prepared
 from crawler.run.shards import opened
+from crawler.run.sites import missing_secrets
 from crawler.run.supervisor import Ending, supervise
 from crawler.store import exclusions
 from crawler.store.folder import Folder, lock
@@ -82,6 +83,11 @@ async def fetch(
         return gate
 
     values = {**settings.flat(), "network.proxy": settings.network.proxy, **_ALONE}
+    given = layers.from_stored(values)
+    for host, secrets in settings.secrets.items():
+        given += layers.from_assignments(sites.flat_secrets(host, secrets))
+    if seed.host in missing_secrets(folder.read(), settings):  # Nothing is stored, so nothing can be replaced.
+        log(f"The crawl has a login or headers for {seed.host}. This goes without: give them with --config.")
     with ExitStack() as stack:
         view = None
         if folder.read():
@@ -90,7 +96,7 @@ async def fetch(
                 lock(folder.path / "inspect.lock", "another inspection is under way", patience=1)
             )
             stack.callback(_give_back, gate, folder, scratch)
-        alone = stack.enter_context(prepared(scratch, layers.from_stored(values), [seed], log))
+        alone = stack.enter_context(prepared(scratch, given, [seed], log))
         stop = asyncio.Event()
         borrowing = asyncio.create_task(_borrow(gate, view, log))
         borrowing.add_done_callback(lambda _: stop.set())

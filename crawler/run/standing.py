@@ -13,14 +13,15 @@ from functools import cache
 from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple, TypeVar
 
-from crawler.config import layers, live
+from crawler.config import layers, live, sites
 from crawler.config.layers import Given
 from crawler.config.settings import Settings, without_password
 from crawler.errors import CrawlError, InUse, UsageError
 from crawler.extract.seeds import Seed
-from crawler.run import delays, prepare
+from crawler.run import choices, delays, prepare
 from crawler.run.seed_list import SeedList
 from crawler.run.shards import opened
+from crawler.run.sites import loaded
 from crawler.store import amendments, upgrade
 from crawler.store.amendments import Amendment
 from crawler.store.folder import Folder, Manifest
@@ -137,10 +138,16 @@ def _amending(folder: Folder) -> Iterator[tuple[Manifest, Callable[[], SeedList]
 
 def _new_settings(folder: Folder, manifest: Manifest, given: Sequence[Given]) -> tuple[Settings, Amendment]:
     for key, value, _ in given:
+        if sites.is_secret(key):
+            raise UsageError(
+                "a login and headers are never stored: give them to each run, under `sites` in --config"
+            )
         if key == "network.proxy" and without_password(str(value)) != value:
             raise UsageError("a proxy's password is never stored: give it to each run, as CRAWL_NETWORK_PROXY")
     before, settings = manifest.in_force(), layers.resolve(manifest.settings, given)
-    prepare.check(folder, manifest, settings, delays.inherited(settings, {each.key for each in given}))
+    choices.check(folder, manifest, settings, delays.inherited(settings, {each.key for each in given}))
+    if any(key.endswith(".ca_file") for key, _, _ in given):
+        loaded(settings)  # To refuse now a file that the next run could not use.
     values = settings.flat()
     stated = {each.key: values.get(each.key) for each in given}
     # What a new profile brings makes sense only as a whole, so all of it waits for the next run.

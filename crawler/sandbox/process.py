@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from collections.abc import Collection
 from typing import Any
 
 from crawler.sandbox import frames
@@ -23,7 +24,11 @@ class Child:
         self._writer = writer
 
     @classmethod
-    async def start(cls, module: str, stdout: int = subprocess.DEVNULL) -> "Child":
+    async def start(
+        cls, module: str, stdout: int = subprocess.DEVNULL, hidden: Collection[str] = ()
+    ) -> "Child":
+        """`hidden` are environment variables that it is not given."""
+        shown = {name: value for name, value in os.environ.items() if name not in hidden}
         ours, theirs = socket.socketpair()
         ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 21)
         reader, writer = await asyncio.open_connection(sock=ours, limit=1 << 22)
@@ -32,7 +37,7 @@ class Child:
                 [sys.executable, "-P", "-m", module],
                 stdin=theirs.fileno(),
                 stdout=stdout,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))} | _ONE_THREAD,
+                env=shown | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))} | _ONE_THREAD,
                 process_group=0,  # Ctrl-C is for the parent, which stops its children in order.
             )
         return cls(process, reader, writer)

@@ -25,6 +25,7 @@ class Plan(NamedTuple):
     niceness: int = 0
     # After a death it streams every document for a while, so deaths take little of its time.
     wary: bool = False
+    hidden: frozenset[str] = frozenset()  # Environment variables that it is not given.
 
 
 class _Waiting(NamedTuple):
@@ -86,7 +87,7 @@ class Worker:
 
     async def _ask(self, batch: list[_Waiting]) -> list[Reply | Exception]:
         if self._child is None:
-            self._child = await Child.start("crawler.sandbox.child", self._position.fileno())
+            self._child = await Child.start("crawler.sandbox.child", self._position.fileno(), self._plan.hidden)
             self._child.send((self._plan.prepare, self._plan.memory, self._plan.niceness))
             try:
                 await self._child.receive()

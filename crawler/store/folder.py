@@ -27,6 +27,7 @@ class Manifest(NamedTuple):
     score: str | None = None  # The name of the function that scores its links. It is never imported from here.
     amended: int = 0  # The number of the last amendment that every shard has committed.
     stated: Mapping[str, Any] = {}  # The value that a run was last given for each setting.
+    login_hosts: Sequence[str] = ()  # Those that had secrets in the last run. No more is kept of those.
 
     def in_force(self) -> Settings:
         return layers.combine(layers.from_stored(self.settings))

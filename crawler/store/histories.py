@@ -9,7 +9,7 @@ from crawler.model import FAILURES, Band, Outcome, Visit
 from crawler.policy import freshness, purposes, reservations
 from crawler.policy.context import History, Version
 from crawler.policy.freshness import Habit
-from crawler.policy.urls import url_key
+from crawler.policy.urls import host_of, url_key
 from crawler.store import records
 from crawler.store.archive import Archive, Position
 from crawler.store.meta import Meta
@@ -48,6 +48,7 @@ class Histories:
         self._db, self._meta, self._archive, self._urls = db, meta, archive, urls
         self.exist = bool(meta.get("recrawl") or db.execute("SELECT 1 FROM histories LIMIT 1").fetchone())
         self._doubted_before: float = meta.get("doubted_before", 0)
+        self._hosts_doubted_before: dict[str, float] = meta.get("hosts_doubted_before", {})
 
     def enrol(self, url: int | None = None) -> None:
         """Begin the history of one URL, or of all that lack one."""
@@ -148,7 +149,9 @@ class Histories:
             return None
         lastmod, before, checked = row[:3]
         claim = lastmod if freshness.is_news(lastmod, before, checked) else None
-        is_doubted = checked < self._doubted_before
+        is_doubted = checked < max(
+            self._doubted_before, self._hosts_doubted_before.get(host_of(visit.origin), 0)
+        )
         history = History(*row[2:8], is_doubted, claim, Version(*row[8:17]), Habit(*row[17:21]))  # type: ignore[call-arg]
         return self._with_record(history, Location(*row[21:])) if row[21] else history
 
@@ -179,6 +182,10 @@ class Histories:
         """Each URL's next visit asks for it outright."""
         self._doubted_before = now
         self._meta.set("doubted_before", now)
+
+    def doubt_validators_of(self, hosts: Iterable[str], now: float) -> None:
+        self._hosts_doubted_before |= dict.fromkeys(hosts, now)
+        self._meta.set("hosts_doubted_before", self._hosts_doubted_before)
 
     def forget_validators(self, url: int) -> None:
         self._db.execute("UPDATE histories SET etag = NULL, last_modified = NULL WHERE url = ?", (url,))

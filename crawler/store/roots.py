@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from crawler.model import Band
 from crawler.policy import purposes
 from crawler.policy.scope import Root
+from crawler.policy.urls import endpoint, split
 from crawler.store.urls import Urls
 
 # A root and its URL, in the order of the columns of `arriving`.
@@ -115,6 +116,24 @@ class Roots:
         """Did the operator write this very host, an address or `localhost`, with this port?"""
         query = "SELECT 1 FROM roots WHERE site = ? AND port = ? AND own LIMIT 1"
         return self._db.execute(query, (host, port)).fetchone() is not None
+
+    def is_port_named(self, site: str, host: str, port: int) -> bool:
+        """Did the operator write this host and port, as opposed to a redirect's leading there?"""
+        query = "SELECT seed FROM roots WHERE site = ? AND host = ? AND port = ?"
+        seeds = self._db.execute(query, (site, host, port))
+        return any(endpoint(split(seed)[0]) == (host, port) for (seed,) in seeds)
+
+    def take_back_moves(self, site: str, host: str) -> None:
+        """Roots of this host that had redirected are queued again, so their seeds end at them for now."""
+        is_queued = (
+            "(SELECT outcome FROM urls WHERE urls.origin = roots.origin AND urls.key = roots.key) IS NULL"
+        )
+        update = f"""UPDATE roots SET moved = 0 WHERE site = ? AND host = ? AND moved AND {is_queued}
+                     RETURNING seed, url"""
+        delete = f"""DELETE FROM roots WHERE site = ? AND host = ? AND seed = ? AND url NOT IN (seed, ?)
+                     AND NOT moved AND NOT {is_queued}"""
+        for seed, url in self._db.execute(update, (site, host)).fetchall():
+            self._db.execute(delete, (site, host, seed, url))
 
     def note_page(self, seed: str, slot: int) -> None:
         self._db.execute("INSERT OR IGNORE INTO fruitful VALUES (?, ?)", (seed, slot))

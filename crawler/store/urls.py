@@ -21,6 +21,10 @@ _SOURCES = tuple(Source)
 _MOST_UNWRITTEN = 20_000
 _AWAY = int(Shortfall.ARCHIVE_AWAY)
 _MAY_HAVE_LINKS = "outcome IN ('fetched', 'noindex', 'sitemap', 'redirected')"
+_STATUS = "(SELECT status FROM requests WHERE requests.id = urls.request)"
+# A private page may pass for a missing one.
+_REFUSED = f"""outcome IN ('challenged', 'tls_failed')
+    OR outcome IN ('http_error', 'no_sitemap', 'no_tdmrep') AND {_STATUS} IN (401, 403, 404)"""
 
 _OWN_BAND = " ".join(f"WHEN {code} THEN {purpose.band:d}" for code, purpose in Purpose.by_code.items())
 _OWN_PRIORITY = f"iif(purpose IN ({purposes.SEED.code}, {purposes.BARE_SEED.code}), 0, max(depth, 1))"
@@ -388,6 +392,19 @@ class Urls:
         if origin is None:
             return self._requeue("outcome != 'fetched' AND outcome = ?", outcome)
         return self._requeue("outcome != 'fetched' AND outcome = ? AND origin = ?", outcome, origin)
+
+    def requeue_refused(self, origin: int) -> None:
+        """Queue afresh whatever a login or an authority might have changed."""
+        sent_away = f"outcome = 'redirected' AND {_STATUS} IN (302, 303, 307)"
+        changeable = f"{_REFUSED} OR {sent_away} OR outcome = 'no_https'"
+        self._requeue(f"outcome != 'fetched' AND origin = ? AND ({changeable})", origin)
+
+    def requeue_unauthorised(self, origin: int) -> None:
+        """Queue afresh what speaks of a wrong secret: any 401, and any refusal of a seed."""
+        is_seed = f"purpose IN ({purposes.SEED.code}, {purposes.BARE_SEED.code})"
+        self._requeue(
+            f"outcome != 'fetched' AND origin = ? AND ({_REFUSED}) AND ({is_seed} OR {_STATUS} = 401)", origin
+        )
 
     def requeue_one(self, url: int, purpose: Purpose | None = None, depth: int | None = None) -> None:
         if purpose is not None:

@@ -6,6 +6,7 @@
 import json
 import os
 import signal
+import subprocess
 import sys
 import time
 from collections import Counter
@@ -17,6 +18,7 @@ from tests.support.crawls import Crawl, wait_until
 from tests.support.web import Web, moved, page, tree
 
 DELAY, ADDRESS_DELAY = 0.3, 0.1
+SECRET = "opensesame"
 
 
 def main(home, rounds=1):
@@ -64,6 +66,8 @@ def main(home, rounds=1):
     web.sites |= dict.fromkeys(late, tree(2))
     hasty = ["--delay", DELAY, "--set", f"politeness.ip_delay={ADDRESS_DELAY}"]
     command = ["--cluster", cluster.HEAD, "--workers", 2, "--max-depth", 100_000, *hasty]
+    command += ["--set", f"sites.{hosts[1]}.headers.X-Key=${{KEY}}"]
+    crawl.env = crawl.env | {"KEY": SECRET}  # The nodes do not have it.
     command += map(web.url, hosts + spares)
     driver = crawl.start(*command)
     for turn in range(rounds):
@@ -120,6 +124,11 @@ def main(home, rounds=1):
         hits = [hit for hit in web.log if hit.address == address]
         assert min(later.arrived - hit.arrived for hit, later in pairwise(hits)) >= ADDRESS_DELAY
     assert any(len({hit.client for hit in web.log if hit.address == address}) == 2 for address in cluster.WEB)
+
+    assert all((hit.headers.get("x-key") == SECRET) == (hit.host == hosts[1]) for hit in web.log)
+    for machine in (head, *nodes):
+        search = [*machine.prefix, "grep", "-rl", "--devices=skip", SECRET, cluster.SCRATCH, machine.disk]
+        assert subprocess.run(search).returncode == 1, "the secret was written down"
 
     expected = {
         web.url(host, target) for host in hosts + late for target in web.sites[host] if target != "/robots.txt"

@@ -107,6 +107,9 @@ async def test_a_change_that_is_refused_leaves_nothing_behind(web, crawl, monkey
         "scope=web": "needs --contact",
         "cluster=auto": "cannot be moved",
         "network.proxy=http://me:secret@proxy.test:3128": "never stored",
+        "sites.a.test.login=me:secret": "never stored",
+        "sites.a.test.headers.Cookie=secret": "never stored",
+        "sites.a.test.ca_file=absent.pem": "no such file",
         "politeness.exclusions=absent.txt": "cannot read",
         "delay": "expected section.key=value",
     }

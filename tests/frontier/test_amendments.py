@@ -93,6 +93,7 @@ def test_a_lease_that_waits_for_its_address_is_checked_again(sim):
     for narrower, again in [
         ({"scope__exclude": [lease.visit.target]}, {"scope__exclude": []}),
         ({"politeness__default_delay": 60}, {"politeness__default_delay": 40}),
+        ({"sites.a.test.delay": 60}, {"sites.a.test.delay": None}),
         ({"remove": [seed("a.test")]}, {"add": [seed("a.test")]}),
     ]:
         amend(sim, **narrower)

@@ -1,14 +1,15 @@
 """Judging a fetch. Values go in and a `Result` comes out: the frontier does all the writing.
 
 `content` judges what came, and `redirects` and `robots_txt` the answers of those kinds. For a revisit,
-`revisits` then holds that judgement against the version that we have.
+`revisits` then holds that judgement against the version that we have. `locks` comes between the two, for a
+host that has secrets.
 """
 
 from crawler.config.settings import Settings
 from crawler.model import Document, Fetch, HostReport, Outcome, Result, Service, Step, Visit
 from crawler.policy import answers, reading, reservations
 from crawler.policy.context import Context
-from crawler.policy.judge import content, revisits, robots_txt
+from crawler.policy.judge import content, locks, revisits, robots_txt
 
 
 def judge(
@@ -24,7 +25,8 @@ def judge(
         result = revisits.not_modified(history, response, settings)
     else:
         result = content.judge(visit, fetch, document, context, settings)
-        if history:
+        result = locks.judge(visit, fetch, document, history, result)
+        if history and result.step is not Step.POSTPONE:
             result = revisits.compare(visit, history, fetch, result, settings)
     reserved = None
     if response is not None and visit.robots_hop is None:
@@ -47,6 +49,7 @@ def host_report(visit: Visit, fetch: Fetch, result: Result | None = None) -> Hos
         service = Service.FAILED
     elif response.status in (401, 403) or (failure and failure.outcome == Outcome.CHALLENGED):
         service = Service.REFUSED
+        trouble = result.detail if result and result.is_locked_out else trouble
     else:
         service, trouble = Service.SERVED, None
     wait = answers.retry_after(response, fetch.ended) if response else None

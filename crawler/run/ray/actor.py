@@ -8,6 +8,7 @@ from typing import Any
 from ray.exceptions import RayError
 
 from crawler import memory
+from crawler.config.secrets import Secrets
 from crawler.config.settings import Settings
 from crawler.engine.messages import Control, Message, Report
 from crawler.frontier.changes import ShardRestarted
@@ -40,8 +41,14 @@ class Actor:
         self._heard: dict[int, tuple[int, int]] = {}
         self._stopped = False
 
-    async def start(self, version: str, manifest: Manifest, peers: list[Any]) -> None:
-        """Apart from `report`: this call may wait long for its node, and a control message must be fresh."""
+    async def start(
+        self, version: str, manifest: Manifest, peers: list[Any], *secrets: tuple[str, Secrets]
+    ) -> None:
+        """Apart from `report`: this call may wait long for its node, and a control message must be fresh.
+
+        Ray keeps a constructor's arguments, and may spill a large argument to disk. So the secrets come here,
+        each host's by themselves.
+        """
         if self._local is not None or self._stopped:
             return
         nodes.require_version(version)
@@ -49,7 +56,8 @@ class Actor:
             database.own(self._folder, manifest, self._shard)
         memory.tune()
         self._peers = peers
-        running = local.running(self._folder, self._settings, self._scoring, self._shard, self._send)
+        settings = self._settings.with_secrets(dict(secrets))
+        running = local.running(self._folder, settings, self._scoring, self._shard, self._send)
         self._local = await self._stack.enter_async_context(running)
         for peer in {*range(len(peers))} - {self._shard}:  # An empty batch tells them of a new incarnation.
             self._waiting.setdefault(peer, [])

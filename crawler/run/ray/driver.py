@@ -1,11 +1,12 @@
 """Shards as Ray actors. Ray starts and restarts each on its own node, and they write to each other."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from crawler import __version__, clock
+from crawler.config.secrets import Secrets
 from crawler.config.settings import Settings
 from crawler.engine.messages import Control, Report
 from crawler.errors import Away
@@ -22,8 +23,15 @@ _STARTING = 30.0
 class Distant:
     """Owns the one call to an actor that is under way, and whether its shard is taken to be away."""
 
-    def __init__(self, shard: int, manifest: Manifest, actors: list[Any], log: Callable[[str], None]) -> None:
-        self._node = manifest.nodes[shard]
+    def __init__(
+        self,
+        shard: int,
+        manifest: Manifest,
+        actors: list[Any],
+        secrets: Mapping[str, Secrets],
+        log: Callable[[str], None],
+    ) -> None:
+        self._node, self._secrets = manifest.nodes[shard], secrets
         self._name = f"Worker {shard} on {self._node}"
         self._actor, self._manifest, self._peers, self._log = actors[shard], manifest, actors, log
         self._reply: asyncio.Future[Report | None] | None = None
@@ -46,7 +54,7 @@ class Distant:
         if self._reply is None:
             self._starting = not (self._answering or self._starting)
             self._reply = _future(
-                self._actor.start.remote(__version__, self._manifest, self._peers)
+                self._actor.start.remote(__version__, self._manifest, self._peers, *self._secrets.items())
                 if self._starting
                 else self._actor.report.remote(control)
             )
@@ -84,10 +92,10 @@ async def running(
     there = Folder(folder.path.absolute())
     whole = scoring and scoring._replace(is_by_name=False)  # A node may not have its module.
     actors = [
-        nodes.start(ray, node, Actor, there, settings, whole, shard)
+        nodes.start(ray, node, Actor, there, settings.with_secrets({}), whole, shard)
         for shard, node in enumerate(manifest.nodes)
     ]
-    shards = [Distant(shard, manifest, actors, log) for shard in range(manifest.shards)]
+    shards = [Distant(shard, manifest, actors, settings.secrets, log) for shard in range(manifest.shards)]
     try:
         yield shards
     finally:

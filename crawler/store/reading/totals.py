@@ -98,9 +98,9 @@ def seed_troubles(shard: Shard, one_in: int) -> tuple[int, ...]:
     return tuple(map(int, shard.rows(_SEEDS + query, one_in, -1)[0]))
 
 
-def barren_seeds(shard: Shard, one_in: int, most: int) -> list[tuple[str, str, str | None]]:
-    """Some seeds that gave nothing, each with the outcome and detail of where it ended."""
-    query = "SELECT seed, outcome, detail FROM ends WHERE barren LIMIT ?3"
+def barren_seeds(shard: Shard, one_in: int, most: int) -> list[tuple[str, str, str | None, str]]:
+    """Some seeds that gave nothing, each with the outcome, detail and URL of where it ended."""
+    query = "SELECT seed, outcome, detail, url FROM ends WHERE barren LIMIT ?3"
     return shard.rows(_SEEDS + query, one_in, -1, most)
 
 
@@ -141,6 +141,10 @@ def slow(shard: Shard, usual_gap: float, now: float, most: int) -> list[Any]:
 def queued_on(shard: Shard, site: str) -> int:
     query = "SELECT total(waiting) FROM origins WHERE host IN (?1, 'www.' || ?1) AND state = 'queued'"
     return int(shard.rows(query, site)[0][0])
+
+
+def queued_on_host(shard: Shard, host: str) -> int:
+    return int(shard.rows("SELECT total(waiting) FROM origins WHERE host = ? AND state = 'queued'", host)[0][0])
 
 
 def recent_pages(shard: Shard, since: float) -> tuple[int, float]:

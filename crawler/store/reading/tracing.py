@@ -9,7 +9,7 @@ from crawler.config import layers
 from crawler.config.settings import Settings
 from crawler.model import Visit
 from crawler.policy import domains, urls
-from crawler.policy.politeness import Pace, base_gap
+from crawler.policy.politeness import Pace, base_gap, rules_for
 from crawler.policy.scope import Root
 from crawler.store.reading.view import Shard, View, steps
 from crawler.store.roots import ROOTS_OF_SITE
@@ -96,7 +96,7 @@ def pace(view: View, host: str, *, own: bool) -> tuple[Pace, float]:
     """A host's pace as it was last committed, and its gap while it is healthy."""
     rows = view.shard_of(host).rows(f"SELECT {', '.join(Pace._fields)} FROM hosts WHERE name = ?", host)
     found = Pace(*rows[0]) if rows else Pace()
-    return found, max(base_gap(found, view.settings.politeness, own=own), view.exclusions.gap(host))
+    return found, max(base_gap(found, rules_for(view.settings, host), own=own), view.exclusions.gap(host))
 
 
 def roots(shard: Shard, host: str) -> Iterator[Root]:
