@@ -16,7 +16,7 @@ from crawler.errors import UsageError
 from crawler.export import files, graph, links, pages, text
 from crawler.export.account import PDF_ADVICE, Account
 from crawler.export.changes import Change, changes
-from crawler.export.filters import end_of, selection
+from crawler.export.filters import selection
 from crawler.export.graph import Edge, Level
 from crawler.export.links import LinkRecord
 from crawler.export.pages import PageRecord
@@ -139,10 +139,7 @@ class Crawl:
     def cat(self, url: str, *, text: bool = False, markdown: bool = False, at: str | None = None) -> bytes:
         """What `crawl cat` prints: a stored page's body, or its main text in UTF-8. Redirects are followed."""
         with opened(self._folder) as view:
-            version = stored.find(view, seed_lists.typed(url).spellings, None if at is None else end_of(at))
-            if text or markdown:
-                return stored.text(view, version, markdown=markdown)
-            return stored.body(view, version)
+            return stored.content(view, url, text=text, markdown=markdown, at=at)
 
     def extract(self, function: Callable[[Page], T], **filters: Unpack[Filters]) -> Iterator[T]:
         """What `function` returns for each of `pages`. It runs in other processes, on every core.

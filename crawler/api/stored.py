@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import partial
 
 from crawler.errors import CrawlError
-from crawler.export import articles
 from crawler.export.account import PDF_ADVICE, Account
-from crawler.export.contents import Contents
+from crawler.export.filters import end_of
+from crawler.extract import seeds
 from crawler.extract.inflate import CodingError
 from crawler.policy import urls
 from crawler.store import records, warc
@@ -16,7 +16,12 @@ from crawler.store.reading.versions import Version
 from crawler.store.reading.view import View
 
 
-def find(view: View, spellings: Sequence[str], before: float | None) -> Version:
+def content(view: View, url: str, *, text: bool, markdown: bool, at: str | None) -> bytes:
+    version = _find(view, seeds.typed(url).spellings, None if at is None else end_of(at))
+    return _text(view, version, markdown=markdown) if text or markdown else _body(view, version)
+
+
+def _find(view: View, spellings: Sequence[str], before: float | None) -> Version:
     """The latest version from before a time, at the end of any redirects."""
     passed = set()
     while (version := _latest(view, spellings, before)).moved_to:
@@ -31,7 +36,7 @@ def meant_by(view: View, url: str) -> str | None:
     """The stored page that a URL leads to, with or without its last slash."""
     for spelling in (url, url.removesuffix("/") if url.endswith("/") else url + "/"):
         with suppress(CrawlError):
-            return find(view, [spelling], None).url
+            return _find(view, [spelling], None).url
     return None
 
 
@@ -51,7 +56,7 @@ def _latest(view: View, spellings: Sequence[str], before: float | None) -> Versi
     return max(in_time, key=lambda each: each.started)
 
 
-def body(view: View, version: Version) -> bytes:
+def _body(view: View, version: Version) -> bytes:
     """As the server sent it, with its content coding undone."""
     assert version.original is not None
     if (member := view.shard_of(urls.host_of(version.url)).members([version.original])[0]) is None:
@@ -64,12 +69,15 @@ def body(view: View, version: Version) -> bytes:
         raise CrawlError(f"the record of {version.url} is damaged: see `crawl check`") from None
 
 
-def text(view: View, version: Version, *, markdown: bool) -> bytes:
+def _text(view: View, version: Version, *, markdown: bool) -> bytes:
     """Its main text, judged from this page alone."""
+    from crawler.export import articles  # The parsers are slow to import.
+    from crawler.export.contents import Contents
+
     account, reader = Account(), partial(articles.read, articles.Wanted(markdown), frozenset())
     with Contents(view, account, articles.prepare) as contents:
         for _, article in contents.read_each(lambda page: reader, [version], account):
             if article and article.text:
                 return f"{article.text}\n".encode(errors="replace")
-    body(view, version)  # If the record is at fault, this says how.
+    _body(view, version)  # If the record is at fault, this says how.
     raise CrawlError(PDF_ADVICE if account.unread_pdfs else f"{version.url} has no text that can be read")

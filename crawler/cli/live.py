@@ -1,12 +1,9 @@
 """The live view. A slow crawl must never look stuck."""
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-
-from rich.console import Console
-from rich.live import Live
-from rich.text import Text
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 from crawler import clock
 from crawler.cli.text import clip, counted, log, safe
@@ -16,6 +13,8 @@ from crawler.model import FAILURES, Outcome
 from crawler.policy import estimate
 from crawler.policy.politeness import STRANGERS_GAP
 from crawler.run.supervisor import Progress
+
+_Outlets = tuple[Callable[[Progress], None], Callable[[str], None]]
 
 _SCOPES = {
     "prefix": "what lies under each seed's folder",
@@ -102,21 +101,35 @@ def _rendering(progress: Progress) -> Iterator[str]:
         yield f"{subject} {show_duration(round(progress.longest_file_wait))} for files to render with."
 
 
-@contextmanager
-def view(settings: Settings) -> Iterator[tuple[Callable[[Progress], None], Callable[[str], None]]]:
+def view(settings: Settings) -> AbstractContextManager[_Outlets]:
     """What to call with each progress report, and with a message."""
     narrator = _Narrator(settings)
-    console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+    return _on_terminal(narrator) if sys.stderr and sys.stderr.isatty() else nullcontext(_plain(narrator))
+
+
+def _plain(narrator: _Narrator) -> _Outlets:
     due = 0.0
     paged = False
 
-    def plain(progress: Progress) -> None:
+    def show(progress: Progress) -> None:
         nonlocal due, paged
         first_page = not paged and progress.tally[Outcome.FETCHED] > 0 and not progress.in_flight
         if progress.elapsed >= max(due, 2) or (first_page and progress.elapsed > 0.5):
             paged = progress.tally[Outcome.FETCHED] > 0
             due = progress.elapsed + min(max(progress.elapsed / 10, 5), 60)  # Weeks of these must stay small.
             log(" ".join(narrator.lines(progress)))
+
+    return show, log
+
+
+@contextmanager
+def _on_terminal(narrator: _Narrator) -> Iterator[_Outlets]:
+    from rich.console import Console  # Slow to import.
+    from rich.live import Live
+    from rich.text import Text
+
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+    due = 0.0
 
     def redraw(progress: Progress) -> None:
         nonlocal due
@@ -127,7 +140,7 @@ def view(settings: Settings) -> Iterator[tuple[Callable[[Progress], None], Calla
                 live.update(Text.assemble("\n", (head, "bold"), "\n", activity), refresh=True)
 
     if not console.is_interactive:
-        yield plain, log
+        yield _plain(narrator)
         return
     with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
         yield redraw, lambda message: console.print(safe(message))

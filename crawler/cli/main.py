@@ -9,7 +9,7 @@ from typing import Any, cast
 import click
 
 from crawler import __version__
-from crawler.cli import options, running, seeds
+from crawler.cli import options, seeds
 from crawler.cli.text import log
 from crawler.config import layers
 from crawler.errors import CrawlError, hide_credentials
@@ -22,7 +22,7 @@ _SUBCOMMANDS = {
     "status": "status:show_status",
     "report": "report",
     "export": "export",
-    "cat": "archive",
+    "cat": "cat",
     "inspect": "inspect",
     "recrawl": "main",
     "retry": "upkeep",
@@ -31,7 +31,7 @@ _SUBCOMMANDS = {
     "audit": "owners",
     "exclude": "owners",
     "slow": "owners",
-    "purge": "archive",
+    "purge": "purge",
     "identity": "identity",
     "verify": "identity",
 }
@@ -66,6 +66,8 @@ def crawl(
     arguments: tuple[str, ...], files: tuple[str, ...], folder: Folder, score: str | None, **chosen: Any
 ) -> int:
     """Crawl politely from some seeds into WARC files. Running it again resumes."""
+    from crawler.cli import running  # Slow to import, and of no use to most subcommands.
+
     given = layers.of_call(**chosen)
     typed = seeds.from_arguments(arguments, _SUBCOMMANDS)
     read = (from_file(name, log, alone=not typed and len(files) == 1) for name in files)
@@ -79,6 +81,8 @@ def crawl(
 @options.score
 def recrawl(everything: bool, follow: bool, folder: Folder, score: str | None, **chosen: Any) -> int:
     """Revisit what is due, and follow whatever is new."""
+    from crawler.cli import running
+
     return running.run(folder, layers.of_call(**chosen), (), score, Recrawl(everything, follow))
 
 

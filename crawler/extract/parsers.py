@@ -5,36 +5,16 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from crawler.extract import documents, fingerprint
+from crawler.extract import parser_process
 from crawler.extract.options import Job, Options
-from crawler.extract.seen import Seen
 from crawler.model import Document, Form
 from crawler.policy import urls
 from crawler.sandbox.pool import Pool
-from crawler.sandbox.tasks import Exhausted, Mode, Task, TaskFailed, TooLarge
+from crawler.sandbox.tasks import Exhausted, Task, TaskFailed
 from crawler.sandbox.worker import Plan
 
 _MOST_TRACEBACKS = 3
 _log = logging.getLogger("crawler")
-_in_child: list[tuple[Options, Seen]] = []  # What a parser process keeps from one document to the next.
-
-
-def _prepare(options: Options, seen_bits: int) -> None:
-    _in_child.append((options, Seen(seen_bits)))
-    # So that no site's page is charged for what is set up on first use.
-    _read(Job("http://example.invalid/"), b"<a href=a>", Mode())
-    if options.compares:
-        fingerprint.prepare()
-
-
-def _read(job: Job, body: bytes, mode: Mode) -> Document:
-    options, seen = _in_child[0]
-    try:
-        return documents.read(job, body, options, seen, mode)
-    except Exception as error:
-        if not isinstance(error, TooLarge):
-            seen.clear()  # It may hold links that will never be reported.
-        raise
 
 
 class Parsers:
@@ -44,9 +24,9 @@ class Parsers:
     """
 
     def __init__(self, options: Options, folder: Path) -> None:
-        quick = Plan(partial(_prepare, options, 22), 64_000_000, batch_bytes=1_000_000, wary=True)
+        quick = Plan(partial(parser_process.prepare, options, 22), 64_000_000, batch_bytes=1_000_000, wary=True)
         room = max(160_000_000, 10 * options.max_size)
-        roomy = Plan(partial(_prepare, options, 18), room, batch_bytes=0, niceness=5, wary=True)
+        roomy = Plan(partial(parser_process.prepare, options, 18), room, batch_bytes=0, niceness=5, wary=True)
         self._pool = Pool([roomy], quick, folder)
         self._tracebacks = 0
 
@@ -56,7 +36,7 @@ class Parsers:
 
     async def read(self, job: Job, size: int, body: Callable[[], bytes]) -> Document:
         effort = 15 if job.reading.as_sitemap else 20 if job.compare or job.reading.as_requisite else 1
-        task = Task(partial(_read, job), body, size, urls.split(job.url)[0], effort)
+        task = Task(partial(parser_process.read, job), body, size, urls.split(job.url)[0], effort)
         try:
             document: Document = (await self._pool.run(task)).value
         except Exhausted:

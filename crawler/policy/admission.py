@@ -172,9 +172,10 @@ class Admission:
     def _requisites(self, visit: Visit, facts: Facts) -> Refusal | None:
         if visit.purpose.parser is not Parser.REQUISITE or visit.previous:
             return None
+        most = requisites.most_of_a_site(self._limits.max_pages_per_site, self._limits.max_pages)
         if visit.purpose is purposes.SURPLUS:
             why = f"what needs it names more than {requisites.MOST_OF_A_PAGE} files, or is nested too deep"
-        elif facts.requisites >= (most := requisites.most_of_a_site(self._limits)):
+        elif facts.requisites >= most:
             why = f"its site has given {most:,} requisites; raising the limit on pages frees it"
         else:
             return None

@@ -1,8 +1,10 @@
 """Messages between our own processes: pickles, each behind its length."""
 
-import asyncio
 import pickle
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+if TYPE_CHECKING:
+    import asyncio  # A parser process has no event loop, and starts sooner without it.
 
 _HEADER = 8
 
@@ -12,7 +14,7 @@ def pack(message: object) -> bytes:
     return len(data).to_bytes(_HEADER) + data
 
 
-async def receive(reader: asyncio.StreamReader) -> Any:
+async def receive(reader: "asyncio.StreamReader") -> Any:
     """Raises EOFError when the other process has gone."""
     try:
         size = int.from_bytes(await reader.readexactly(_HEADER))

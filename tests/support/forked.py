@@ -9,7 +9,16 @@ import warnings
 from pathlib import Path
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["crawler.cli.main", "crawler.api.crawl", "crawler.run.local"])
+_CONTEXT.set_forkserver_preload(
+    [
+        *(
+            f"crawler.cli.{name}"
+            for name in ("main", "running", "status", "export", "inspect", "owners", "upkeep")
+        ),
+        "crawler.run.local",
+        __name__,
+    ]
+)
 _STREAMS = ("stdin", "stdout", "stderr")
 
 

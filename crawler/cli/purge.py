@@ -1,4 +1,4 @@
-"""`crawl cat` and `crawl purge`."""
+"""`crawl purge`."""
 
 import sys
 
@@ -6,28 +6,9 @@ import click
 
 from crawler import Crawl
 from crawler.cli import options
-from crawler.cli.text import counted, log, safe
+from crawler.cli.text import counted, log
 from crawler.errors import UsageError
 from crawler.store.folder import Folder
-
-
-@click.command()
-@click.argument("url")
-@click.option("--text", is_flag=True, help="Its main text.")
-@click.option("--markdown", is_flag=True, help="Its main text, with headings, lists, tables and links.")
-@click.option("--at", metavar="TIME", help="The latest version at this time, or this day's end, in UTC.")
-@options.folder
-def cat(url: str, text: bool, markdown: bool, at: str | None, folder: Folder) -> None:
-    """Print a stored page."""
-    if text and markdown:
-        raise UsageError("give either --text or --markdown")
-    data = Crawl(folder.path).cat(url, text=text, markdown=markdown, at=at)
-    if not sys.stdout.isatty():
-        click.echo(data, nl=False)
-    elif b"\0" in data:
-        raise UsageError(f"{url} is not for a terminal: send it to a file or a pipe")
-    else:
-        click.echo(safe(data.decode(errors="replace").replace("\r\n", "\n").removesuffix("\n")))
 
 
 @click.command()
