@@ -21,8 +21,8 @@ demo: install
 
 # The tests start hundreds of processes, and mostly wait out gaps: so more run at once than there may be cores.
 test: $(VENV)/.dev
-	$(BIN)/python -m compileall -q crawler
-	$(BIN)/pytest --numprocesses 5 --dist worksteal --quiet
+	$(BIN)/python -m compileall -q crawler tests/support
+	$(BIN)/pytest --numprocesses 7 --dist worksteal --quiet
 
 # The rendering tests crawl an app that is built on Vue, and the replay test opens a WACZ in ReplayWeb.page.
 npm:

@@ -5,7 +5,6 @@ import asyncio
 from crawler import clock
 from crawler.engine.documents import Documents
 from crawler.engine.visitor import add_slowly
-from crawler.extract.outlinks import with_anchors
 from crawler.frontier.changes import Reread
 from crawler.frontier.frontier import Frontier
 from crawler.model import Document, Form, Outcome, Outlinks, ParsePlan, Response, Visit
@@ -48,6 +47,8 @@ class Rereader:
             return
         record, is_sitemap = records.decode(member), page.outcome == Outcome.SITEMAP
         if record.response is None:
+            from crawler.extract.outlinks import with_anchors  # The parsers are slow to import.
+
             outlinks = list(with_anchors(record.links(), Outlinks("", purposes.LINK)))
             await self._follow(visit, Document(Form.PAGE, outlinks=outlinks))
         elif page.outcome == Outcome.RESOURCE:

@@ -120,6 +120,13 @@ async def test_a_newer_lastmod_makes_a_page_due_until_the_site_has_lied_too_ofte
 
 
 async def test_no_failure_or_new_rule_takes_a_stored_page_and_a_page_that_returns_is_new(web, crawl, later):
+    async def past_the_back_off(**how):
+        running = asyncio.ensure_future(recrawl(web, crawl, **how))
+        while not running.done():
+            await asyncio.sleep(0.3)
+            later(0.0001)
+        return running.result()
+
     web.sites["a.test"] = site = tree(6, fanout=5)
     await crawl.run(web.url("a.test"))
     cut = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 99\r\n\r\nHalf"
@@ -130,17 +137,13 @@ async def test_no_failure_or_new_rule_takes_a_stored_page_and_a_page_that_return
     }
     site |= {"/4": page(head="<meta name=robots content=noindex>"), "/5": cut}
     later(2)
-    running = asyncio.ensure_future(recrawl(web, crawl))
-    while not running.done():  # Past the back-off.
-        await asyncio.sleep(0.3)
-        later(0.0001)
-    asked, changes = running.result()
+    asked, changes = await past_the_back_off()
     assert "/1" not in asked and asked.count("/5") == 3 and changes == {"/3": "gone", "/4": "gone"}
     assert [each.html for each in crawl.api.pages()] == [
         tree(6, 5)[path].body for path in ("/", "/1", "/2", "/5")
     ]
     site |= {"/3": page(), "/5": tree(6, 5)["/5"]}
-    assert (await recrawl(web, crawl, all=True))[1] == {"/3": "new"}
+    assert (await past_the_back_off(all=True))[1] == {"/3": "new"}
 
 
 @pytest.mark.parametrize("limit", ["max_pages", "max_pages_per_site"])
