@@ -318,6 +318,25 @@ class Unreached(Exception):
         self.failure = failure
 
 
+BUDGET_OF = "budget of "
+
+
+class Line(NamedTuple):
+    """The hosts that wait for something that they share."""
+
+    key: str  # An address, or BUDGET_OF and a domain.
+    hosts: int
+    gap: float
+
+    @property
+    def seconds(self) -> float:
+        return self.hosts * self.gap
+
+    @property
+    def is_budget(self) -> bool:
+        return self.key.startswith(BUDGET_OF)
+
+
 class Wait(NamedTuple):
     """The request that is next due."""
 

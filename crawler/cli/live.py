@@ -72,7 +72,7 @@ class _Narrator:
     def _estimate(self, progress: Progress, rate: float) -> str:
         most, tally = self._settings.limits.max_pages, progress.tally
         seconds = estimate.seconds_left(tally, most, rate if rate >= 0.5 else 0, progress.longest)
-        if not seconds or not tally[Outcome.FETCHED]:
+        if not seconds or tally[Outcome.FETCHED] < estimate.FEWEST_PAGES:
             return ""
         return f" About {show_duration(max(seconds, 1))} for the queue so far."
 

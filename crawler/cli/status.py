@@ -1,5 +1,6 @@
 """`crawl status`."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import click
@@ -8,6 +9,7 @@ from crawler.cli import options, summary
 from crawler.cli.text import clip, counted
 from crawler.config.units import show_duration, show_rate, show_size
 from crawler.insight.activity import Activity
+from crawler.insight.lines import describe
 from crawler.insight.overview import MOST_HOSTS, MOST_SEEDS, Overview, overview
 from crawler.run.shards import opened
 from crawler.store.folder import Folder
@@ -29,9 +31,11 @@ def show_status(folder: Folder, as_json: bool) -> None:
 
 def lines(seen: Overview, view: View) -> Iterator[str]:
     yield _alarm(seen) or summary.headline(None, seen.status, view.settings)
-    if seen.pages_per_second:
-        left = seen.seconds_left and f" About {show_duration(seen.seconds_left)} for the queue so far."
-        yield f"Lately {show_rate(seen.pages_per_second, 'pages')}.{left or ''}"
+    pace = seen.pages_per_second and f"Lately {show_rate(seen.pages_per_second, 'pages')}."
+    left = seen.seconds_left and f"About {show_duration(seen.seconds_left)} for the queue so far."
+    if pace or left:
+        yield " ".join(words for words in (pace, left) if words)
+    yield from (f"{describe(line)}." for line in seen.lines[:_HOSTS])
     yield ""
     yield from summary.totals(seen.status, view.settings, view.folder)
     yield ""
@@ -75,10 +79,13 @@ def _alarm(seen: Overview) -> str | None:
 def _seeds(seen: Overview) -> Iterator[str]:
     yield summary.seeds(seen.status)
     yield f"  {'pages':>9}  {'queued':>11}  {'state':<15}  seed"
+    seeds_of = Counter(seed.site for seed in seen.coverage)
     for seed in seen.coverage[:_SEEDS]:
         note = f" -> {clip(seed.url, 60)}" if seed.url != seed.seed else ""
         if seed.gave_nothing and not seed.parked:
             note += f": {summary.cause(seed.outcome, seed.detail)}"
+        elif seeds_of[seed.site] > 1:
+            note += f" (counts for all of {clip(seed.site, 60)})"
         yield f"  {seed.pages:>9,}  {seed.queued:>11,}  {seed.state:<15}  {clip(seed.seed, 60)}{note}"
     if (more := seen.status.seeds.total - len(seen.coverage[:_SEEDS])) > 0:
         yield f"  and {more:,} more: --json has up to {MOST_SEEDS:,}, and `crawl export seeds` has all."

@@ -11,7 +11,7 @@ from crawler.engine.issuers import Issuers
 from crawler.engine.permits import Permit, Permits
 from crawler.engine.subresources import SubresourceClient
 from crawler.engine.tasks import Tasks
-from crawler.model import DNS_FAILURES, Excuse, Failure, Fetch, Outcome, Request, Response
+from crawler.model import BUDGET_OF, DNS_FAILURES, Excuse, Failure, Fetch, Outcome, Request, Response
 from crawler.net.body import Body
 from crawler.net.cookies import Jars
 from crawler.net.dns import Resolver
@@ -129,7 +129,7 @@ class Client:
         if request.budget_factor and (
             gap := politeness.domain_gap(self._rules, own=own, factor=request.budget_factor)
         ):
-            yield f"budget of {request.domain}", gap
+            yield BUDGET_OF + request.domain, gap
         if gap := politeness.address_gap(self._rules, own=own):
             yield addresses.identity(fetch.addresses[0]), gap
 

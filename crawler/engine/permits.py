@@ -9,9 +9,11 @@ from itertools import count
 from crawler import clock
 from crawler.engine.messages import PermitGranted, PermitHeld, PermitMessage, PermitReturned, Send
 from crawler.engine.rate_limiter import PermitRequest, RateLimiter
+from crawler.model import Line
 from crawler.policy import domains
 
 _LONGEST_HOLD = 5.0  # One host that is slow to answer must not block an address that many share.
+_MOST_LINES = 100
 
 
 class Permits:
@@ -30,6 +32,7 @@ class Permits:
         # Those that had to be waited for, as any from another shard has.
         self._held: dict[int, PermitRequest] = {}
         self.backlog: Counter[str] = Counter()
+        self._gaps: dict[str, float] = {}  # Of the keys in the backlog.
 
     async def take(self, key: str, gap: float, site: str, *, urgent: bool) -> PermitReturned:
         """Returns what `give_back` takes."""
@@ -42,6 +45,7 @@ class Permits:
         granted = asyncio.get_running_loop().create_future()
         self.waiting[request.ticket] = (request, granted)
         self.backlog[key] += 1
+        self._gaps[key] = gap
         self._wake()
         try:
             await granted
@@ -49,8 +53,11 @@ class Permits:
             self.waiting.pop(request.ticket, None)
             self.backlog[key] -= 1
             if not self.backlog[key]:
-                del self.backlog[key]
+                del self.backlog[key], self._gaps[key]
         return permit
+
+    def longest_lines(self) -> list[Line]:
+        return [Line(key, hosts, self._gaps[key]) for key, hosts in self.backlog.most_common(_MOST_LINES)]
 
     def give_back(self, permit: PermitReturned) -> None:
         self._held.pop(permit.ticket, None)

@@ -190,6 +190,7 @@ class Shard:
         self._meta.set("canaries", self._client.outages.canaries)
         self._meta.set("wait", outlook.wait)
         self._meta.set("queue_ends", clock.now() + outlook.longest_queue)
+        self._meta.set("lines", self._permits.longest_lines())
         self._meta.set("paused", outlook.paused)
         if must_rotate:
             self._store.rotate(self._settings)

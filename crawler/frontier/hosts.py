@@ -7,7 +7,7 @@ from crawler.config.settings import Settings
 from crawler.frontier.reaches import HostInfo, Reaches
 from crawler.frontier.referrers import Referrers
 from crawler.model import Fetch, HostReport, Outcome, RobotsHop, Wait
-from crawler.policy import health, politeness, reputation
+from crawler.policy import estimate, health, politeness, reputation
 from crawler.policy.exclusions import Entry, Exclusions
 from crawler.policy.order import Rotation
 from crawler.policy.politeness import Pace
@@ -181,8 +181,10 @@ class Hosts:
         return max(ready, until + self.skew) if (until := self.exclusions.paused_until(host.name)) else ready
 
     def queue_ends(self, host: Host) -> float:
-        gap = politeness.gap(host.pace, self.base_gap(host))
-        return self.ready_at(host) + gap * max(self._origins.queued(host.name) - 1, 0)
+        base, files = self.base_gap(host), self._origins.queued_files(host.name) if self.has_file_delay else 0
+        pages, earliest = self._origins.queued(host.name) - files, self.ready_at(host, for_file=True)
+        file_base = self._file_gap(host, base, None)
+        return estimate.last_turn(host.pace, base, file_base, files=files, pages=pages, earliest=earliest)
 
     def excluded(self, host: Host) -> Entry | None:
         return self.exclusions.excludes(host.name, host.address) if self.exclusions.entries else None

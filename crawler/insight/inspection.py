@@ -9,8 +9,9 @@ from crawler.config.settings import Settings
 from crawler.config.units import show_duration
 from crawler.errors import UsageError
 from crawler.extract.seeds import typed
-from crawler.model import FAILURES, LIMITS, Band, Outcome, Visit
-from crawler.policy import domains, politeness, purposes, robots, scope, urls
+from crawler.insight.lines import describe, long_lines
+from crawler.model import BUDGET_OF, FAILURES, LIMITS, Band, Outcome, Visit
+from crawler.policy import addresses, domains, estimate, politeness, purposes, robots, scope, urls
 from crawler.policy.admission import Admission, Facts, Refusal, varied_path
 from crawler.store.reading import tracing
 from crawler.store.reading.tracing import Known, Queue
@@ -179,9 +180,12 @@ class _Case:
         if refusal := self._refusal(known.visit):
             return f"it is queued, but will not be fetched: {refusal.why}", None
         pace, base = tracing.pace(self._view, self._host, own=self._reach.own)
-        gap, ahead = politeness.gap(pace, base), tracing.ahead(self._shard, queue.id, known.visit)
+        slowed, is_file = self._view.exclusions.gap(self._host), known.visit.purpose.takes_file_delay
+        file_base = max(politeness.file_gap(pace, self._settings.politeness, base, own=self._reach.own), slowed)
+        gap = politeness.gap(pace, file_base if is_file else base)
+        ahead = tracing.ahead(self._shard, queue.id, known.visit)
         place = f"behind {ahead:,}{' or more' if ahead == tracing.MOST_AHEAD else ''}" if ahead else "first"
-        reason = politeness.explain(pace, base, slowed=self._view.exclusions.gap(self._host))
+        reason = politeness.explain(pace, file_base if is_file else base, slowed=slowed)
         why = f"it is queued {place} on its host, whose gap is {show_duration(gap)} ({reason})"
         if known.visit.band in (Band.PAGE, Band.SORTED) and self._settings.scope.order == "yield" and ahead:
             why += "; its place may change, since the most promising go first"
@@ -191,7 +195,22 @@ class _Case:
             why += f"; its host has trouble: {queue.detail}"
         if not self._view.folder.in_use():
             why += "; the crawl is not running"
-        return why, max(politeness.ready_at(pace, base), queue.due, clock.now()) + ahead * gap
+        files = ahead + 1 if is_file else min(tracing.files(self._shard, queue.id), ahead)
+        earliest = max(queue.due, clock.now())
+        due = estimate.last_turn(pace, base, file_base, files=files, pages=ahead + 1 - files, earliest=earliest)
+        return self._in_line(why, due, ahead, queue)
+
+    def _in_line(self, why: str, due: float, ahead: int, queue: Queue) -> tuple[str, float | None]:
+        """A host's own gap says little if it must also take turns with many others."""
+        if not (lines := long_lines(self._view)):
+            return why, due
+        address = tracing.address(self._shard, queue.id)
+        keys = (address and addresses.identity(address), BUDGET_OF + domains.registered(self._host))
+        if line := next((line for line in lines if line.key in keys), None):
+            return f"{why}; {describe(line)}", max(due, clock.now() + (ahead + 0.5) * line.seconds)
+        if address is None and (line := next((line for line in lines if not line.is_budget), None)):
+            return f"{why}; {describe(line)}, and its host may be one of them", None
+        return why, due
 
     def _chain(self, known: Known) -> list[str]:
         chain = {known.visit.url: None}

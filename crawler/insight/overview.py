@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from crawler import clock
 from crawler.insight.activity import Activity, Signs, judge
+from crawler.insight.lines import long_lines
 from crawler.insight.status import Status, status
-from crawler.model import Outcome
+from crawler.model import Line, Outcome
 from crawler.policy import estimate, politeness, urls
 from crawler.store.reading import totals
 from crawler.store.reading.view import View, meta, skew
@@ -76,6 +77,7 @@ class Overview(NamedTuple):
     slow: list[Slow]  # The worst, as far as MOST_HOSTS.
     refusing: list[Refusing]
     coverage: list[Coverage]  # As far as MOST_SEEDS, those in trouble first.
+    lines: list[Line]  # Those of a minute or more, the longest first.
 
     @property
     def running(self) -> bool:
@@ -106,6 +108,7 @@ class Overview(NamedTuple):
             "disk": self.disk._asdict(),
             "slow": [host._asdict() for host in self.slow],
             "refusing": [host._asdict() for host in self.refusing],
+            "lines": [line._asdict() for line in self.lines],
             "coverage": [seed._asdict() | {"state": seed.state} for seed in self.coverage],
         }
 
@@ -113,32 +116,35 @@ class Overview(NamedTuple):
 def overview(view: View) -> Overview:
     basics = status(view, sample=_SEED_SAMPLE, most_parked=MOST_HOSTS)
     view = view.within_reach()[0]
-    activity = silent_for = rate = None
+    activity = silent_for = rate = seconds_left = None
+    lines = long_lines(view)
     if basics.running:
         signs, now = [Signs.of(shard) for shard in view.shards], time.time()
         activity = judge(signs, now, nothing_due=basics.next is not None)
         silent_for = round(max(now - min(each.latest for each in signs), 0), 1)
-        if activity in (Activity.FETCHING, Activity.WAITING):
+        is_at_work = activity in (Activity.FETCHING, Activity.WAITING)
+        if is_at_work and basics.outcomes[Outcome.FETCHED] >= estimate.FEWEST_PAGES:
             rate = _rate(view, signs)
-    seconds_left = _seconds_left(view, basics, rate) if rate else None
+            seconds_left = _seconds_left(view, basics, rate, lines)
+    hosts = _slow(view), _refusing(view)
     disk = _disk(view, basics, rate)
-    return Overview(
-        basics, activity, silent_for, rate, seconds_left, disk, _slow(view), _refusing(view), _coverage(view)
-    )
+    return Overview(basics, activity, silent_for, rate, seconds_left, disk, *hosts, _coverage(view), lines)
 
 
-def _rate(view: View, signs: list[Signs]) -> float:
-    now, rate = clock.now(), 0.0
+def _rate(view: View, signs: list[Signs]) -> float | None:
+    now, rate, counted = clock.now(), 0.0, 0
     for shard, each in zip(view.shards, signs, strict=True):
         ahead = skew(shard)
         pages, since = totals.recent_pages(shard, max(now - _LATELY, each.opened) + ahead)
         rate += pages / max(now + ahead - since, 1)
-    return float(f"{rate:.3g}")
+        counted += pages
+    return float(f"{rate:.3g}") if counted >= estimate.FEWEST_PAGES else None
 
 
-def _seconds_left(view: View, basics: Status, rate: float) -> int:
-    longest = max(meta(shard, "queue_ends", 0) - shard.now() for shard in view.shards)
-    return round(estimate.seconds_left(basics.outcomes, view.settings.limits.max_pages, rate, longest))
+def _seconds_left(view: View, basics: Status, rate: float | None, lines: list[Line]) -> int:
+    queues = [meta(shard, "queue_ends", 0) - shard.now() for shard in view.shards]
+    longest = max(0, *queues, *(line.seconds for line in lines))
+    return round(estimate.seconds_left(basics.outcomes, view.settings.limits.max_pages, rate or 0, longest))
 
 
 def _disk(view: View, basics: Status, rate: float | None) -> DiskUse:

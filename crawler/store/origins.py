@@ -5,7 +5,7 @@ import zlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from crawler.model import Outcome, Visit, digest
+from crawler.model import Band, Outcome, Visit, digest
 from crawler.policy.health import Health
 from crawler.policy.reservations import TDMREP
 from crawler.policy.robots import Rules
@@ -113,6 +113,11 @@ class Origins:
     def queued(self, host: str) -> int:
         query = "SELECT total(waiting) FROM origins WHERE host = ? AND state = 'queued'"
         return int(self._db.execute(query, (host,)).fetchone()[0])
+
+    def queued_files(self, host: str) -> int:
+        query = """SELECT count(*) FROM origins CROSS JOIN urls INDEXED BY urls_queue ON origin = origins.id
+                   WHERE host = ? AND state = 'queued' AND band <= ?"""
+        return int(self._db.execute(query, (host, int(Band.REQUISITE))).fetchone()[0])
 
     def deactivate_all(self) -> None:
         self._db.execute("UPDATE origins SET active = 0 WHERE active")

@@ -83,7 +83,7 @@ async def test_the_time_left_is_that_of_the_slowest_host_though_another_is_alway
     web.sites["a.test"]["/robots.txt"] = text("User-agent: *\nCrawl-delay: 0.1")
     async with crawl.run(*map(web.url, web.sites), settings={"politeness.default_delay": 40}) as run:
         async for page in run:
-            if page.depth == 2:
+            if page.depth == 3:
                 assert 400 < run.progress.longest <= 441 and 400 < crawl.api.status().seconds_left <= 441
                 break
-    assert page.depth == 2
+    assert page.depth == 3

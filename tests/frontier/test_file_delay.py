@@ -38,6 +38,15 @@ def test_files_go_within_the_gap_between_pages(sim, restarts_after):
     assert gaps(sim) == [4, 4, 32]
 
 
+def test_the_time_left_counts_files_at_their_own_gap(sim):
+    while not sim.times("/"):
+        sim.run(requests=len(sim.log) + 1)
+    sim.store.urls.flush()
+    foreseen = sim.now + sim.frontier.outlook(sim.now).longest_queue
+    sim.run()
+    assert foreseen == pytest.approx(sim.log[-1][0], abs=1)
+
+
 def test_a_crawl_delay_binds_files(sim):
     sim.site["/robots.txt"] = text("User-agent: *\nCrawl-delay: 10")
     sim.run()

@@ -49,6 +49,37 @@ async def test_a_queued_url_says_when_it_is_due_and_what_it_waits_for(web, crawl
     assert datetime.fromisoformat(found.due).timestamp() - time() > 450
 
 
+async def test_a_host_in_a_long_line_for_its_address_is_not_said_to_be_due(web, crawl):
+    web.sites = {f"s{number}.test": tree(2) for number in range(40)}
+    async with crawl.run(*map(web.url, web.sites), settings={"politeness.ip_delay": "10m"}) as run:
+        running = asyncio.ensure_future(run)
+        while not run.progress or not (lines := crawl.api.status().lines) or lines[0].hosts < 39:
+            await asyncio.sleep(0.02)
+        found = crawl.api.inspect(web.url("s39.test"))
+        run.stop()
+        await running
+    assert "hosts are in line for the address 127.0.0.1" in found.why and found.due is None
+    assert lines[0].seconds >= 39 * 600 and crawl.api.status().lines == []
+
+
+async def test_a_file_is_due_after_its_own_gap_and_one_page_gives_no_estimate(web, crawl):
+    web.sites["a.test"] = {"/": page("/2", body="<img src=a.png><img src=b.png>")}
+    gaps = {"politeness.default_delay": "500s", "politeness.file_delay": "100s", "scope.requisites": True}
+    run = crawl.run(web.url("a.test"), settings=gaps)
+    async for _ in run:
+        dues = [crawl.api.inspect(web.url("a.test", target)).due for target in ("/b.png", "/2")]
+        seen = crawl.api.status()
+        run.stop()
+    ended = web.hits(target="/")[0].arrived
+    assert [round(datetime.fromisoformat(due).timestamp() - ended, -2) for due in dues] == [200, 500]
+    assert (seen.pages, seen.pages_per_second, seen.seconds_left, seen.disk.seconds_left) == (
+        1,
+        None,
+        None,
+        None,
+    )
+
+
 @pytest.mark.parametrize(
     ("arguments", "answer"),
     [

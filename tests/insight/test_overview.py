@@ -91,7 +91,12 @@ def test_a_crawl_that_waits_out_an_hour_says_for_whom_and_how_each_seed_fares(wa
     disk = data["disk"]
     assert disk["used"] > data["archive_bytes"] > 0
     assert disk["seconds_left"] == pytest.approx(disk["free"] / disk["bytes_per_day"] * 86400, rel=0.01)
-    for phrase in ("Next request in 15 min, to calm.test", "Refusing us: 1 host", "http_error (HTTP 403)"):
+    for phrase in (
+        "Next request in 15 min, to calm.test",
+        "Refusing us: 1 host",
+        "http_error (HTTP 403)",
+        "(counts for all of done.test)",
+    ):
         assert phrase in words
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from crawler.config import layers
 from crawler.config.settings import Settings
-from crawler.model import Visit
+from crawler.model import Band, Visit
 from crawler.policy import domains, urls
 from crawler.policy.politeness import Pace, base_gap
 from crawler.policy.scope import Root
@@ -79,6 +79,18 @@ def ahead(shard: Shard, origin: int, visit: Visit) -> int:
     query = """SELECT count(*) FROM (SELECT 1 FROM urls INDEXED BY urls_queue
                WHERE origin = ? AND band IS NOT NULL AND (band, priority, id) < (?, ?, ?) LIMIT ?)"""
     return int(shard.rows(query, origin, int(visit.band), visit.priority, visit.id, MOST_AHEAD)[0][0])
+
+
+def files(shard: Shard, origin: int) -> int:
+    """How many of the URLs that wait are files, which go before any page."""
+    query = "SELECT count(*) FROM urls INDEXED BY urls_queue WHERE origin = ? AND band <= ?"
+    return int(shard.rows(query, origin, int(Band.REQUISITE))[0][0])
+
+
+def address(shard: Shard, origin: int) -> str | None:
+    """Where it was last reached, if it has been asked for more than its robots.txt."""
+    query = "SELECT address FROM requests WHERE id = (SELECT max(request) FROM urls WHERE origin = ?)"
+    return next((found for (found,) in shard.rows(query, origin)), None)
 
 
 def template(shard: Shard, origin: int, number: int | None) -> str | None:
