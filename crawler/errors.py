@@ -1,7 +1,6 @@
 """The errors that a user can act on. Each message names its cause."""
 
 import re
-from importlib.util import find_spec
 
 
 class CrawlError(Exception):
@@ -26,8 +25,3 @@ class UsageError(CrawlError):
 def hide_credentials(text: str) -> str:
     """Leave whatever may be a `user:password@` out of something that the operator typed."""
     return re.sub(r"(?s)[^\s/:'\"]*:(?!//).*@", "…@", text[:2000])
-
-
-def require(library: str, extra: str, purpose: str) -> None:
-    if find_spec(library) is None:
-        raise UsageError(f"{purpose} needs {library}: in your clone of Amble, run `pip install '.[{extra}]'`")

@@ -5,8 +5,8 @@ from pathlib import Path
 from crawler import Crawl
 
 ROOT = Path(__file__).parents[1] / "crawler"
-ORDER = """cache clock errors disk memory model config policy sandbox content extract net store frontier render engine run
-           insight identity export report api cli""".split()
+ORDER = """cache clock errors extras spelling disk memory model config policy sandbox content extract net store frontier
+           render engine run insight identity export report api cli""".split()
 
 
 def test_imports_point_one_way():

@@ -14,7 +14,7 @@ from crawler.config import layers
 from crawler.config.units import parse_duration
 from crawler.errors import UsageError
 from crawler.export import files, graph, links, pages, text
-from crawler.export.account import PDF_ADVICE, Account
+from crawler.export.account import Account, pdf_advice
 from crawler.export.changes import Change, changes
 from crawler.export.filters import selection
 from crawler.export.graph import Edge, Level
@@ -176,7 +176,7 @@ class Crawl:
         if not account.complete:
             _log.warning("some pages could not be read, and were left out: %s", account)
         if account.unread_pdfs:
-            _log.warning(PDF_ADVICE)
+            _log.warning(pdf_advice())
 
     def export(
         self,

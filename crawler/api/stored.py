@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from crawler.errors import CrawlError
-from crawler.export.account import PDF_ADVICE, Account
+from crawler.export.account import Account, pdf_advice
 from crawler.export.filters import end_of
 from crawler.extract import seeds
 from crawler.extract.inflate import CodingError
@@ -80,4 +80,4 @@ def _text(view: View, version: Version, *, markdown: bool) -> bytes:
             if article and article.text:
                 return f"{article.text}\n".encode(errors="replace")
     _body(view, version)  # If the record is at fault, this says how.
-    raise CrawlError(PDF_ADVICE if account.unread_pdfs else f"{version.url} has no text that can be read")
+    raise CrawlError(pdf_advice() if account.unread_pdfs else f"{version.url} has no text that can be read")

@@ -12,7 +12,7 @@ from crawler import Crawl, memory
 from crawler.cli import options
 from crawler.cli.text import counted, log
 from crawler.errors import UsageError
-from crawler.export.account import PDF_ADVICE, Account
+from crawler.export.account import Account, pdf_advice
 from crawler.export.registry import EXPORTS
 from crawler.store.folder import Folder
 
@@ -28,7 +28,6 @@ _REMARKS = {
     "unreadable": "Incomplete: {} could not be read, being damaged or too costly to parse.",
     "moved_away": "Incomplete: {} could not be read, for archives have been moved out of the crawl folder.",
     "bodiless": "Incomplete: no body was kept for {}, since store.bodies was false.",
-    "unread_pdfs": f"Incomplete: {{}} could not be read. {PDF_ADVICE}.",
 }
 
 
@@ -114,6 +113,8 @@ def export(
     for name, remark in _REMARKS.items():
         if pages := getattr(account, name):
             log(remark.format(counted(pages, "page")))
+    if account.unread_pdfs:
+        log(f"Incomplete: {counted(account.unread_pdfs, 'page')} could not be read. {pdf_advice()}.")
     if account.unchecked_origins:
         log(
             f"Reservations in tdmrep.json are unknown for {counted(account.unchecked_origins, 'origin')}, "

@@ -10,11 +10,12 @@ import click
 
 from crawler import __version__
 from crawler.cli import options, seeds
-from crawler.cli.text import log
+from crawler.cli.text import clip, log
 from crawler.config import layers
-from crawler.errors import CrawlError, hide_credentials
+from crawler.errors import CrawlError, UsageError, hide_credentials
 from crawler.extract.seeds import from_file
 from crawler.model import Recrawl
+from crawler.spelling import meant
 from crawler.store.folder import Folder
 
 _HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
@@ -34,6 +35,17 @@ _SUBCOMMANDS = {
     "purge": "purge",
     "identity": "identity",
     "verify": "identity",
+    "help": "main:show_help",
+    "version": "main",
+}
+_VERSION = f"Amble {__version__}"
+_EXAMPLES = {
+    "crawl example.org --contact you@example.org": "Crawl a site. The same command resumes.",
+    "crawl --seeds sites.txt --max-pages 1000": "Crawl a list of sites, as far as a limit.",
+    "crawl status": "See where it stands.",
+    "crawl export text -o text.jsonl": "Get the main text of each page.",
+    "crawl config": "List every setting that --set takes.",
+    "crawl help export": "See a command's own options.",
 }
 
 
@@ -54,6 +66,8 @@ subcommands = _Subcommands(context_settings=_HELP)
 class _Crawl(click.Command):
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         subcommands.format_commands(ctx, formatter)
+        with formatter.section("Examples"):
+            formatter.write_dl(list(_EXAMPLES.items()), col_max=max(map(len, _EXAMPLES)))
 
 
 @click.command(cls=_Crawl, context_settings=_HELP)
@@ -61,7 +75,7 @@ class _Crawl(click.Command):
 @click.option("--seeds", "files", metavar="FILE|-", multiple=True, help="URLs or domains: a list, or a CSV.")
 @options.settings
 @options.score
-@click.version_option(__version__, message="Amble %(version)s")
+@click.version_option(__version__, message=_VERSION)
 def crawl(
     arguments: tuple[str, ...], files: tuple[str, ...], folder: Folder, score: str | None, **chosen: Any
 ) -> int:
@@ -86,6 +100,37 @@ def recrawl(everything: bool, follow: bool, folder: Folder, score: str | None, *
     return running.run(folder, layers.of_call(**chosen), (), score, Recrawl(everything, follow))
 
 
+@click.command("help")
+@click.argument("name", metavar="[COMMAND]", required=False)
+def show_help(name: str | None) -> None:
+    """Show this help, or a command's."""
+    context = click.Context(crawl, info_name="crawl", **crawl.context_settings)
+    if name is not None:
+        if name not in _SUBCOMMANDS:
+            raise UsageError(f"there is no command {clip(name)}; {seeds.which_command(name, _SUBCOMMANDS)}")
+        group = click.Context(subcommands, info_name="crawl", **subcommands.context_settings)
+        context = click.Context(subcommands.get_command(group, name), group, name)
+    click.echo(context.get_help())
+
+
+@click.command()
+def version() -> None:
+    """Print Amble's version."""
+    click.echo(_VERSION)
+
+
+def _message(error: click.ClickException) -> str:
+    """Click's own guesses at an option are far-fetched: for `--nope` it offers `--scope`."""
+    if not isinstance(error, click.NoSuchOption) or (context := error.ctx) is None:
+        return error.format_message()
+    known = [
+        name for each in context.command.get_params(context) for name in each.opts if name.startswith("--")
+    ]
+    near = meant(error.option_name, known)
+    hint = f"did you mean {near}?" if near else f"`{context.command_path} --help` lists them"
+    return f"there is no option {error.option_name}; {hint}"
+
+
 class _Warnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         log(record.getMessage())
@@ -97,7 +142,7 @@ def main() -> None:
     try:
         code = command.main(prog_name="crawl", standalone_mode=False)
     except click.ClickException as error:
-        log(f"crawl: {hide_credentials(error.format_message())}")
+        log(f"crawl: {hide_credentials(_message(error))}")
         code = error.exit_code
     except click.Abort:
         code = 130

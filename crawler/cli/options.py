@@ -35,7 +35,11 @@ _SETTINGS = [
     click.option("--max-pages", metavar="N", help="Stop at N pages, over the crawl's whole life."),
     click.option("--max-pages-per-site", metavar="N", help="At most N pages from each site."),
     click.option("--max-depth", metavar="N", help="At most N links away from a seed."),
-    click.option("--max-time", metavar="T", help="Stop this run after T, such as 90s, 8h or 7d."),
+    click.option(
+        "--max-time",
+        metavar="T",
+        help="Stop after T, such as 90s, 8h or 7d. Later runs do too, until --max-time none.",
+    ),
     click.option("--render", is_flag=True, default=None, help="Run the scripts of pages that need it."),
     click.option("--profile", metavar="NAME", help=f"A kind of crawl: {', '.join(PROFILES)}."),
     click.option("--workers", metavar="N", help="Crawl in N processes.  [default: 1]"),
@@ -46,7 +50,7 @@ _SETTINGS = [
         callback=lambda context, parameter, values: layers.assigned(values),
         metavar="SECTION.KEY=VALUE",
         multiple=True,
-        help="Any other setting.",
+        help="Any other setting. `crawl config` lists them.",
     ),
 ]
 

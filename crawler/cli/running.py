@@ -64,6 +64,8 @@ def run(
         reached = status(view)
         revisited = revisits(view) if recrawl else None
     log("\n" + summary.headline(ending, reached, settings, worked=worked or bool(recrawl)))
+    if ending == Ending.MAX_TIME and settings.limits.max_time:
+        log(summary.time_limit(settings.limits.max_time))
     if revisited:
         log(summary.revisits(revisited))
     for line in summary.details(reached, settings, folder):

@@ -1,6 +1,5 @@
 """The seeds that a command line names."""
 
-import difflib
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from crawler.cli.text import clip
 from crawler.errors import UsageError, hide_credentials
 from crawler.extract import seeds
 from crawler.extract.seeds import Seed
+from crawler.spelling import meant
 
 
 def from_arguments(arguments: Sequence[str], commands: Collection[str]) -> list[Seed]:
@@ -22,10 +22,12 @@ def from_arguments(arguments: Sequence[str], commands: Collection[str]) -> list[
         if (seed is None or seed.bare) and len(argument) < 255 and Path(argument).is_file():
             raise UsageError(f"{argument} is a file: to read seeds from it, use --seeds {argument}")
         if seed is None:
-            near = difflib.get_close_matches(argument, commands, 1)
-            raise UsageError(
-                f"{clip(hide_credentials(argument))}: {why}"
-                + (f"; did you mean `crawl {near[0]}`?" if near else "")
-            )
+            hint = f"; {which_command(argument, commands)}" if argument.isalpha() else ""
+            raise UsageError(f"{clip(hide_credentials(argument))}: {why}{hint}")
         found.append(seed)
     return found
+
+
+def which_command(typed: str, commands: Collection[str]) -> str:
+    near = meant(typed, commands)
+    return f"did you mean `crawl {near}`?" if near else "`crawl help` lists the commands"

@@ -87,6 +87,10 @@ def headline(ending: Ending | None, status: Status, settings: Settings, *, worke
     return f"Finished, but {', and '.join(doubts)}." if doubts else "Finished."
 
 
+def time_limit(seconds: float) -> str:
+    return f"Later runs on this folder stop after {show_duration(seconds)} too: `--max-time none` lifts that."
+
+
 def revisits(found: Revisits) -> str:
     if not found.revisited and not found.new:
         return f"Nothing was due{_next(found)} `crawl recrawl --all` revisits everything."

@@ -19,7 +19,7 @@ from crawler.store.folder import Folder
 @options.settings
 @options.as_json
 def show_config(folder: Folder, as_json: bool, **chosen: Any) -> None:
-    """Print the settings in force, as YAML."""
+    """Print every setting, with the value in force, as YAML."""
     sections = prepare.settings_for(folder, layers.of_call(**chosen)).model_dump(mode="json")
     click.echo(
         json.dumps(sections, indent=2) if as_json else yaml.safe_dump(sections, sort_keys=False).rstrip()

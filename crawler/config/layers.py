@@ -12,6 +12,7 @@ from w3lib.encoding import html_to_unicode
 
 from crawler.config.settings import DEFAULTS, PROFILES, Settings, is_none
 from crawler.errors import UsageError, hide_credentials
+from crawler.spelling import meant
 
 KEYS = tuple(DEFAULTS.flat())
 SECTIONS = tuple(Settings.model_fields)
@@ -148,9 +149,8 @@ def combine(layers: Iterable[Given]) -> Settings:
         if key in SECTIONS:
             raise UsageError(f"{source}: {key} is a section: put its settings on the lines below it, indented")
         if key not in KEYS:
-            raise UsageError(
-                f"{source}: unknown setting {hide_credentials(key)}; did you mean {_nearest(key)}?"
-            )
+            hint = f"did you mean {near}?" if (near := _nearest(key)) else "`crawl config` lists them all"
+            raise UsageError(f"{source}: unknown setting {hide_credentials(key)}; {hint}")
         section, name = key.split(".")
         try:  # One at a time, so that the message can say where a bad value came from.
             Settings.model_validate({section: {name: value}})
@@ -182,14 +182,14 @@ def resolve(stored: Mapping[str, object], given: Sequence[Given]) -> Settings:
     return combine([*from_stored(of_profile(settings.run.profile) | chosen), *given])
 
 
-def _nearest(key: str) -> str:
-    key = key.lower().replace("-", "_")
-    name = key.rpartition(".")[2]
-    if name in SHORTHANDS:
-        return SHORTHANDS[name][0]
-
-    def likeness(known: str) -> float:
-        pairs = ((key, known), (name, known.partition(".")[2]))
-        return sum(difflib.SequenceMatcher(None, ours, theirs).ratio() for ours, theirs in pairs)
-
-    return max(KEYS, key=likeness)
+def _nearest(key: str) -> str | None:
+    """The name decides, and then the section: sharing a section makes no two settings alike."""
+    section, _, name = key.rpartition(".")
+    within = meant(section, SECTIONS)
+    flags = {flag: keys[0] for flag, keys in SHORTHANDS.items()}
+    names = {known.partition(".")[2]: known for known in reversed(KEYS)} | flags
+    names |= {known.partition(".")[2]: known for known in KEYS if known.startswith(f"{within}.")}
+    if near := meant(name, names):
+        return names[near]
+    whole = flags | {known.replace(".", "_"): known for known in KEYS}  # The dot may be missing, or misplaced.
+    return whole[near] if not within and (near := meant(key.replace(".", "_"), whole)) else None

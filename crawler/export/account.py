@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
+from crawler import extras
 from crawler.store.reading.listing import Bounds
 from crawler.store.reading.view import Shard, View, steps
 
 T = TypeVar("T")
-
-PDF_ADVICE = "PDFs need pypdfium2: in your clone of Amble, run `pip install '.[export]'`"
 
 
 @dataclass(slots=True)
@@ -54,3 +53,7 @@ class Account:
             for after, last in its_steps:
                 yield shard, (after, last)
                 self.done += last - after
+
+
+def pdf_advice() -> str:
+    return f"PDFs need {extras.advice('pypdfium2')}"

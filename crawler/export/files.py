@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any, BinaryIO, TypeVar, Unpack
 
 from crawler import disk
-from crawler.errors import UsageError, require
+from crawler.errors import UsageError
 from crawler.export import folder, formats, graph, wacz
 from crawler.export.account import Account
 from crawler.export.registry import EXPORTS
 from crawler.export.text import TextOptions
+from crawler.extras import require
 from crawler.store.reading import totals
 from crawler.store.reading.selection import EVERYTHING, Selection
 from crawler.store.reading.view import View
@@ -25,7 +26,8 @@ _WRITERS = {
     "cdxj": formats.cdxj,
 }
 _SUFFIXES = {name: name for name in (*_WRITERS, "graphml", "wacz")} | {"pq": "parquet"}
-_NOT_WRITTEN = ("gz", "zst", "bz2", "xz", "zip", "tsv", "xlsx", "xls")
+_NOT_WRITTEN = """gz zst bz2 xz zip tar tgz 7z tsv xlsx xls ods txt html htm xml pdf doc docx yaml yml toml
+                  db sqlite sqlite3 duckdb sql arrow feather avro orc pkl warc dot gexf gml png svg""".split()
 
 
 def export(
@@ -88,12 +90,15 @@ def _format(what: str, format: str | None, path: str, markdown: bool) -> str:
             f"--markdown -o FOLDER/. In one file, {what} comes as {', '.join(offered)}"
         )
     if format is None and suffix in _NOT_WRITTEN:
-        raise UsageError(f"cannot write a .{suffix} file: {what} comes as {', '.join(offered)}")
+        raise UsageError(
+            f"cannot write a .{suffix} file: {what} comes as {', '.join(offered)}. "
+            "With --format, any name will do"
+        )
     format = format or _SUFFIXES.get(suffix, offered[0])
     if format not in offered:
         raise UsageError(f"{what} cannot be written as {format}: it comes as {', '.join(offered)}")
     if format == "parquet":
-        require("pyarrow", "export", "Parquet")
+        require("pyarrow", "Parquet")
     return format
 
 

@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from crawler.config.settings import Render
-from crawler.errors import CrawlError, UsageError, require
+from crawler.errors import CrawlError, UsageError
+from crawler.extras import require
 
 if TYPE_CHECKING:
     from playwright import async_api
@@ -44,7 +45,7 @@ def _is_news(record: logging.LogRecord) -> bool:
 
 def find(settings: Render) -> str:
     """The browser's path. Raises `UsageError`, with what to install, if rendering cannot work."""
-    require("playwright", "render", "rendering")
+    require("playwright", "rendering")
     for name in [settings.browser] if settings.browser else _NAMES:
         if path := shutil.which(name):
             return path

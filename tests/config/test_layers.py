@@ -43,6 +43,9 @@ def test_yaml_saved_on_windows(tmp_path, encoding):
     [
         ("delay: 5", "line 1: unknown setting delay; did you mean politeness.default_delay"),
         ("fetch:\n  max_pages: 5", "line 2: unknown setting fetch.max_pages; did you mean limits.max_pages"),
+        ("politeness_min_delay: 5", "did you mean politeness.min_delay"),
+        ("render: {mod: auto}", "did you mean render.mode"),
+        ("politeness: {colour: red}", "politeness.colour; `crawl config` lists them all"),
         ("limits:\n  max_depth: 1\n  max_depth: 2", "line 3: limits.max_depth is set twice"),
         ("politeness: {min_delay: true}", "min_delay cannot be 'true': expected a duration"),
         ("politeness: {min_delay: -1}", "expected a duration"),

@@ -27,8 +27,17 @@ BAD_CALLS = [
     (["--config", "typo.yaml"], "typo.yaml, line 2: unknown setting politeness.defualt_delay; did you mean"),
     (["--delay", "fast"], "--delay: politeness.default_delay cannot be 'fast'"),
     (["--scope", "web"], "needs --contact"),
-    (["--nope"], "No such option"),
+    (["--nope"], "no option --nope; `crawl --help` lists them"),
+    (["status", "--jsno"], "did you mean --json?"),
+    (["--depth", "1"], "did you mean --max-depth?"),
+    (["start"], "`crawl help` lists the commands"),
+    (["help", "exprot"], "did you mean `crawl export`?"),
 ]
+
+
+def test_help_and_version_are_commands_as_well_as_options(crawl):
+    for command, option in [("help", "--help"), ("help cat", "cat --help"), ("version", "--version")]:
+        assert crawl(*command.split()).stdout == crawl(*option.split()).stdout != ""
 
 
 def test_bad_input_gets_one_clear_message_and_changes_nothing(web, crawl):

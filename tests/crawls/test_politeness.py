@@ -22,6 +22,7 @@ def test_by_default_the_first_page_comes_at_once_and_the_view_explains_the_wait(
     assert "Scope: site" in result.stderr and "--delay" in result.stderr
     assert "to a.test (the delay between requests, 40 s)" in result.stderr
     assert "Stopped at --max-time" in result.stderr and "1 cut short" in result.stderr
+    assert "stop after 7 s too: `--max-time none`" in result.stderr and "for the queue" not in result.stderr
 
     crawl("--max-time", "2")  # The gap outlives the restart.
     assert len(web.log) == 2

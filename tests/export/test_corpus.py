@@ -110,7 +110,7 @@ def test_a_pdf_has_text_or_else_advice(corpus, tmp_path, monkeypatch, caplog):
     (tmp_path / "pypdfium2.py").write_text("raise ImportError")
     monkeypatch.syspath_prepend(tmp_path)
     assert len(list(corpus.api.text(hosts=["a.test"]))) == 10
-    assert "pip install '.[export]'" in caplog.text
+    assert "PDFs need pypdfium2: run `" in caplog.text
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "csv", "jsonl"])

@@ -90,6 +90,7 @@ def test_any_text_can_be_written(tmp_path, writer, suffix):
         ("page", "out", {}, "no export called page"),
         ("links", "out.graphml", {}, "links cannot be written as graphml"),
         ("cdxj", "out", {"format": "csv"}, "it comes as cdxj"),
+        ("text", "out.txt", {}, "cannot write a .txt file"),
         ("pages", "out.csv.gz", {}, "cannot write a .gz file"),
         ("pages", "out", {"unique": True}, "only text"),
         ("pages", "out", {"level": "domain"}, "only graph"),

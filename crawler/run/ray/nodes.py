@@ -16,7 +16,8 @@ from functools import partial
 from typing import Any
 
 from crawler import __version__
-from crawler.errors import Away, CrawlError, require
+from crawler.errors import Away, CrawlError
+from crawler.extras import require
 from crawler.store.folder import Folder
 
 _SHARE = 0.001  # Of a node's resource or of a core: enough to pin an actor, and to leave room for others.
@@ -25,7 +26,7 @@ _JOINING = 20.0  # How long a new crawl waits for a core for each shard, before 
 
 def connect(address: str) -> Any:
     """The `ray` module, attached to the cluster. A program that has attached to one already keeps that."""
-    require("ray", "cluster", "--cluster")
+    require("ray", "--cluster")
     os.environ.setdefault("RAY_AUTH_MODE", "token")
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     os.environ.setdefault("RAY_DISABLE_FAILURE_SIGNAL_HANDLER", "1")  # It takes SIGTERM for a crash.
