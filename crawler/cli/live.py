@@ -85,7 +85,7 @@ def _activity(progress: Progress) -> str:
         doing.append(f"{counted(progress.in_flight, 'request')} in flight.")
     if progress.queuing:
         doing.append(f"{counted(progress.queuing, 'host')} in line for a shared address or a domain's budget.")
-    if (wait := progress.wait) and (seconds := wait.due - clock.now()) > 0.5:
+    elif (wait := progress.wait) and (seconds := wait.due - clock.now()) > 0.5:
         gap = f", {show_duration(wait.gap)}" if wait.gap else ""
         when = show_duration(round(seconds))
         doing.append(f"Next request in {when}, to {clip(wait.host, 60)} ({clip(wait.why)}{gap}).")

@@ -207,7 +207,7 @@ class _Case:
         address = tracing.address(self._shard, queue.id)
         keys = (address and addresses.identity(address), BUDGET_OF + domains.registered(self._host))
         if line := next((line for line in lines if line.key in keys), None):
-            return f"{why}; {describe(line)}", max(due, clock.now() + (ahead + 0.5) * line.seconds)
+            return f"{why}; {describe(line)}", max(due, clock.now() + (ahead + 1) * line.seconds)
         if address is None and (line := next((line for line in lines if not line.is_budget), None)):
             return f"{why}; {describe(line)}, and its host may be one of them", None
         return why, due

@@ -6,6 +6,7 @@ from math import ceil
 from typing import Any, NamedTuple
 
 from crawler import clock
+from crawler.insight.lines import long_lines
 from crawler.model import Outcome, Shortfall
 from crawler.store.reading import totals
 from crawler.store.reading.view import Shard, View, meta, skew
@@ -107,7 +108,8 @@ def status(view: View, *, sample: int | None = None, most_parked: int = _EXAMPLE
     )
     running = view.folder.in_use()
     waits = [Next(wait[0] - skew(shard), wait[1], wait[3]) for shard in shards if (wait := meta(shard, "wait"))]
-    upcoming = min(waits, default=None) if running else None
+    # Hosts that are in line for an address go before any whose gap has yet to end, and at no known time.
+    upcoming = min(waits, default=None) if running and not long_lines(view) else None
     pending = any(totals.has_links_pending(shard) for shard in shards)
     held = (HeldTemplate(*row) for shard in shards for row in totals.held_templates(shard, MOST_TEMPLATES))
     return Status(
