@@ -94,7 +94,7 @@ def test_any_text_can_be_written(tmp_path, writer, suffix):
         ("pages", "out.csv.gz", {}, "cannot write a .gz file"),
         ("pages", "out", {"unique": True}, "only text"),
         ("pages", "out", {"level": "domain"}, "only graph"),
-        ("pages", "out.parquet", {}, r"needs pyarrow.*\.\[export\]"),
+        ("pages", "out.parquet", {}, r"needs pyarrow: run .* install .*pyarrow"),
         ("pages", "out", {"fields": {"a": "b"}}, "only text takes --field"),
         ("text", "out.md", {"markdown": True}, "--markdown -o FOLDER/"),
         ("text", "out", {"languages": ["english"]}, "expected a code"),
