@@ -12,8 +12,9 @@ SLOTS = 65_536  # Part of the stored format.
 
 
 @cache
-def _suffixes(*, only_icann: bool) -> Any:
-    return PublicSuffixList(only_icann=only_icann)
+def _suffixes(only_icann: bool, in_punycode: bool) -> Any:
+    """Spelling the rules in Punycode is most of the time that the list takes to load, and few hosts need it."""
+    return PublicSuffixList(only_icann=only_icann, accept_encoded_idn=in_punycode)
 
 
 def is_address(host: str) -> bool:
@@ -23,7 +24,7 @@ def is_address(host: str) -> bool:
 
 def registered(host: str, *, only_icann: bool = False) -> str:
     """The domain that someone registered. `x.github.io` is one, unless `only_icann`."""
-    return host if is_address(host) else _suffixes(only_icann=only_icann).privatesuffix(host) or host
+    return host if is_address(host) else _suffixes(only_icann, "xn--" in host).privatesuffix(host) or host
 
 
 def is_within(host: str, domain: str) -> bool:

@@ -2,6 +2,7 @@ import pytest
 
 from crawler.errors import UsageError
 from crawler.extract.seeds import typed
+from crawler.policy import domains
 from crawler.run import prepare
 from crawler.run.shards import opened
 from crawler.store.folder import Folder
@@ -17,3 +18,7 @@ def test_the_state_of_another_crawl_is_neither_read_nor_written(tmp_path):
         pass
     with pytest.raises(UsageError, match="part of another crawl"):
         prepare.retry(ours)
+
+
+def test_a_public_suffix_counts_in_punycode_too():
+    assert domains.registered("www.shop.xn--55qx5d.cn") == "shop.xn--55qx5d.cn"
