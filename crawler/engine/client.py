@@ -12,7 +12,7 @@ from crawler.engine.keyring import Keyring
 from crawler.engine.permits import Permit, Permits
 from crawler.engine.subresources import SubresourceClient
 from crawler.engine.tasks import Tasks
-from crawler.model import DNS_FAILURES, Excuse, Failure, Fetch, Outcome, Request, Response
+from crawler.model import BUDGET_OF, DNS_FAILURES, Excuse, Failure, Fetch, Outcome, Request, Response
 from crawler.net.body import Body
 from crawler.net.cookies import Jars
 from crawler.net.dns import Resolver
@@ -142,7 +142,7 @@ class Client:
             # One host's long delay must not use up the budget of the rest.
             both = (rules, self._settings.politeness)
             if gap := min(politeness.domain_gap(each, own=own, factor=factor) for each in both):
-                yield f"budget of {request.domain}", gap
+                yield BUDGET_OF + request.domain, gap
         if gap := politeness.address_gap(rules, own=own):
             yield addresses.identity(fetch.addresses[0]), gap
 

@@ -174,7 +174,6 @@ class Schedule:
         elif origin.state == Outcome.QUEUED and self._hosts.reach(host).is_removed:
             origin.state, origin.detail = Outcome.REMOVED, None
         is_site_full = site.pages >= self._site_pages or site.visits >= self._site_pages + _FRUITLESS
-        due = max(ready, origin.due)
         if origin.state != Outcome.QUEUED:
             self._deactivate(host, origin, origin.due)
         elif not self._heads.advance(host, origin, now, is_full=is_site_full or self.is_full):
@@ -188,13 +187,14 @@ class Schedule:
         elif origin.failed_recently and (why := health.reason_to_park(origin.health, now)):
             why = f"{why}: {origin.detail}" if origin.detail else why
             self._park(host, origin, why, max(ready, now + health.parked_for(origin.health)))
-        elif due - now > LONG_WAIT or makes_room:
+        else:
+            due = max(
+                self._ready_for_head(host, origin, now) if self._hosts.has_file_delay else ready, origin.due
+            )
+            if due - now <= LONG_WAIT and not makes_room:
+                return due
             self._dormant_ends = max(self._dormant_ends, self._hosts.queue_ends(host))
             self._deactivate(host, origin, max(due, now))
-        elif self._hosts.has_file_delay:
-            return max(self._ready_for_head(host, origin, now), origin.due)
-        else:
-            return due
         return inf
 
     def _activate(self, now: float) -> bool:
