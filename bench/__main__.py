@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from math import inf
 from pathlib import Path
 from statistics import median
 
@@ -22,7 +23,7 @@ from bench.web import SUFFIX, Web, host
 from crawler.model import FAILURES
 
 HOSTS = 500
-SCENARIOS = ["peers", "protocols", "scrapy", "shapes", "workers", "cluster", "farm", "wide", "deep"]
+SCENARIOS = ["peers", "protocols", "scrapy", "shapes", "workers", "cluster", "farm", "wide", "level", "deep"]
 SHAPES = ["tiny", "manual", "not_utf8", "five_megabytes", "off_site", "many_links"]
 
 
@@ -148,6 +149,14 @@ class Bench:
             print(
                 f"  the core was {cost.cpu / cost.seconds:.0%} busy; first page after {cost.first_page:.1f} s"
             )
+
+    async def level(self):
+        print("100,000 hosts at the default delay, to the end, with two pages from each")
+        self.web.serve(self.pages.usual(), latency=(0.1, 2))
+        arguments = ("--seeds", self.fresh(hosts=100_000), "--max-pages-per-site", 2)
+        sizes = (await self.amble("Amble", *arguments, gap=1, seconds=inf, may_finish=True)).sizes
+        tenths = [sizes[len(sizes) * part // 10 : len(sizes) * (part + 1) // 10] for part in range(10)]
+        print("  peak MB in each tenth of the run:", *(round(max(tenth)) for tenth in tenths))
 
     async def deep(self):
         for millions in self.options.millions:

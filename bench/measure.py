@@ -23,6 +23,7 @@ class Cost(NamedTuple):
     written: int  # Bytes sent to the disk.
     shortest_gap: float
     first_page: float
+    sizes: list[float]  # The summed resident sets, in MB, ten times a second.
 
     @property
     def rate(self):
@@ -43,33 +44,41 @@ def _resident(pid):
     return 0
 
 
-async def measure(web, command, folder, seconds, *, cores=CORES[-1:], open_files=None):
+async def measure(web, command, folder, seconds, *, cores=CORES[-1:], open_files=None, may_finish=False):
     def confine():
         os.sched_setaffinity(0, cores)
         if open_files:
             resource.setrlimit(resource.RLIMIT_NOFILE, (open_files, open_files))
 
     environment = os.environ | {"SSL_CERT_FILE": str(web.ca_file), "HOME": str(folder)}
-    began, memory, first_page, stopped = time.monotonic(), 0, None, False
+    began, sizes, first_page, stopped = time.monotonic(), [], None, False
     with (folder / "output").open("w") as output:
         process = subprocess.Popen(
             command, cwd=folder, env=environment, stdout=output, stderr=output, preexec_fn=confine
         )
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
         elapsed = time.monotonic() - began
-        memory = max(memory, _resident(process.pid))
+        sizes.append(_resident(process.pid))
         first_page = first_page or (elapsed if web.pages else None)
         if elapsed > seconds and not stopped:
             os.kill(process.pid, 15)
             stopped = True
         await asyncio.sleep(0.1)
     process.returncode, usage = ended[1:]
-    if not stopped or not web.pages:
+    if not (stopped or may_finish) or not web.pages:
         raise SystemExit(f"{command[0]} gave up:\n{(folder / 'output').read_text()[-3000:]}")
     cpu = usage.ru_utime + usage.ru_stime
     pages = web.pages.total()
     return Cost(
-        pages, len(web.pages), elapsed, cpu, memory, usage.ru_oublock * 512, web.shortest_gap, first_page
+        pages,
+        len(web.pages),
+        elapsed,
+        cpu,
+        max(sizes),
+        usage.ru_oublock * 512,
+        web.shortest_gap,
+        first_page,
+        sizes,
     )
 
 
