@@ -123,6 +123,8 @@ class Crawl:
 
     def set(self, settings: Mapping[str, object] | None = None, **options: object) -> standing.Receipt:
         """Change settings, by `section.key` or by the name of one of `run`'s options."""
+        if isinstance(settings, str):
+            raise UsageError("give settings as a mapping or as options: set({'limits.max_depth': 5}, delay=60)")
         return standing.set_settings(self._folder, layers.of_change({**options, **(settings or {})}, "set"))
 
     def stop(self) -> bool:

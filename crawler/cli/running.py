@@ -93,4 +93,4 @@ async def _watch(folder: Folder, settings: Settings, scoring: Scoring | None) ->
             worked |= bool(progress.requests or progress.tally[Outcome.QUEUED])
             show(progress)
 
-        return await crawl(folder, settings, stop, watch, say, scoring), worked, received
+        return await crawl(folder, settings, stop, watch, say, scoring, say), worked, received

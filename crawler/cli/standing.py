@@ -5,7 +5,8 @@ import click
 from crawler.cli import options, seeds
 from crawler.cli.text import clip, counted, log
 from crawler.config import layers
-from crawler.config.settings import assignment
+from crawler.config.settings import spelt
+from crawler.errors import UsageError
 from crawler.run import standing
 from crawler.run.standing import Effect, Receipt
 from crawler.store.folder import Folder
@@ -32,9 +33,8 @@ def add(
     folder: Folder,
 ) -> None:
     """Add seeds to a crawl, running or not."""
-    given = layers.of_change({"delay": delay} if delay else {}, "--delay") + layers.of_change(settings, "--set")
-    receipt = standing.add(folder, seeds.given(arguments, files), given)
-    log(f"Added {counted(receipt.seeds, 'seed')}.")
+    receipt = standing.add(folder, seeds.given(arguments, files), _given(delay, settings))
+    log(f"Accepted {counted(receipt.seeds, 'seed')}.")
     _acknowledge(receipt)
 
 
@@ -54,13 +54,22 @@ def remove(arguments: tuple[str, ...], files: tuple[str, ...], folder: Folder) -
 
 @click.command("set")
 @click.argument("assignments", metavar="KEY=VALUE...", nargs=-1)
+@click.option("--delay", metavar="S", help="The same as delay=S.")
+@options.assignments
 @options.folder
-def set_settings(assignments: tuple[str, ...], folder: Folder) -> None:
+def set_settings(
+    assignments: tuple[str, ...], delay: str | None, settings: dict[str, str], folder: Folder
+) -> None:
     """Change the settings of a crawl, running or not.
 
     A KEY is one that `crawl config` lists, or an option's name: crawl set limits.max_depth=5 delay=60
+
+    A list is given whole, as in scope.exclude=/tag/,/search, and replaces the one before.
     """
-    _acknowledge(standing.set_settings(folder, layers.of_change(layers.assigned(assignments, "set"), "set")))
+    values = layers.assigned(assignments, "set")
+    if len(values) < len(assignments):
+        raise UsageError("a key is given twice. For a list, write its items with commas: scope.exclude=/a,/b")
+    _acknowledge(standing.set_settings(folder, _given(delay, settings) + layers.of_change(values, "set")))
 
 
 @click.command()
@@ -75,10 +84,17 @@ def stop(folder: Folder) -> None:
     )
 
 
+def _given(delay: str | None, settings: dict[str, str]) -> list[layers.Given]:
+    return layers.of_change({"delay": delay} if delay else {}, "--delay") + layers.of_change(settings, "--set")
+
+
 def _acknowledge(receipt: Receipt) -> None:
     waits = () if receipt.effect is Effect.NEXT_RUN else receipt.deferred
     for key, value in receipt.settings.items():
-        log(f"  {assignment(key, value)}" + ("  (from the next run)" if key in waits else ""))
+        was = f", in place of {spelt(receipt.replaced[key])}" if key in receipt.replaced else ""
+        log(f"  {key} = {spelt(value)}{was}{' (from the next run)' if key in waits else ''}")
+    if faster := receipt.still_faster:
+        log(f"A shorter delay under `sites` still holds for {', '.join(faster)}: see sites.{faster[0]}.delay.")
     if waits:
         log(f"{', '.join(waits)} cannot change in a running crawl: use `crawl stop`, and run it again.")
     if receipt.seeds or len(waits) < len(receipt.settings):

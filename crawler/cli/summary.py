@@ -1,6 +1,7 @@
 """A crawl's status in words. An incomplete crawl must never look complete."""
 
 from collections.abc import Iterator, Sequence
+from math import inf
 
 from crawler import clock
 from crawler.cli.text import clip, counted
@@ -65,7 +66,7 @@ def headline(ending: Ending | None, status: Status, settings: Settings, *, worke
         left = f"{counted(outcomes[Outcome.QUEUED], 'URL')} still queued"
         if status.unrendered["pending"]:
             left += f" and {counted(status.unrendered['pending'], 'page')} to render"
-        if ending == Ending.MAX_PAGES:
+        if outcomes[Outcome.FETCHED] >= (settings.limits.max_pages or inf):
             return f"Stopped at --max-pages {settings.limits.max_pages}, with {left}. Raise it to go on."
         cause = " at --max-time" if ending == Ending.MAX_TIME else ""
         return f"Stopped{cause}, with {left}. Run `crawl` again on this folder to resume."

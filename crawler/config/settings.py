@@ -143,16 +143,15 @@ def without_password(value: str) -> str:
     return re.sub(r"^((?:\w+://)?[^:/]*):(?!//).*@", r"\1@", value)
 
 
+def spelt(value: object) -> str:
+    """A stored value, for a person."""
+    if isinstance(value, list):
+        return ", ".join(value) or "none"
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+
+
 def assignment(key: str, value: object) -> str:
-    """A stored setting, for a person."""
-    words = (
-        ", ".join(value)
-        if isinstance(value, list)
-        else str(value).lower()
-        if isinstance(value, bool)
-        else value
-    )
-    return f"{key} = {'none' if value is None or value == [] else words}"
+    return f"{key} = {spelt(value)}"
 
 
 def is_none(value: object) -> bool:

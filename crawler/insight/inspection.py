@@ -137,6 +137,8 @@ class _Case:
                 exclusions.excludes(self._host) or exclusions.excludes_page(self._url)
             ):
                 why, due = f"{why}; since then it has been excluded", None
+            elif outcome != Outcome.REMOVED and self._reach.has_lost(self._target):
+                why, due = f"{why}; since then its seed has been removed", None
         else:
             why, due = self._waiting(known, self._queue)
         return Inspection(

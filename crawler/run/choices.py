@@ -60,7 +60,7 @@ def check(folder: Folder, stored: Manifest | None, settings: Settings, inherited
     if stored is None:
         return
     if inherited and is_web and stored.settings.get("scope.mode") != "web":
-        raise delays.ask_again(inherited, "scope web adds new sites")
+        raise delays.ask_again(settings, inherited, "scope web adds new sites")
     if bool(cluster) != bool(stored.nodes):
         where = "on a cluster" if stored.nodes else "on this machine alone"
         raise UsageError(f"this crawl was begun {where}, and its state cannot be moved: use another --dir")

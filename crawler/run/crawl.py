@@ -1,6 +1,7 @@
 """Running a prepared crawl folder to an end."""
 
 import asyncio
+import logging
 import os
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
@@ -14,6 +15,8 @@ from crawler.run.supervisor import Ending, Handle, Progress, supervise
 from crawler.store.exclusions import Watch
 from crawler.store.folder import Folder
 
+_log = logging.getLogger("crawler")
+
 
 async def crawl(
     folder: Folder,
@@ -22,7 +25,9 @@ async def crawl(
     show: Callable[[Progress], None],
     log: Callable[[str], None],
     scoring: Scoring | None = None,
+    inform: Callable[[str], None] = _log.info,
 ) -> Ending:
+    """`log` takes warnings, and `inform` news of the changes that the crawl takes up."""
     async with AsyncExitStack() as stack:
         if settings.run.metrics is not None:
             from crawler.run import metrics
@@ -39,7 +44,7 @@ async def crawl(
             shards = [await stack.enter_async_context(local.running(folder, settings, scoring))]
         else:
             shards = await stack.enter_async_context(processes.running(folder, settings, scoring, log))
-        feed = Feed(folder, settings, log)
+        feed = Feed(folder, settings, inform)
         return await supervise(shards, settings.limits, _watch(folder, feed, stop, log), stop, show, feed)
 
 

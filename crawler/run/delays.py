@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 from crawler.config import layers
-from crawler.config.settings import DEFAULTS, Settings
+from crawler.config.settings import DEFAULTS, Settings, assignment
 from crawler.errors import UsageError
 
 _LONG, _SHORT = DEFAULTS.politeness.default_delay, DEFAULTS.politeness.min_delay
@@ -35,9 +35,10 @@ def shortened(before: Settings, after: Settings) -> list[str]:
     return [f"politeness.{name}" for name in _USUAL if delay(after, name) < delay(before, name)]
 
 
-def ask_again(keys: list[str], why: str) -> UsageError:
+def ask_again(settings: Settings, keys: list[str], why: str) -> UsageError:
     how = "--delay" if {*keys} <= {*layers.SHORTHANDS["delay"]} else "--set"
+    stored = ", ".join(assignment(key, settings.flat()[key]) for key in keys)
     return UsageError(
-        f"{why}, and this crawl has a short delay stored ({', '.join(keys)}). "
+        f"{why}, and this crawl has a short delay stored ({stored}). "
         f"Give it again with {how} if it suits the new sites too, or give a longer one."
     )

@@ -77,7 +77,7 @@ def prepared(
                 manifest = reshard.reshard(folder, manifest, settings.run.workers)
             reshard.discard_unused(folder, manifest)
         for key, value in overruled.items():
-            log(f"As `crawl set` said, {assignment(key, value)}. Only `crawl set` brings the old value back.")
+            log(f"As it was last set, {assignment(key, value)}. Only `crawl set` brings the old value back.")
         if removed:
             log(f"Of the seeds given, {removed:,} had been removed. Only `crawl add` brings such a seed back.")
         yield settings
@@ -104,7 +104,7 @@ def _update(
     recrawl: Recrawl | None,
 ) -> int:
     with at_each(folder, manifest, partial(Setup, create=stored is None)) as setups:
-        removed = _add_seeds(seeds, setups, inherited)
+        removed = _add_seeds(seeds, setups, manifest.in_force(), inherited)
         seeded = stored is not None and sum(setup.has_new_seeds() for setup in setups) > 0
         resumes = any(setup.has_revisits() for setup in setups)
         if stored:
@@ -115,13 +115,13 @@ def _update(
     return removed
 
 
-def _add_seeds(seeds: Iterable[Seed], setups: Sequence[Setup], inherited: list[str]) -> int:
+def _add_seeds(seeds: Iterable[Seed], setups: Sequence[Setup], settings: Settings, inherited: list[str]) -> int:
     """Count those that have been removed, and stay so."""
     numbered, removed = enumerate(seeds), 0
     while batch := list(islice(numbered, _BATCH)):
         for setup, share in zip(setups, shares_of(batch, len(setups)), strict=True):
             if inherited and (stranger := setup.stranger(share)):
-                raise delays.ask_again(inherited, f"{stranger} is a new site")
+                raise delays.ask_again(settings, inherited, f"{stranger} is a new site")
             removed += setup.add_seeds(share)
     return removed
 

@@ -58,14 +58,17 @@ class SeedList:
         return next((seed.host for seed in seeds if not self._reach(seed.host).own), None)
 
     def meant_by(self, typed: Seed) -> list[str]:
-        """A host's name alone stands for every seed on that host, with or without `www.`."""
+        """A host's name alone stands for every seed on that host, with or without `www.`.
+
+        Those that have been removed already are left out.
+        """
         known = self._seeds_of(_root(typed.url).site)
         if typed.bare and typed.url == f"https://{typed.host}/":
             found = list(known)
         else:
             found = [url for url in typed.spellings if url in known]
         if found:
-            return found
+            return [seed for seed in found if known[seed]]
         others = ", ".join([seed for seed, stays in known.items() if stays][:_EXAMPLES])
         hint = (
             f"Its host has {others}." if others else "To keep away from any site or page, use `crawl exclude`."

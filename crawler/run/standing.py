@@ -43,10 +43,12 @@ class Effect(StrEnum):
 
 class Receipt(NamedTuple):
     effect: Effect
-    seeds: int = 0  # That were added or removed.
+    seeds: int = 0  # That were given to `add`, or that were removed.
     settings: Mapping[str, Any] = {}  # Those that were given, as they are stored.
     deferred: Sequence[str] = ()  # Those of them that cannot change in a running crawl.
     still_covered: Sequence[str] = ()  # Removed seeds that another seed keeps in scope.
+    replaced: Mapping[str, Any] = {}  # What the settings were before.
+    still_faster: Sequence[str] = ()  # Hosts whose own delay is shorter than the one that was given for all.
 
 
 def add(folder: Folder, seeds: Iterable[Seed], given: Sequence[Given]) -> Receipt:
@@ -65,25 +67,26 @@ def add(folder: Folder, seeds: Iterable[Seed], given: Sequence[Given]) -> Receip
             nonlocal added
             for batch, is_last in _batches(seeds):
                 if inherited and (stranger := known().stranger(batch)):
-                    raise delays.ask_again(inherited, f"{stranger} is a new site")
+                    raise delays.ask_again(settings, inherited, f"{stranger} is not a site of this crawl")
                 yield (Amendment() if added else first)._replace(add=batch, is_last=is_last)
                 added += len(batch)
 
         last = amendments.write(folder, manifest.amended, steps())
     if not added:
         raise UsageError("no seeds to add: give URLs, or --seeds FILE")
-    return _receipt(folder, last, first)._replace(seeds=added)
+    return _receipt(folder, last, manifest, first)._replace(seeds=added)
 
 
 def remove(folder: Folder, seeds: Iterable[Seed]) -> Receipt:
     with _amending(folder) as (manifest, known):
-        found = list(dict.fromkeys(chain.from_iterable(map(known().meant_by, seeds))))
-        if not found:
+        meant = [known().meant_by(seed) for seed in seeds]
+        if not meant:
             raise UsageError("no seeds to remove: give URLs, or --seeds FILE")
+        found = list(dict.fromkeys(chain.from_iterable(meant)))
         still_covered = known().remove(found)
         steps = (Amendment(remove=batch, is_last=is_last) for batch, is_last in _batches(found))
         last = amendments.write(folder, manifest.amended, steps)
-    return _receipt(folder, last, Amendment())._replace(seeds=len(found), still_covered=still_covered)
+    return _receipt(folder, last, manifest, Amendment())._replace(seeds=len(found), still_covered=still_covered)
 
 
 def set_settings(folder: Folder, given: Sequence[Given]) -> Receipt:
@@ -92,7 +95,7 @@ def set_settings(folder: Folder, given: Sequence[Given]) -> Receipt:
     with _amending(folder) as (manifest, _):
         _, amendment = _new_settings(folder, manifest, given)
         last = amendments.write(folder, manifest.amended, [amendment])
-    return _receipt(folder, last, amendment)
+    return _receipt(folder, last, manifest, amendment)
 
 
 def stop(folder: Folder) -> bool:
@@ -162,9 +165,19 @@ def _batches(items: Iterable[T]) -> Iterator[tuple[list[T], bool]]:
     return ((batch, not following) for batch, following in pairwise(batches))
 
 
-def _receipt(folder: Folder, last: int, first: Amendment) -> Receipt:
-    deferred = [key for key in first.settings if key not in first.live]
-    return Receipt(_see_through(folder, last), settings=first.settings, deferred=deferred)
+def _receipt(folder: Folder, last: int, before: Manifest, first: Amendment) -> Receipt:
+    old = before.in_force()
+    new, values = live.changed(old, first.live), old.flat()
+    usual = new.politeness.default_delay if "politeness.default_delay" in first.live else 0
+    return Receipt(
+        _see_through(folder, last),
+        settings=first.settings,
+        deferred=[key for key in first.settings if key not in first.live],
+        replaced={key: values.get(key) for key, value in first.settings.items() if values.get(key) != value},
+        still_faster=[
+            host for host, site in new.sites.items() if site.delay is not None and site.delay < usual
+        ],
+    )
 
 
 def _see_through(folder: Folder, last: int) -> Effect:
@@ -183,7 +196,7 @@ def _see_through(folder: Folder, last: int) -> Effect:
             if time.monotonic() > deadline or not _may_wait():
                 return Effect.SOON
             time.sleep(_POLL)
-        return Effect.NOW if folder.in_use() else Effect.NEXT_RUN
+        return Effect.NOW if reached >= 0 or folder.in_use() else Effect.NEXT_RUN
 
 
 def _may_wait() -> bool:

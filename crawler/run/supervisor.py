@@ -137,7 +137,8 @@ async def supervise(
         # One that is silent may have died with pages that it had counted, but not committed.
         if full and not is_amending and all(report and not report.has_unlimited_work for report in reports):
             return Ending.MAX_PAGES
-        if limits.max_time is not None and progress.elapsed >= limits.max_time:
+        is_settled = not is_amending or None in reports  # An amendment may itself be what ends the run.
+        if is_settled and limits.max_time is not None and progress.elapsed >= limits.max_time:
             return Ending.MAX_TIME
         if stop.is_set():
             return Ending.STOPPED

@@ -18,6 +18,10 @@ from crawler.store.urls import Urls
 
 _STEP = 2000
 # The priority of a page that its sitemap says has changed. The others' is the time when they fell due.
+# It is asked often, so it gives up after a long run of revisits that belong to removed seeds.
+NEXT_REVISIT = """SELECT soon.due, host FROM (
+                      SELECT due, origin FROM histories WHERE NOT queued ORDER BY due LIMIT 1000
+                  ) AS soon CROSS JOIN origins ON origins.id = origin WHERE state != 'removed' LIMIT 1"""
 _HINTED = 1
 _FAILED = ", ".join(f"'{outcome}'" for outcome in sorted(FAILURES))
 _ANSWERED = f"'fetched', 'noindex', 'redirected', 'sitemap', 'resource', {_FAILED}"
@@ -113,9 +117,7 @@ class Histories:
 
     def next_due(self) -> tuple[float, str] | None:
         """When, and on which host."""
-        query = """SELECT histories.due, host FROM histories CROSS JOIN origins ON origins.id = origin
-                   WHERE NOT queued ORDER BY histories.due LIMIT 1"""
-        return self._db.execute(query).fetchone()  # type: ignore[no-any-return]
+        return self._db.execute(NEXT_REVISIT).fetchone()  # type: ignore[no-any-return]
 
     def rests_on_lies(self, visit: Visit, now: float) -> bool:
         """Is it queued only on the word of a site whose `lastmod` is no longer trusted?"""

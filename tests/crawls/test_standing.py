@@ -45,7 +45,7 @@ def test_a_running_crawl_takes_each_change_and_its_old_command_undoes_none(web, 
     wait_until(lambda: len(since(web, "a.test", restarted)) >= 2)
     assert crawl("stop").stderr.startswith("Stopped")
     said = crawl.finish(process).stderr
-    assert "As `crawl set` said, politeness.default_delay = 0.3s" in said and "1 had been removed" in said
+    assert "As it was last set, politeness.default_delay = 0.3s" in said and "1 had been removed" in said
     assert "fetch.timeout = 5s" in said and "1 cut short, 1 removed" in said
 
     late = since(web, "a.test", slowed)
@@ -81,7 +81,8 @@ async def test_a_stopped_crawl_shows_each_change_at_once_and_follows_links_that_
     assert api.stop() is False
     with pytest.raises(UsageError, match=r"not a seed of this crawl. Its host has http://a.test"):
         api.remove(web.url("a.test", "/z/"))
-    assert api.remove(y) == ("next_run", 1, {}, [], [])
+    assert api.remove(y)[:2] == ("next_run", 1) and api.remove(y).seeds == 0
+    assert "Stopped at --max-pages 2" in crawl("status").stdout
     assert api.add(web.url("b.test"), delay=0).effect == "next_run"
     seeds = crawl.status()["seeds"]
     assert (seeds["total"], seeds["removed"]) == (3, 1)
@@ -91,10 +92,28 @@ async def test_a_stopped_crawl_shows_each_change_at_once_and_follows_links_that_
     assert api.inspect(y + "1")[1:3] == ("removed", "its seed was removed; `crawl add` frees it")
     assert {row["seed"]: row["held"] for row in crawl.export("seeds") if row["removed"]} == {y: 1}
 
+    api.add(y)
     api.set(scope="site")
     assert api.remove(y).still_covered == [y]
     await api.run()
     assert web.hits("a.test", "/y/1")
+
+    api.set({"sites.b.test.delay": 3, "scope.exclude": "/a"})
+    said = crawl("set", "--delay", "60", "scope.exclude=/b").stderr
+    assert "scope.exclude = /b, in place of /a" in said and "still holds for b.test" in said
+    assert "given twice" in crawl("set", "scope.exclude=/a", "scope.exclude=/b", code=2).stderr
+    api.remove(["a.test", "b.test"])
+    assert "the next is due" not in crawl("recrawl").stderr
+    assert api.inspect(x).due is None and crawl.status()["seeds"]["cut_short"] == 0
+
+
+def test_a_change_that_ends_the_run_is_acknowledged(web, crawl):
+    web.sites["a.test"] = tree(5)
+    process = crawl.start(web.url("a.test"))
+    wait_until(lambda: web.hits("a.test", "/"))
+    assert "running crawl has the change" in crawl("set", "max_time=0.1s").stderr
+    said = crawl.finish(process).stderr
+    assert "Stopped at --max-time" in said and "not yet in these figures" not in said
 
 
 async def test_a_change_that_is_refused_leaves_nothing_behind(web, crawl, monkeypatch):
@@ -119,7 +138,7 @@ async def test_a_change_that_is_refused_leaves_nothing_behind(web, crawl, monkey
     with pytest.raises(UsageError, match="scope web adds new sites"):
         crawl.api.set(scope="web", contact="me@example.org")
     monkeypatch.setattr(standing, "_STEP", 1)
-    with pytest.raises(UsageError, match=r"b.test is a new site"):
+    with pytest.raises(UsageError, match=r"b.test is not a site of this crawl"):
         crawl.api.add([web.url("a.test", "/1"), web.url("www.a.test"), web.url("b.test")])
     assert (crawl.folder / "crawl.json").read_text() == before
     assert not list((crawl.folder / "amendments").iterdir()) and crawl.status()["seeds"]["total"] == 1
@@ -134,7 +153,7 @@ async def test_changes_that_no_crawl_took_up_wait_for_the_next_run_and_bind_late
         assert api.add([web.url("b.test"), web.url("c.test")], delay=0).effect == "soon"
         api.remove("c.test")
         api.add(web.url("b.test", "/1"))
-        with pytest.raises(UsageError, match=r"c.test is a new site"):
+        with pytest.raises(UsageError, match=r"c.test is not a site of this crawl"):
             api.add(web.url("c.test"))
     amendments.write(folder, 5, [amendments.Amendment([typed(web.url("c.test"))])])  # Past a gap: cut off.
     status = json.loads(crawl("status", "--json").stdout)

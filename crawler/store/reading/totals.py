@@ -8,6 +8,7 @@ from typing import Any
 
 from crawler.model import LIMITS, Shortfall
 from crawler.policy.politeness import SLOW_ANSWER
+from crawler.store.histories import NEXT_REVISIT
 from crawler.store.reading.view import Shard
 
 _LIMITS = ", ".join(f"'{outcome}'" for outcome in LIMITS)
@@ -94,7 +95,7 @@ def seed_totals(shard: Shard) -> tuple[int, ...]:
 def seed_troubles(shard: Shard, one_in: int) -> tuple[int, ...]:
     """Of a sample of the seeds: its size, and those that gave nothing, are parked and are cut short."""
     query = """SELECT count(*), total(barren), total(parked > 0), total(queued OR held OR excluded)
-               FROM ends LEFT JOIN work USING (site)"""
+               FROM ends LEFT JOIN work ON work.site = ends.site AND seed NOT IN removed"""
     return tuple(map(int, shard.rows(_SEEDS + query, one_in, -1)[0]))
 
 
@@ -169,7 +170,7 @@ def revisits(shard: Shard, bounds: tuple[int, int], since: float) -> tuple[float
 
 
 def next_revisit(shard: Shard) -> float | None:
-    return shard.rows("SELECT min(due) FROM histories WHERE NOT queued")[0][0]  # type: ignore[no-any-return]
+    return next((due for due, _ in shard.rows(NEXT_REVISIT)), None)
 
 
 def without_tdmrep(shard: Shard) -> int:
