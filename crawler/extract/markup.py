@@ -10,7 +10,7 @@ from crawler.extract import events
 Element = tuple[str, Mapping[str, str | None]]
 TEXT = " text"  # The key of an anchor's text. No real attribute has a space in its name.
 _LONGEST_TEXT = 1000
-_LINKING = "[href],[name],[http-equiv],iframe,frame"  # One walk of the tree finds all of these tags.
+_LINKING = "[href],meta,iframe,frame"  # One walk of the tree finds all of these tags.
 _LINKING_TAGS = frozenset({"area", "base", "frame", "iframe", "link", "meta"})
 _MEDIA_TAGS = ("img", "source", "video", "audio")
 _NEEDING = ":is(link,script,style,img,source,video,audio,input[src],object,image,use,[style],[background])"

@@ -1,7 +1,7 @@
 """The part of a page's text that its site has not shown before."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -16,7 +16,7 @@ from crawler.policy import urls
 from crawler.policy.noise import without_noise
 from crawler.policy.yields import FULL_YIELD
 
-_HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5"})
+_HEADED = ":is(h1,h2,h3,h4,h5,div[class*=title]) > a"
 _MANY_LINES, _SHORT = 100, 40
 _MOST_LINES = 4  # That are reported.
 _FEW_LINES = 20
@@ -37,7 +37,7 @@ class Text(NamedTuple):
     @classmethod
     def of(cls, markup: Markup, tree: LexborHTMLParser, url: str) -> "Text":
         """The tree loses its links and scripts for it."""
-        boxes = list(_teasers(markup.anchors, url))
+        boxes = list(_teasers(tree, url))
         teasers = "\n".join(box.text(separator="\n", skip_empty=True) for box in boxes)
         for box in boxes:
             box.decompose(recursive=False)
@@ -53,9 +53,9 @@ class Text(NamedTuple):
                 yield node.attrs.get("src") or node.attrs.get("data") or node.attrs.get("value") or ""
 
 
-def _teasers(anchors: Sequence[LexborNode], url: str) -> Iterator[LexborNode]:
+def _teasers(tree: LexborHTMLParser, url: str) -> Iterator[LexborNode]:
     """Boxes of one kind that stand side by side, each under a heading that links to another page."""
-    headed = [anchor for anchor in anchors if (parent := anchor.parent) and _is_heading(parent)]
+    headed = tree.css(_HEADED)
     paths = [
         _ancestry(each) for each in headed[:_MOST_HEADINGS] if _leads_away(each.attrs.get("href") or "", url)
     ]
@@ -73,11 +73,6 @@ def _teasers(anchors: Sequence[LexborNode], url: str) -> Iterator[LexborNode]:
             row
         ):
             yield from (box for _, box in row)
-
-
-def _is_heading(node: LexborNode) -> bool:
-    tag = node.tag
-    return tag in _HEADINGS or (tag == "div" and "title" in (node.attrs.get("class") or ""))
 
 
 def _leads_away(href: str, url: str) -> bool:

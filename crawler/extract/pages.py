@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice, repeat
 from typing import NamedTuple
 
@@ -160,6 +160,7 @@ class Page:
         origin = urls.split(self.url)[0]
         folder = base.partition("?")[0].rpartition("/")[0]
         hrefs = chain(self.hrefs, plain)
+        resolve = partial(urls.resolve_all, base=base, encoding=self.encoding, session_ids=self.session_ids)
         while batch := dict.fromkeys(islice(hrefs, _BATCH)):
             # What an href means depends on the base's origin, on its folder, or on all of it.
             rooted, relative, local = [], [], []
@@ -176,11 +177,11 @@ class Page:
                 else:
                     relative.append(head + mark)
             shared = (kind, origin, self.encoding)
-            fresh = seen.unseen((shared, *base.split("/", 3)[:3]), rooted)
-            fresh += seen.unseen((shared, folder), relative) + local
-            resolved = urls.resolve_all(fresh, base, self.encoding, self.session_ids)
-            if found := seen.unseen((kind, origin), resolved):
-                yield found
+            found = resolve(seen.unseen((shared, *base.split("/", 3)[:3]), rooted))
+            if relative or local:  # The pages of each folder spell the same links in a way of their own.
+                found += seen.unseen((kind, origin), resolve(seen.unseen((shared, folder), relative) + local))
+            if found:
+                yield list(dict.fromkeys(found))
 
 
 def _base(href: str, url: str) -> str:

@@ -24,8 +24,8 @@ class Seen:
         new = []
         for text in texts:
             code = hash(text) ^ salt
-            if table[code & mask] != code:
-                table[code & mask] = code
+            if table[slot := code & mask] != code:
+                table[slot] = code
                 new.append(text)
         return new
 

@@ -199,6 +199,7 @@ class Hosts:
     def queue_ends(self, host: Host) -> float:
         base, files = self.base_gap(host), self._origins.queued_files(host.name) if self.has_file_delay else 0
         pages, earliest = self._origins.queued(host.name) - files, self.ready_at(host, for_file=True)
+        pages = min(pages, max(self._settings.limits.max_pages_per_site - host.site.pages, 0))
         file_base = self._file_gap(host, base, None)
         return estimate.last_turn(host.pace, base, file_base, files=files, pages=pages, earliest=earliest)
 

@@ -19,6 +19,7 @@ from crawler.store.roots import Arrival
 from crawler.store.store import Store
 
 _RECALL_STEP = 2000
+_MOST_OPEN = 100_000
 
 
 class NewRoot(NamedTuple):
@@ -37,11 +38,10 @@ class _Destination:
     info: HostInfo
     shard: int
     id: int | None = None
-    is_all_in_scope: bool = False  # Once it is, it stays so: only `configure` can narrow the scope.
 
 
 class Intake:
-    """Owns the cache of origins that links lead to, and is the only one to create origins and roots."""
+    """Owns the caches of origins that links lead to, and is the only one to create origins and roots."""
 
     def __init__(
         self,
@@ -69,9 +69,36 @@ class Intake:
         # Finding a known URL by a shorter path costs a look at its row, and matters only near a limit.
         self.minds_depth = settings.limits.max_depth < DEFAULTS.limits.max_depth
         self._destinations: Cache[str, _Destination] = Cache(25_000)
+        self._open_origins: dict[str, int] = {}  # Those that take any ordinary link as it is, with their ids.
 
     def add(self, links: Outlinks, now: float) -> None:
         found = links.urls.split("\n")
+        is_plain = self._takes_plain_links and links.purpose is purposes.LINK and links.source is Source.PAGE
+        if is_plain and links.band is None and not (links.dates or links.anchors):
+            found = self._add_plain(found, links)
+        if found:
+            self._add_any(found, links, now)
+
+    def _add_plain(self, found: list[str], links: Outlinks) -> list[str]:
+        """Take the ordinary links whose origin is known to be wholly in or out of scope. Return the rest."""
+        open_origins, may_cover, is_alone = self._open_origins, self._reaches.may_cover, self._shards == 1
+        origins, targets, outside, rest = [], [], [], []
+        for url in found:
+            slash = url.index("/", 8)
+            if origin := open_origins.get(url[:slash]):
+                origins.append(origin)
+                targets.append(url[slash:])
+            elif is_alone and not may_cover(family := family_of(urls.host_of(url))):
+                outside.append((family, url))
+            else:
+                rest.append(url)
+        if targets:
+            self._urls.add(origins, targets, links)
+        if outside:
+            self._outside.add(outside, self._urls.source_of(links), links)
+        return rest
+
+    def _add_any(self, found: list[str], links: Outlinks, now: float) -> None:
         dates = dict(zip(found, links.dates.split("\n"), strict=True)) if links.dates else {}
         anchors: defaultdict[str, list[str]] = defaultdict(list)
         for url, anchor in zip(found, links.anchors.split("\n"), strict=True) if links.anchors else ():
@@ -81,9 +108,6 @@ class Intake:
             slash = url.index("/", 8)
             by_origin[url[:slash]].append(url[slash:])
         is_link = links.purpose.scope_rule is ScopeRule.IN_SCOPE
-        is_plain = self._takes_plain_links and links.purpose is purposes.LINK and links.source is Source.PAGE
-        is_plain = is_plain and links.band is None and not dates
-        plain: list[tuple[int, list[str]]] = []
         outside: list[tuple[int, str]] = []
         elsewhere: defaultdict[int, list[str]] = defaultdict(list)
         for origin, targets in by_origin.items():
@@ -93,22 +117,13 @@ class Intake:
                     outside += [(family, origin + target) for target in targets]
                     continue
                 destination = self._destination(origin)
-            if (
-                is_plain
-                and destination.is_all_in_scope
-                and destination.id
-                and destination.id not in self._with_repeats
-            ):
-                plain.append((destination.id, targets))
-            elif destination.shard != self._shard:
+            if destination.shard != self._shard:
                 elsewhere[destination.shard] += [origin + target for target in targets]
             elif purposes.is_seed(links.purpose):
                 self.add_roots(NewRoot(origin + target, destination.info, links) for target in targets)
             elif refused := self._add_here(origin, destination, targets, links, dates, anchors, now):
                 family = family_of(destination.info.host)
                 outside += [(family, origin + target) for target in refused]
-        if plain:
-            self._urls.add(plain, links)
         if outside and links.purpose.may_be_page:
             self._outside.add(outside, self._urls.source_of(links), links)
         for shard, theirs in elsewhere.items():
@@ -142,8 +157,8 @@ class Intake:
     ) -> list[str]:
         """Queue those of an origin's targets that are in scope, and return the rest."""
         reach, refused = self._reaches.reach(destination.info), []
-        destination.is_all_in_scope = "" in reach.prefixes and not self._admission.has_patterns
-        if not destination.is_all_in_scope:
+        is_all_in_scope = "" in reach.prefixes and not self._admission.has_patterns
+        if not is_all_in_scope:
             objection = self._admission.scope_objection
             refused = [each for each in targets if objection(origin + each, links.purpose, links.via, reach)]
             targets = list(filterfalse(set(refused).__contains__, targets))
@@ -151,6 +166,7 @@ class Intake:
             origin_id = destination.id or self._create(origin, destination, now)
             its_dates = [dates[origin + target] for target in targets] if dates else []
             self._queue(origin_id, targets, links, its_dates, now)
+            self._note_open(origin, origin_id, is_open=is_all_in_scope and origin_id not in self._with_repeats)
             if (
                 (self._score or self._focus)
                 and links.purpose in (purposes.LINK, purposes.MEDIA)
@@ -165,10 +181,18 @@ class Intake:
                 )
         return refused
 
+    def _note_open(self, origin: str, origin_id: int, *, is_open: bool) -> None:
+        if len(self._open_origins) >= _MOST_OPEN:
+            self._open_origins.clear()
+        if is_open:
+            self._open_origins[origin] = origin_id
+        else:
+            self._open_origins.pop(origin, None)
+
     def _queue(self, origin: int, targets: list[str], links: Outlinks, dates: list[str], now: float) -> None:
         purpose = links.purpose
         if purpose is purposes.LINK and not self.has_files:  # Then there is nothing to take over.
-            self._urls.add([(origin, targets)], links)
+            self._urls.add([origin] * len(targets), targets, links)
         elif purpose is purposes.REQUISITE:
             self._urls.add_requisites(origin, targets, links)
             self._histories.queue_requisites(origin, targets, now)

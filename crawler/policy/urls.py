@@ -1,7 +1,7 @@
 """URLs: resolved as a browser resolves them, then cleaned of what only tracks the visitor."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from hashlib import blake2b
 from string import ascii_letters, digits
 from urllib.parse import quote
@@ -32,9 +32,11 @@ _MAYBE_SESSION = re.compile(r"(?:sid|sessid|session_?id)=[0-9a-z]{26,}$|cfid=", 
 _PHPBB = re.compile(r"/(?:viewtopic|viewforum|memberlist|ucp|posting|faq)\.php\?|[?&][tf]=\d{1,7}&sid=")
 
 # Most links are like these, which a URL parser would leave just as they are, at five times the cost.
-_CANONICAL_HOST = r"(?!.*xn--)(?:[a-z0-9-]{1,50}\.){1,4}[a-z]{2,20}"
-_CANONICAL_PATH = r"(?=/)(?:/[\w~,=+-][\w~,=+.-]{0,200}){0,30}/?"
-_CANONICAL_LINK = re.compile(rf"(?:(https?:)?(//{_CANONICAL_HOST}))?{_CANONICAL_PATH}", re.A)
+_CANONICAL_LINK = re.compile(
+    r"""(?: (https?:)? (//(?:[a-z0-9-]{1,50}\.){1,4}[a-z]{2,20}) | (?!//) )
+        (/[\w~,=+:@/.-]{0,2000} (?:\?[\w~,=+:@/.&%-]{0,2000})?) (?:\#.*)?""",
+    re.A | re.X,
+)
 
 
 def absolute(href: str, base: str, encoding: str = "utf-8") -> str | None:
@@ -63,8 +65,10 @@ def resolve(href: str, base: str, encoding: str = "utf-8", session_ids: Collecti
     `session_ids` are the values of the session cookies that came with the page, whatever links call them.
     """
     url = absolute(href, base, encoding)
-    if url is None or ("?" not in url and ";" not in url):
-        return url
+    return _cleaned(url, session_ids) if url and ("?" in url or ";" in url) else url
+
+
+def _cleaned(url: str, session_ids: Collection[str]) -> str:
     path, mark, query = url.partition("?")
     parameters = query.split("&")
     kept = [each for each in parameters if not (_TRACKING.match(each) or _SESSION.match(each))]
@@ -81,8 +85,10 @@ def resolve_all(hrefs: Iterable[str], base: str, encoding: str, session_ids: Col
     origin, scheme = (split(base)[0], base[: base.index("/")]) if is_usual else ("", "")
     found = []
     for href in hrefs:
-        if is_usual and (link := _CANONICAL_LINK.fullmatch(href)):
-            found.append(href if link[1] else scheme + href if link[2] else origin + href)
+        if is_usual and (link := _CANONICAL_LINK.fullmatch(href)) and "/." not in href and "xn--" not in href:
+            its_scheme, authority, target = link.groups()
+            plain = f"{its_scheme or scheme}{authority}{target}" if authority else origin + target
+            found.append(_cleaned(plain, session_ids) if "?" in target else plain)
         elif url := resolve(href, base, encoding, session_ids):
             found.append(url)
     return found
@@ -146,8 +152,18 @@ def url_key(target: str) -> int:
 
     The first 8 are its folder's, so that the links of one page are near each other in the seen set.
     """
-    spelt = respell(target).encode()
-    folder = crc32(spelt.partition(b"?")[0].rpartition(b"/")[0]) & 0xFF
-    hasher = _HASHER.copy()  # Setting one up takes longer than the hashing.
-    hasher.update(spelt)
-    return (folder - 128) << 56 | int.from_bytes(hasher.digest())
+    return url_keys([target])[0]
+
+
+def url_keys(targets: Sequence[str]) -> list[int]:
+    """As `url_key`, and faster for many. Most have nothing to respell, which one search shows."""
+    keys, new_hasher = [], _HASHER.copy  # Setting one up takes longer than the hashing.
+    folder, prefix = None, 0
+    for target in map(respell, targets) if _ODD.search("".join(targets)) else targets:
+        spelt = target.encode()
+        if (its_folder := spelt.partition(b"?")[0].rpartition(b"/")[0]) != folder:
+            folder, prefix = its_folder, ((crc32(its_folder) & 0xFF) - 128) << 56
+        hasher = new_hasher()
+        hasher.update(spelt)
+        keys.append(prefix | int.from_bytes(hasher.digest()))
+    return keys

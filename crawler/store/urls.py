@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from crawler.model import Band, Outcome, Outlinks, Purpose, Shortfall, Source, Visit, purpose_of
 from crawler.policy import purposes
-from crawler.policy.urls import split, url_key
+from crawler.policy.urls import split, url_key, url_keys
 
 # From `urls`, `origins` and `sources`, in the order of a `Visit`.
 VISIT = """urls.id, origins.url, target, purpose, depth, hops, urls.tries, band, priority, seed, via,
@@ -36,8 +36,15 @@ _REQUEUE = (
 )
 _IN_PAGE_BANDS = f"band BETWEEN {Band.WANTED:d} AND {Band.UNWANTED:d}"
 
-_INSERT = """INSERT INTO urls (origin, key, target, purpose, depth, hops, band, priority, source, found_in)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT DO """
+_NEW = "urls (origin, key, target, purpose, depth, hops, band, priority, source, found_in)"
+_INSERT = f"INSERT INTO {_NEW} VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT DO "
+# A statement opens each of the table's indexes, so a row costs half as much among many as by itself.
+_AT_ONCE = (256, 16, 1)
+_INSERT_NEW = {
+    rows: f"INSERT OR IGNORE INTO {_NEW} VALUES " + ", ".join(["(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"] * rows)
+    for rows in _AT_ONCE
+}
+_COLUMNS = 10
 _FILES = ", ".join(str(purpose.code) for purpose in purposes.FILES)
 _LINK, _REQUISITE = purposes.LINK.code, purposes.REQUISITE.code
 _TAKE_OVER = f"""UPDATE SET purpose = ?4, depth = ?5, band = ?7, priority = ?8, outcome = NULL, detail = NULL,
@@ -94,7 +101,7 @@ class Urls:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._source: tuple[str | None, str, int] = (None, "", 0)  # A page's links come origin by origin.
-        self._unwritten: defaultdict[int, list[tuple[object, ...]]] = defaultdict(list)
+        self._unwritten: defaultdict[int, list[object]] = defaultdict(list)  # Each row's values in turn.
         # The band and priority of each origin's first of those.
         self._soonest: dict[int, tuple[int, ...]] = {}
         self._unwritten_count = 0
@@ -118,30 +125,34 @@ class Urls:
         position = (int(purpose.band), max(depth, 1))
         return purpose.code, depth, links.hops, *position, self.source_of(links), int(links.source)
 
-    def add(self, targets_by_origin: Iterable[tuple[int, Sequence[str]]], links: Outlinks) -> None:
-        """Queue those that are new. They are written in one batch, at the next commit."""
+    def add(self, origins: Sequence[int], targets: Sequence[str], links: Outlinks) -> None:
+        """Queue those that are new, each at its origin. They are written in one batch, at the next commit."""
         shared = self._columns(links)
         position, unwritten, soonest = shared[3:5], self._unwritten, self._soonest
-        for origin, targets in targets_by_origin:
-            unwritten[origin] += [(origin, url_key(target), target, *shared) for target in targets]
+        for row in zip(origins, url_keys(targets), targets, strict=True):
+            unwritten[row[0]] += row + shared
+        for origin in set(origins):
             if soonest.setdefault(origin, position) > position:
                 soonest[origin] = position
-            self._unwritten_count += len(targets)
+        self._unwritten_count += len(targets)
         if self._unwritten_count > _MOST_UNWRITTEN:
             self.flush()
 
     def flush(self, origin: int | None = None) -> None:
         """Write the links that wait: those of one origin, or all."""
-        if origin is None:
-            rows = [row for each in sorted(self._unwritten) for row in self._unwritten[each]]
-            self._unwritten.clear()
-            self._soonest.clear()
-            self._unwritten_count = 0
-        else:
-            rows = self._unwritten.pop(origin, [])
-            self._soonest.pop(origin, None)
-        if rows:
-            self._insert("NOTHING", rows)
+        values: list[object] = []
+        for each in sorted(self._unwritten) if origin is None else [origin]:
+            values += self._unwritten.pop(each, ())
+            self._soonest.pop(each, None)
+        if not values:
+            return
+        self._unwritten_count -= len(values) // _COLUMNS
+        last, start = self.last_id(), 0
+        for rows, insert in _INSERT_NEW.items():
+            while (end := start + rows * _COLUMNS) <= len(values):
+                self._db.execute(insert, values[start:end])
+                start = end
+        self.count_new(last)
 
     def add_or_take_over(
         self, origin: int, targets: Sequence[str], links: Outlinks, types: Sequence[str]

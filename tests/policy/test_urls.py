@@ -102,8 +102,8 @@ def test_stored_keys_never_change():
 
 def test_a_page_of_links_is_resolved_just_as_each_would_be_alone():
     chance = random.Random(3)
-    pieces = "/ / / // https: http:// a B 1 . .. - xn-- a.test .org ~ ? %41".split()
-    hrefs = ["".join(chance.choices(pieces, k=chance.randrange(1, 8))) for _ in range(8000)]
+    pieces = "/ / / // https: http:// a B 1 . .. - xn-- a.test .org ~ ? %41 # @ : %2e & utm_x= '".split()
+    hrefs = ["".join(chance.choices(pieces, k=chance.randrange(1, 8))) for _ in range(15_000)]
     for base in ("https://b.test:8/x/y?z", "http://b.test/", "http://me@b.test/", "about:blank"):
         alone = [url for href in hrefs if (url := urls.resolve(href, base))]
         assert urls.resolve_all(hrefs, base, "utf-8", ()) == alone
