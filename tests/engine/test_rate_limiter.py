@@ -51,3 +51,10 @@ def test_a_permit_that_our_last_incarnation_granted_earns_its_gap():
     assert not limiter.ask(ask(2), 10)
     limiter.done("k", 1, 1, 11)
     assert drain(limiter) == [(13, ask(2))]
+
+
+def test_a_gap_that_was_lengthened_while_permits_waited_binds_the_next():
+    limiter = RateLimiter(2, since=0)
+    assert limiter.ask(ask(1), 10) and not limiter.ask(ask(2), 10)
+    limiter.done("k", 0, 1, 10, gap=30)
+    assert limiter.next_due() == 40
