@@ -16,3 +16,13 @@ def tune() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_TRIM_THRESHOLD, 16 << 20)
         mallopt(_M_MMAP_THRESHOLD, 2 << 20)
+
+
+def release() -> None:
+    """Return the free pages in the middle of the heap to the kernel. glibc does so only for those at its top.
+
+    Small TLS sessions outlive the large buffers of their connections, and in a wide crawl half of the heap is
+    soon the holes between them.
+    """
+    if malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        malloc_trim(0)

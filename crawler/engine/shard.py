@@ -4,7 +4,7 @@ import asyncio
 import time
 from math import inf
 
-from crawler import clock
+from crawler import clock, memory
 from crawler.config import live
 from crawler.config.settings import Settings
 from crawler.engine.client import Client
@@ -33,6 +33,7 @@ from crawler.store.heartbeat import Heartbeat
 from crawler.store.store import Store
 
 _COMMIT_EVERY = 1.0
+_RELEASE_EVERY = 15.0
 _TICK = 0.05
 _GRACE = 2.0  # For the requests in flight to end, when we are told to stop.
 _SUPERVISOR_LEASE = 2.0  # With no word from it for this long we could miss an exclusion, so we make no request.
@@ -158,7 +159,8 @@ class Shard:
             await asyncio.sleep(0.02)
 
     async def _tick_until_ended(self) -> None:
-        frontier, committed = self._frontier, self._loop.time()
+        frontier = self._frontier
+        committed = released = self._loop.time()
         while not (await asyncio.wait([self._tasks.ended], timeout=_TICK))[0]:
             if self.has_failed:
                 return
@@ -171,6 +173,9 @@ class Shard:
                 committed, frontier.needs_commit = self._loop.time(), False
                 self._start_background_work()
                 await self._commit(must_rotate=must_rotate)
+            if committed - released >= _RELEASE_EVERY:
+                released = committed
+                memory.release()
             self._tasks.wake()
 
     def _start_background_work(self) -> None:
