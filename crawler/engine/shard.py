@@ -32,7 +32,8 @@ from crawler.store.amendments import Amendment
 from crawler.store.heartbeat import Heartbeat
 from crawler.store.store import Store
 
-_COMMIT_EVERY = 1.0
+# A commit rewrites each page of the state that has changed, however little. So slow ones are made less often.
+_COMMIT_EVERY, _COMMIT_AT_LATEST, _COMMIT_SHARE = 1.0, 3.0, 0.02
 _RELEASE_EVERY = 15.0
 _TICK = 0.05
 _GRACE = 2.0  # For the requests in flight to end, when we are told to stop.
@@ -82,6 +83,7 @@ class Shard:
             )
 
         self._rereading: asyncio.Task[None] | None = None
+        self._commit_interval = _COMMIT_EVERY
         self._heartbeat = Heartbeat(0, False, False)
         self._supervised_at = time.time()
         self._may_send_until = 0.0
@@ -101,7 +103,7 @@ class Shard:
         return incarnation
 
     async def run(self) -> None:
-        """Until `stop`. On any failure nothing more is committed, and the next run redoes the last second."""
+        """Until `stop`. On any failure nothing more is committed, and the next run redoes what was not."""
         rendering = [self._loop.create_task(self._renderer.run(self._tasks.fail))] if self._renderer else []
         try:
             self._links.after_commit()
@@ -167,7 +169,7 @@ class Shard:
             frontier.tick(clock.now())
             # With nothing in flight a commit delays nobody, and other origins may be waiting for our links.
             is_resting = not self._tasks.running and frontier.next_due() > clock.now() + 0.2
-            is_due = self._loop.time() - committed >= _COMMIT_EVERY
+            is_due = self._loop.time() - committed >= self._commit_interval
             must_rotate = self._archive.length >= self._settings.store.warc_size or self._archive.has_moved
             if is_due or is_resting or must_rotate or frontier.needs_commit:
                 committed, frontier.needs_commit = self._loop.time(), False
@@ -201,10 +203,14 @@ class Shard:
         self._meta.set("queue_ends", clock.now() + outlook.longest_queue)
         self._meta.set("lines", self._permits.longest_lines())
         self._meta.set("paused", outlook.paused)
+        began = time.monotonic()
         if must_rotate:
             self._store.rotate(self._settings)
         else:
             self._store.commit()
+        self._commit_interval = min(
+            max(_COMMIT_EVERY, (time.monotonic() - began) / _COMMIT_SHARE), _COMMIT_AT_LATEST
+        )
         self._amended = self._meta.get("amended", 0)
         self._links.after_commit()
 

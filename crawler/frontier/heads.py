@@ -41,7 +41,7 @@ class Heads:
         self._urls, self._histories, self._admission, self._intake = queue, histories, admission, intake
         self._hosts, self._robots, self._site_files = hosts, robots, site_files
 
-    def advance(self, host: Host, origin: Origin, now: float, *, is_full: bool) -> bool:
+    def advance(self, host: Host, origin: Origin, now: float, *, is_full: bool, is_hurried: bool) -> bool:
         """Look for the origin's next head. False if its queue has nothing more.
 
         With True and no head, a long run of URLs is being refused, and other hosts are served meanwhile.
@@ -60,7 +60,7 @@ class Heads:
             first = order.next_visit(first_from, host.rotation, has_revisits=self._histories.exist)
             if first is None:
                 return False
-            if (visit := self._sorter.choose(origin, first, host.site.visits)) is None:
+            if (visit := self._sorter.choose(origin, first, host.site.visits, is_hurried=is_hurried)) is None:
                 effort += 50
                 continue
             visit, held = self._sorter.reason_to_hold(origin, visit, now)

@@ -176,7 +176,9 @@ class Schedule:
         is_site_full = site.pages >= self._site_pages or site.visits >= self._site_pages + _FRUITLESS
         if origin.state != Outcome.QUEUED:
             self._deactivate(host, origin, origin.due)
-        elif not self._heads.advance(host, origin, now, is_full=is_site_full or self.is_full):
+        elif not self._heads.advance(
+            host, origin, now, is_full=is_site_full or self.is_full, is_hurried=self.next_due() < now
+        ):
             if is_site_full:
                 origin.state = Outcome.SITE_PAGE_LIMIT
             self._deactivate(host, origin, origin.due)

@@ -16,6 +16,7 @@ from crawler.store.urls import Urls
 
 _EXPLORE_EVERY = 25  # So that an endless good template starves no other.
 _MOST_SORTED = 2000  # If so many in a row are not promising, the best of those that are sorted will do.
+_MOST_IN_A_HURRY = 4  # Sorting a hundred takes as much CPU as a request.
 _DOUBTFUL = 0.5
 _SHORT_RUN = 8  # In breadth order, a template is sorted after this many barren pages, to be sampled fairly.
 _TWIN_WILL_DO = (None, Outcome.FETCHED, Outcome.NOINDEX, Outcome.LOW_YIELD)
@@ -32,10 +33,10 @@ class Sorter:
         )
         self._urls, self._models, self._intake = queue, models, intake
 
-    def choose(self, origin: Origin, first: Visit, visits: int) -> Visit | None:
+    def choose(self, origin: Origin, first: Visit, visits: int, *, is_hurried: bool) -> Visit | None:
         """The URL to fetch in place of the first in the queue, with its template. None means: look again.
 
-        `visits` is how many its site has had.
+        `visits` is how many its site has had. It `is_hurried` while other hosts wait for the CPU.
         """
         if first.previous or not first.purpose.may_be_page or first.band is Band.SAMPLE:
             return first
@@ -43,7 +44,8 @@ class Sorter:
         explores = visits % _EXPLORE_EVERY == _EXPLORE_EVERY - 1
         if first.band is Band.SORTED:
             return self._first_sorted(origin, model, explores=explores)
-        takes_sorted = first.band is Band.PAGE and (explores or origin.sorted >= _MOST_SORTED)
+        has_looked_enough = origin.sorted >= (_MOST_IN_A_HURRY if is_hurried else _MOST_SORTED)
+        takes_sorted = first.band is Band.PAGE and (explores or has_looked_enough)
         if takes_sorted and (other := self._first_sorted(origin, model, explores=explores)):
             return other
         template = self._models.classify(origin, model, first)

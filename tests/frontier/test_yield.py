@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from crawler.model import Failure, Outcome, Outlinks, Recrawl
+from crawler.model import Band, Failure, Outcome, Outlinks, Recrawl
 from crawler.policy import purposes, urls
 from crawler.store.folder import Folder
 from crawler.store.store import Store
@@ -342,3 +342,20 @@ def test_an_endless_good_template_starves_no_other(crawl):
         return html(prose(target), f"/story/{random.Random(target).getrandbits(30)}", "/about?lang=en&print=1")
 
     assert "/about?lang=en&print=1" in targets(crawl(site, requests=60))
+
+
+@pytest.mark.parametrize(("others_wait", "sorted_first"), [(False, range(999, 1001)), (True, range(1, 20))])
+def test_a_long_doubtful_queue_is_sorted_little_by_little_while_other_hosts_wait(
+    crawl, others_wait, sorted_first
+):
+    def site(target):
+        return html(prose(target), *(f"/item?id={n}&view=a" for n in range(1000))) if target == "/" else None
+
+    sim = crawl(site, requests=1)
+    if others_wait:
+        sim.seed("http://other.test/")
+    while "/item" not in sim.log[-1][1]:
+        sim.now += 100
+        sim.serve(sim.frontier.acquire(sim.now))
+    [(count,)] = sim.store._db.execute("SELECT count(*) FROM urls WHERE band = ?", (Band.SORTED,))
+    assert count in sorted_first and not sim.times(host="other.test")
