@@ -22,4 +22,6 @@ USER amble
 WORKDIR /data
 VOLUME /data
 ENV CRAWL_DIR=/data
+# An export's temporary files may be as large as the crawl, and a container's /tmp is often memory.
+ENV TMPDIR=/data
 ENTRYPOINT ["crawl"]

@@ -40,6 +40,8 @@ services:
     environment:
       CRAWL_RENDER_MODE: auto
       HOME: /tmp  # Chromium writes there, and the rest is read-only.
+      TMPDIR: /tmp  # Its profile and its shared memory do not belong on the volume,
+      SQLITE_TMPDIR: /data  # but an export's temporary files still do.
 
   # Or on Ray, as docs/operating.md describes. None of these publishes a port.
   head: &node
@@ -54,6 +56,7 @@ services:
       CRAWL_CONTACT: ${CRAWL_CONTACT:-}
       CRAWL_WORKERS: ${WORKERS:-2}
       HOME: /tmp
+      RAY_TMPDIR: /tmp  # Or else each start would leave Ray's logs and sockets in the crawl folder.
     init: true
     shm_size: 256m
     restart: unless-stopped
