@@ -4,18 +4,18 @@ A file is named in a commit before it exists, and its length in a commit only af
 disk. So after any crash the state knows every file, and how much of it to keep.
 """
 
-import gzip
 import logging
 import os
 import secrets
 import sqlite3
 import time
-import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path, PurePath
 from typing import NamedTuple
+
+from isal import igzip, isal_zlib
 
 from crawler import __version__
 from crawler.config.settings import Settings
@@ -197,23 +197,26 @@ def cut(path: Path, length: int) -> None:
 
 def members(root: Path, locations: Sequence[Location]) -> list[bytes | None]:
     """The gzip members of some records. None for one whose file has been moved away."""
-    found: list[bytes | None] = []
+    return list(each_member(root, locations))
+
+
+def each_member(root: Path, locations: Iterable[Location]) -> Iterator[bytes | None]:
+    """As `members`, for more of them than memory would hold."""
     for name, group in groupby(locations, key=lambda location: location[0]):
         spans = list(group)
         try:
             with (root / name).open("rb", buffering=0) as file:
-                found += [os.pread(file.fileno(), length, offset) for _, offset, length in spans]
+                yield from (os.pread(file.fileno(), length, offset) for _, offset, length in spans)
         except FileNotFoundError:
-            found += [None] * len(spans)
-    return found
+            yield from [None] * len(spans)
 
 
 def is_valid(path: Path) -> bool:
     """Does the whole of a file inflate?"""
     try:
-        with gzip.open(path) as file:
+        with igzip.IGzipFile(path) as file:  # type: ignore[no-untyped-call]
             while file.read(_BUFFER):
                 pass
-    except (gzip.BadGzipFile, EOFError, zlib.error):
+    except (igzip.BadGzipFile, EOFError, isal_zlib.error):  # type: ignore[misc]
         return False
     return True

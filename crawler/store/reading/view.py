@@ -64,8 +64,11 @@ class LocalShard:
         return archive.members(self._root, locations)
 
     def are_sound(self, records: Sequence[tuple[str, str, int, int]]) -> list[bool | None]:
-        members = ((record[0], self.members([Location(*record[1:])])[0]) for record in records)
-        return [None if member is None else is_sound(member, url) for url, member in members]
+        members = archive.each_member(self._root, (Location(*record[1:]) for record in records))
+        return [
+            None if member is None else is_sound(member, record[0])
+            for record, member in zip(records, members, strict=True)
+        ]
 
     def is_valid_file(self, name: str) -> bool | None:
         if not (self._root / name).exists() or not self.rows(
