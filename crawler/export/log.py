@@ -1,7 +1,7 @@
 """The record of each request."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 from crawler.export.account import Account
 from crawler.export.excluded import Excluded
@@ -45,20 +45,20 @@ def log(
 def by_step(view: View, selection: Selection, account: Account) -> Iterator[tuple[Shard, list[RequestRecord]]]:
     excluded = Excluded.of(view)
     for shard, bounds in account.walk(view, "requests"):
-        records = []
-        for row in listing.requests(shard, bounds, selection):
-            url, started, ended, address, outcome, detail, status, kind, received, cut, digest, *rest = row
-            if selection.covers(host := urls.host_of(url)) and not excluded.url(url, address):
-                detail = excluded.hide(detail) if outcome == Outcome.REDIRECTED else detail
-                request = (
-                    url,
-                    host,
-                    warc.timestamp(started),
-                    round(ended - started, 6),
-                    address,
-                    outcome,
-                    detail,
-                )
-                answer = (status, kind, received, cut is not None, digest and warc.label(digest))
-                records.append(RequestRecord._make((*request, *answer, *rest)))
-        yield shard, records
+        yield shard, list(_records(listing.requests(shard, bounds, selection), selection, excluded))
+
+
+def for_replay(view: View, selection: Selection, account: Account) -> Iterator[RequestRecord]:
+    """The selection's requests that have records, among all those that it might need in order to replay."""
+    excluded = Excluded.of(view)
+    for shard, bounds in account.walk(view, "requests"):
+        yield from _records(listing.requests_for_replay(shard, bounds, selection), EVERYTHING, excluded)
+
+
+def _records(rows: Iterable[Any], selection: Selection, excluded: Excluded) -> Iterator[RequestRecord]:
+    for url, started, ended, address, outcome, detail, status, kind, received, cut, digest, *rest in rows:
+        if selection.covers(host := urls.host_of(url)) and not excluded.url(url, address):
+            detail = excluded.hide(detail) if outcome == Outcome.REDIRECTED else detail
+            request = (url, host, warc.timestamp(started), round(ended - started, 6), address, outcome, detail)
+            answer = (status, kind, received, cut is not None, digest and warc.label(digest))
+            yield RequestRecord._make((*request, *answer, *rest))

@@ -14,7 +14,7 @@ from crawler import __version__
 from crawler.export import cdxj, readings
 from crawler.export.account import Account
 from crawler.export.contents import Contents, Located
-from crawler.export.log import RequestRecord, log
+from crawler.export.log import RequestRecord, for_replay, log
 from crawler.export.package import Package
 from crawler.model import Outcome
 from crawler.store import records, warc
@@ -41,14 +41,13 @@ def write(file: BinaryIO, view: View, selection: Selection, account: Account) ->
         requests = map(pickle.loads, account.through("Copying records", captures.wanted(), count))
         package.add(f"archive/{_WARC}", _copies(view, requests, index, account))
         _add_index(package, (f"{' '.join(entry)}\n".encode() for entry in index.sorted()), count)
-        package.add("pages/pages.jsonl", _page_list(view, captures, account))
+        package.add("pages/pages.jsonl", _page_list(view, selection, captures, account))
         package.finish(", ".join(selection.hosts) or view.folder.path.resolve().name)
 
 
 def _choose(captures: Captures, view: View, selection: Selection, account: Account) -> int:
     account.begin("Choosing records")
-    offered = log(view, Selection(unreserved=selection.unreserved), account)
-    captures.offer((_capture(each) for each in offered if each.warc_file), chosen=selection == EVERYTHING)
+    captures.offer(map(_capture, for_replay(view, selection, account)), chosen=selection == EVERYTHING)
     if selection != EVERYTHING:
         captures.choose((each.warc_file, each.warc_offset) for each in log(view, selection, account))
         captures.add_what_chosen_ones_imply()
@@ -135,21 +134,21 @@ def _add_index(package: Package, lines: Iterator[bytes], count: int) -> None:
     package.add("indexes/index.idx", map(str.encode, summary))
 
 
-def _page_list(view: View, captures: Captures, account: Account) -> Iterator[bytes]:
+def _page_list(view: View, selection: Selection, captures: Captures, account: Account) -> Iterator[bytes]:
     yield _line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages", "hasText": True})
     account.begin("Reading pages")
     reading = Account()  # A record that is away or damaged has been counted already.
     with Contents(view, reading) as contents:
-        for page, text in contents.read(readings.searchable, _pages(view, captures, account)):
+        for page, text in contents.read(readings.searchable, _pages(view, selection, captures, account)):
             account.rows += 1
             about = {"id": str(account.rows), "url": page.url, "ts": warc.timestamp(page.started)}
             yield _line(about | {"title": page.title or page.url, "text": text})
     account.unreadable = max(account.unreadable, reading.unreadable)
 
 
-def _pages(view: View, captures: Captures, account: Account) -> Iterator[Version]:
+def _pages(view: View, selection: Selection, captures: Captures, account: Account) -> Iterator[Version]:
     for shard, bounds in account.walk(view, "requests"):
-        for page in versions.within(shard, bounds):
+        for page in versions.on_hosts(shard, bounds, selection):
             is_stored = page.outcome == Outcome.FETCHED
             if is_stored and page.original and captures.is_latest_chosen(page.url, page.original):
                 yield page

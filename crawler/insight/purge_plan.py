@@ -19,7 +19,8 @@ def plan(view: View, purge: Purge) -> PurgePlan:
     requests, files = 0, set()
     for shard in view.shards:
         for bounds in steps(shard, "requests"):
-            found = [name for url, name, *_ in listing.archived_requests(shard, bounds) if purge.covers(url)]
+            likely = listing.archived_requests(shard, bounds, purge.host)
+            found = [name for url, name, *_ in likely if purge.covers(url)]
             requests += len(found)
             files.update(found)
     return PurgePlan(purge.name, purge.entry.is_page, requests, sorted(files))

@@ -6,6 +6,7 @@ commits the new offsets, and only then is the old file deleted. Last, the databa
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import NamedTuple
 
 from crawler.disk import sync
@@ -111,7 +112,7 @@ def _carry_out(folder: Folder, purge: Purge) -> Purged:
         for shard in shards:
             shard.compact()
         absent = sorted({name for shard in shards for name in shard.absent()})
-    purges.note(folder, purge._replace(is_finished=True))
+    purges.note(folder, replace(purge, is_finished=True))
     return Purged(purge.name, records, absent, damaged)
 
 

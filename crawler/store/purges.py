@@ -2,7 +2,8 @@
 
 import json
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import asdict, dataclass
+from functools import cached_property
 
 from crawler.disk import replace
 from crawler.policy import domains, urls
@@ -10,16 +11,17 @@ from crawler.policy.exclusions import Entry, page_key
 from crawler.store.folder import Folder
 
 
-class Purge(NamedTuple):
+@dataclass(frozen=True)
+class Purge:
     name: str  # A domain, which covers its subdomains; an address; or the URL of one page.
     at: float
     is_finished: bool = False
 
-    @property
+    @cached_property
     def entry(self) -> Entry:
         return Entry(self.name, None, self.at)
 
-    @property
+    @cached_property
     def host(self) -> str:
         """Every URL that it covers has this in it."""
         return urls.host_of(self.name).removeprefix("www.") if self.entry.is_page else self.name
@@ -41,4 +43,4 @@ def read(folder: Folder) -> list[Purge]:
 def note(folder: Folder, purge: Purge) -> None:
     """The caller holds the folder's lock."""
     purges = [*(other for other in read(folder) if other.name != purge.name), purge]
-    replace(folder.purges, json.dumps([each._asdict() for each in purges], indent=2) + "\n")
+    replace(folder.purges, json.dumps([asdict(each) for each in purges], indent=2) + "\n")

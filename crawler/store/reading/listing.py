@@ -38,14 +38,11 @@ _PAGE = f"""origins.url || urls.target, sources.seed, origins.host, {_STANDING},
 
 
 def _condition(selection: Selection, url: str) -> tuple[str, list[object]]:
-    """Most rows of other hosts are turned away here. `Selection.covers` has the last word."""
     condition, values = selection.condition()
     if selection.unreserved and url == "origins.host":
         condition += " AND renderings.reserved IS NULL"
-    if selection.hosts:
-        condition += f" AND EXISTS (SELECT 1 FROM json_each(?) WHERE instr({url}, value))"
-        values.append(json.dumps(selection.hosts))
-    return condition, values
+    on_hosts, hosts = selection.host_condition(url)
+    return f"{condition} AND {on_hosts}", values + hosts
 
 
 def pages(shard: Shard, bounds: Bounds, selection: Selection, outcomes: Sequence[str] = ()) -> list[Any]:
@@ -119,7 +116,19 @@ def changes(shard: Shard, bounds: Bounds, selection: Selection) -> list[Any]:
 
 
 def requests(shard: Shard, bounds: Bounds, selection: Selection) -> list[Any]:
-    condition, values = _condition(selection, "url")
+    return _requests(shard, bounds, *_condition(selection, "url"))
+
+
+def requests_for_replay(shard: Shard, bounds: Bounds, selection: Selection) -> list[Any]:
+    """Those whose records a replay of the selection might need: any but the pages of other hosts."""
+    allowed, values = Selection(unreserved=selection.unreserved).condition()
+    on_hosts, hosts = selection.host_condition("url")
+    is_page = "outcome = 'fetched' AND content_type IS 'text/html'"
+    condition = f"archive IS NOT NULL AND {allowed} AND (NOT ({is_page}) OR {on_hosts})"
+    return _requests(shard, bounds, condition, values + hosts)
+
+
+def _requests(shard: Shard, bounds: Bounds, condition: str, values: Sequence[object]) -> list[Any]:
     query = f"""
         SELECT url, started, ended, address, outcome, detail, status, content_type, received, truncated, digest,
                etag, last_modified, wait, reserved, archives.name, offset, requests.length
@@ -169,11 +178,12 @@ def removed(shard: Shard) -> set[str]:
     return {seed for (seed,) in shard.rows("SELECT seed FROM removed")}
 
 
-def archived_requests(shard: Shard, bounds: Bounds) -> list[Any]:
+def archived_requests(shard: Shard, bounds: Bounds, containing: str = "") -> list[Any]:
     """The URL and the location of each request's record."""
-    query = """SELECT url, name, offset, requests.length FROM requests
-               CROSS JOIN archives ON archives.id = archive WHERE requests.id > ? AND requests.id <= ?"""
-    return shard.rows(query, *bounds)
+    query = """SELECT url, name, offset, requests.length
+               FROM requests CROSS JOIN archives ON archives.id = archive
+               WHERE requests.id > ? AND requests.id <= ? AND instr(url, ?)"""
+    return shard.rows(query, *bounds, containing)
 
 
 def archived_renderings(shard: Shard, bounds: Bounds) -> list[Any]:

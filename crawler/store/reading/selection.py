@@ -41,6 +41,12 @@ class Selection(NamedTuple):
             terms.append(f"requests.reserved IS NULL AND NOT {_IN_TDMREP}")
         return " AND ".join(terms), values
 
+    def host_condition(self, column: str) -> tuple[str, list[object]]:
+        """SQL that turns away most rows of other hosts, by a host or a URL. `covers` has the last word."""
+        if not self.hosts:
+            return "true", []
+        return f"EXISTS (SELECT 1 FROM json_each(?) WHERE instr({column}, value))", [json.dumps(self.hosts)]
+
     def covers(self, host: str) -> bool:
         return not self.hosts or any(is_within(host, name) for name in self.hosts)
 

@@ -1,10 +1,13 @@
 """The versions of pages that the archive holds. `bounds` are a pair from `view.steps`."""
 
+from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from crawler.policy import urls
 from crawler.store import renderings
 from crawler.store.reading.listing import Bounds
+from crawler.store.reading.selection import Selection
 from crawler.store.reading.view import Shard, steps
 from crawler.store.records import Location
 
@@ -40,14 +43,22 @@ class Version(NamedTuple):
     original: Location | None  # As it came.
 
 
-def within(shard: Shard, bounds: Bounds, url: str | None = None) -> list[Version]:
-    rows = shard.rows(_VERSIONS + " AND (?3 IS NULL OR requests.url = ?3)", *bounds, url)
+def on_hosts(shard: Shard, bounds: Bounds, selection: Selection) -> list[Version]:
+    """Those of the selection's hosts, and perhaps a few of others."""
+    return _within(shard, bounds, *selection.host_condition("requests.url"))
+
+
+def _within(
+    shard: Shard, bounds: Bounds, condition: str = "true", values: Sequence[object] = ()
+) -> list[Version]:
+    rows = shard.rows(f"{_VERSIONS} AND {condition}", *bounds, *values)
     return [Version._make((*row[:-3], Location(*row[-3:]) if row[-3] else None)) for row in rows]
 
 
 def of(shard: Shard, url: str) -> list[Version]:
     """The log has no index by URL, so this reads all of it."""
-    return [version for bounds in steps(shard, "requests", 50_000) for version in within(shard, bounds, url)]
+    found = (_within(shard, bounds, "requests.url = ?", [url]) for bounds in steps(shard, "requests", 50_000))
+    return list(chain.from_iterable(found))
 
 
 def current(shard: Shard, url: str) -> list[Version]:
@@ -56,4 +67,4 @@ def current(shard: Shard, url: str) -> list[Version]:
     query = """SELECT request FROM origins CROSS JOIN urls ON origin = origins.id
                WHERE url = ? AND key = ? AND request IS NOT NULL"""
     found = shard.rows(query, origin, urls.url_key(target))
-    return [version for (request,) in found for version in within(shard, (request - 1, request))]
+    return [version for (request,) in found for version in _within(shard, (request - 1, request))]
