@@ -20,7 +20,7 @@ class Setup:
     """Owns a shard's store while no crawl runs. Nothing that it does counts until `begin_run` or `apply`."""
 
     def __init__(self, folder: Folder, manifest: Manifest, shard: int, *, create: bool = False) -> None:
-        self._settings, self._amended = manifest.in_force(), manifest.amended
+        self._settings, self._manifest = manifest.in_force(), manifest
         if create:
             folder.clear_false_start(shard, manifest.shards)
         else:
@@ -55,7 +55,8 @@ class Setup:
         """If it `resumes` a recrawl that was stopped, the changes that they find count as one run's."""
         if not resumes:
             self._meta.set("changes_since", clock.now())
-        self._meta.set("amended", self._amended)
+        self._meta.set("amended", self._manifest.amended)
+        self._meta.set("stated", self._manifest.stated)  # In case the manifest is lost.
         self._store.begin_run(self._settings, clock.now())
         self.apply(run)
 

@@ -20,6 +20,7 @@ class Closable(Protocol):
 
 
 T = TypeVar("T", bound=Closable)
+_KEPT_IN_STATE = ("amended", "stated", "login_hosts")  # Fields of the manifest.
 
 
 def manifest_from_state(folder: Folder) -> Manifest | None:
@@ -32,10 +33,8 @@ def manifest_from_state(folder: Folder) -> Manifest | None:
             stored = Meta(db).get("settings", {})
             settings = layers.combine(layers.from_stored(stored)).differences(DEFAULTS)
             version = db.execute("PRAGMA user_version").fetchone()[0] or 1
-            manifest = Manifest(shards, settings, version, Meta(db).get("crawl", ""))
-            return manifest._replace(
-                amended=Meta(db).get("amended", 0), login_hosts=Meta(db).get("login_hosts", ())
-            )
+            kept = {name: Meta(db).get(name, Manifest._field_defaults[name]) for name in _KEPT_IN_STATE}
+            return Manifest(shards, settings, version, Meta(db).get("crawl", ""), **kept)
     return None
 
 
