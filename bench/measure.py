@@ -37,10 +37,13 @@ class Cost(NamedTuple):
         )
 
 
-def _resident(pid):
+def _resident(pid, parent_command=None):
+    """A child that has yet to start its own program is still using its parent's memory."""
     with suppress(OSError):
-        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
-        return own + sum(map(_resident, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+        if (command := Path(f"/proc/{pid}/cmdline").read_bytes()) != parent_command:
+            own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
+            children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+            return own + sum(_resident(child, command) for child in children)
     return 0
 
 

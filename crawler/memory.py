@@ -4,6 +4,9 @@ import ctypes
 import gc
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_MB = 1 << 20
+_libc = ctypes.CDLL(None)
+_IS_GLIBC = hasattr(_libc, "mallopt")
 
 
 def tune() -> None:
@@ -13,16 +16,25 @@ def tune() -> None:
     # Parsers and TLS free megabytes after each page. Left to itself, glibc returns them to the kernel
     # and faults them in again for the next, which doubles the cost of a parse; and it never returns
     # the largest bodies at all.
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_TRIM_THRESHOLD, 16 << 20)
-        mallopt(_M_MMAP_THRESHOLD, 2 << 20)
+    _set(keep_free=16 * _MB, map_from=2 * _MB)
 
 
-def release() -> None:
-    """Return the free pages in the middle of the heap to the kernel. glibc does so only for those at its top.
+def tune_for_shard() -> None:
+    """Each TLS connection has a buffer of 256 KiB, which it hardly uses, and leaves a small session behind.
 
-    Small TLS sessions outlive the large buffers of their connections, and in a wide crawl half of the heap is
-    soon the holes between them.
+    If the heap grew for those buffers, half of it would soon be holes between sessions. So it is given room for
+    some two hundred of them, once, and any more are mapped apart.
     """
-    if malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        malloc_trim(0)
+    tune()
+    if _IS_GLIBC:
+        _set(keep_free=64 * _MB, map_from=32 * _MB)
+        _libc.malloc.restype = ctypes.c_void_p
+        for block in [_libc.malloc(25 * _MB) for _ in range(2)]:
+            _libc.free(ctypes.c_void_p(block))
+        _set(keep_free=64 * _MB, map_from=250 << 10)
+
+
+def _set(*, keep_free: int, map_from: int) -> None:
+    if _IS_GLIBC:
+        _libc.mallopt(_M_TRIM_THRESHOLD, keep_free)
+        _libc.mallopt(_M_MMAP_THRESHOLD, map_from)

@@ -4,7 +4,7 @@ import asyncio
 import time
 from math import inf
 
-from crawler import clock, memory
+from crawler import clock
 from crawler.config import live
 from crawler.config.settings import Settings
 from crawler.engine.client import Client
@@ -34,7 +34,6 @@ from crawler.store.store import Store
 
 # A commit rewrites each page of the state that has changed, however little. So slow ones are made less often.
 _COMMIT_EVERY, _COMMIT_AT_LATEST, _COMMIT_SHARE = 1.0, 3.0, 0.02
-_RELEASE_EVERY = 15.0
 _TICK = 0.05
 _GRACE = 2.0  # For the requests in flight to end, when we are told to stop.
 _SUPERVISOR_LEASE = 2.0  # With no word from it for this long we could miss an exclusion, so we make no request.
@@ -161,8 +160,7 @@ class Shard:
             await asyncio.sleep(0.02)
 
     async def _tick_until_ended(self) -> None:
-        frontier = self._frontier
-        committed = released = self._loop.time()
+        frontier, committed = self._frontier, self._loop.time()
         while not (await asyncio.wait([self._tasks.ended], timeout=_TICK))[0]:
             if self.has_failed:
                 return
@@ -175,9 +173,6 @@ class Shard:
                 committed, frontier.needs_commit = self._loop.time(), False
                 self._start_background_work()
                 await self._commit(must_rotate=must_rotate)
-            if committed - released >= _RELEASE_EVERY:
-                released = committed
-                memory.release()
             self._tasks.wake()
 
     def _start_background_work(self) -> None:
