@@ -66,9 +66,9 @@ def main(home, rounds=1):
     web.sites |= dict.fromkeys(late, tree(2))
     hasty = ["--delay", DELAY, "--set", f"politeness.ip_delay={ADDRESS_DELAY}"]
     command = ["--cluster", cluster.HEAD, "--workers", 2, "--max-depth", 100_000, *hasty]
-    command += ["--set", f"sites.{hosts[1]}.headers.X-Key=${{KEY}}"]
+    keyed = ["--set", f"sites.{hosts[1]}.headers.X-Key=${{KEY}}"]
     crawl.env = crawl.env | {"KEY": SECRET}  # The nodes do not have it.
-    command += map(web.url, hosts + spares)
+    command += [*keyed, *map(web.url, hosts + spares)]
     driver = crawl.start(*command)
     for turn in range(rounds):
         stays, leaves = nodes if turn % 2 else reversed(nodes)
@@ -154,7 +154,7 @@ def main(home, rounds=1):
         assert all(host in crawl("report", "-o", "-").stdout for host in hosts[:2])
         assert len(crawl("export", "links").stdout.splitlines()) > len(expected)
         assert "keeps its number" in crawl("--workers", 3, code=2).stderr
-        assert "revisited: 0 changed" in crawl("recrawl", "--all").stderr
+        assert "revisited: 0 changed" in crawl("recrawl", "--all", *keyed).stderr
     step("checked")
 
 
