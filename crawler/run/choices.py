@@ -16,13 +16,17 @@ from crawler.store.folder import Folder, Manifest
 def settings_for(folder: Folder, given: Sequence[Given]) -> Settings:
     with folder.errors():
         manifest = amendments.foreseen(folder)
+    return settings_under(manifest, given)
+
+
+def settings_under(manifest: Manifest | None, given: Sequence[Given]) -> Settings:
     if manifest is None:
         return layers.resolve({}, given)
     overruled = overruled_by_set(manifest, given)
     return layers.resolve(manifest.settings, [each for each in given if each.key not in overruled])
 
 
-def _values(given: Sequence[Given]) -> dict[str, Any]:
+def values_of(given: Sequence[Given]) -> dict[str, Any]:
     """Spelt as stored settings are. What is never stored is left out."""
     values = layers.combine(given).flat()
     return {key: values.get(key) for key, _, _ in given if not sites.is_secret(key)}
@@ -36,7 +40,7 @@ def overruled_by_set(manifest: Manifest, given: Sequence[Given]) -> dict[str, An
     stored = manifest.in_force().flat()
     return {
         key: stored.get(key)
-        for key, value in _values(given).items()
+        for key, value in values_of(given).items()
         if key in manifest.stated and manifest.stated[key] == value != stored.get(key)
     }
 
@@ -44,9 +48,9 @@ def overruled_by_set(manifest: Manifest, given: Sequence[Given]) -> dict[str, An
 def stated(stored: Manifest | None, settings: Settings, given: Sequence[Given]) -> dict[str, Any]:
     """What an earlier run was given is forgotten once this one changes it, as a new profile may."""
     if stored is None:
-        return _values(given)
+        return values_of(given)
     changed = settings.differences(stored.in_force())
-    return {key: value for key, value in stored.stated.items() if key not in changed} | _values(given)
+    return {key: value for key, value in stored.stated.items() if key not in changed} | values_of(given)
 
 
 def check(folder: Folder, stored: Manifest | None, settings: Settings, inherited: list[str]) -> None:

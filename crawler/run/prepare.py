@@ -53,7 +53,8 @@ def prepared(
     with folder.locked(), folder.errors():
         folder.stop_request.unlink(missing_ok=True)
         with amendments.locked(folder):
-            settings, stored = sites.loaded(choices.settings_for(folder, given)), amendments.foreseen(folder)
+            stored = amendments.foreseen(folder)
+            settings = sites.loaded(choices.settings_under(stored, given))
             overruled = choices.overruled_by_set(stored, given) if stored else {}
             inherited = delays.inherited(settings, {each.key for each in given} - overruled.keys())
             choices.check(folder, stored, settings, inherited)

@@ -131,9 +131,8 @@ def _amending(folder: Folder) -> Iterator[tuple[Manifest, Callable[[], SeedList]
 
         @cache
         def known() -> SeedList:
-            pending = list(
-                amendments.pending(folder, folder.require())
-            )  # Before the shards, which may be ahead.
+            # These are read before the shards, which may be ahead of them.
+            pending = list(amendments.pending(folder, folder.require()))
             return SeedList(stack.enter_context(opened(folder)), pending)
 
         yield manifest, known
@@ -148,11 +147,10 @@ def _new_settings(folder: Folder, manifest: Manifest, given: Sequence[Given]) ->
         if key == "network.proxy" and without_password(str(value)) != value:
             raise UsageError("a proxy's password is never stored: give it to each run, as CRAWL_NETWORK_PROXY")
     before, settings = manifest.in_force(), layers.resolve(manifest.settings, given)
-    choices.check(folder, manifest, settings, delays.inherited(settings, {each.key for each in given}))
-    if any(key.endswith(".ca_file") for key, _, _ in given):
+    stated = choices.values_of(given)
+    choices.check(folder, manifest, settings, delays.inherited(settings, stated.keys()))
+    if any(key.endswith(".ca_file") for key in stated):
         loaded(settings)  # To refuse now a file that the next run could not use.
-    values = settings.flat()
-    stated = {each.key: values.get(each.key) for each in given}
     # What a new profile brings makes sense only as a whole, so all of it waits for the next run.
     now = {key: value for key, value in stated.items() if live.is_live(key, value)}
     return settings, Amendment(settings=stated | settings.differences(before), live=now)
