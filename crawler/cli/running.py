@@ -47,7 +47,7 @@ def run(
     """Returns the exit code."""
     _on_signals(_exit)
     scoring = scoring_of(score)
-    memory.tune_for_shard()
+    memory.tune()
     with folder.errors():
         resuming = folder.read() is not None
     with prepared(folder, given, seeds, log, recrawl, scoring=scoring) as settings:

@@ -7,6 +7,7 @@ import resource
 import socket
 import ssl
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from crawler.model import Failure, Outcome, Unreached
@@ -48,25 +49,36 @@ async def connect(tls: Tls, proxy: Proxy | None, endpoint: Endpoint, make_protoc
     """Raises Unreached."""
     address, port, host, is_secure = endpoint
     context = tls.context(host) if is_secure else None
-    secure: dict[str, Any] = {"ssl": context, "server_hostname": host} if context else {}
     way: dict[str, Any]
     if proxy is None:
         family = socket.AF_INET6 if ":" in address else socket.AF_INET
         way = {"host": address, "port": port, "family": family, "proto": socket.IPPROTO_TCP}
     else:
         way = {"sock": await (proxy.tunnel(address, port) if is_secure else proxy.connect())}
+    loop = asyncio.get_running_loop()
     try:
-        transport, protocol = await asyncio.get_running_loop().create_connection(make_protocol, **way, **secure)
+        if context is None:
+            return (await loop.create_connection(make_protocol, **way))[1]
+        layer = (await loop.create_connection(partial(context.open, host), **way))[1]
     except OSError as error:
-        if context and isinstance(error, ssl.SSLError):
-            raise Unreached(tls.explain(host, context, error)) from None
-        failure = _failure(error)
-        if context and isinstance(error, ConnectionResetError):  # Some decline an offer by hanging up.
-            failure = failure._replace(our_offer=tls.offer_more(host))
-        raise Unreached(failure) from None
-    if context and (refusal := tls.accept(host, context)):
-        transport.abort()
-        raise Unreached(refusal)
+        raise Unreached(_failure(error)) from None
+    try:
+        if (ended := await layer.handshake) is None:
+            failure = tls.accept(host, context)
+        elif isinstance(ended, ssl.SSLError):
+            failure = tls.explain(host, context, ended)
+        else:
+            failure = _failure(ended)
+            if isinstance(ended, ConnectionResetError):  # Some decline an offer by hanging up.
+                failure = failure._replace(our_offer=tls.offer_more(host))
+        if failure is not None:
+            raise Unreached(failure)
+    except BaseException:
+        layer.abort()
+        raise
+    protocol = make_protocol()
+    protocol.connection_made(layer)
+    layer.set_protocol(protocol)
     return protocol
 
 

@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any
 
 from crawler.cache import Cache
 from crawler.errors import CrawlError
 from crawler.model import Failure, Outcome
 from crawler.net import certificates
 from crawler.net.certificates import Certificate
+from crawler.net.tls_layer import TlsLayer
 
 _SESSIONS = 8000  # Each holds its server's parsed certificate.
 _LEGACY_SERVER_CONNECT = 0x4  # `ssl` names it from Python 3.12 on.
@@ -30,30 +30,21 @@ class Offer(Enum):
     WITHOUT_DHE = auto()  # For a server that prefers DHE with a key which is too short to accept.
 
 
-class _Connection(ssl.SSLObject):
-    def getpeercert(self, binary_form: bool = False) -> Any:
-        """The event loop would decode the certificate after each handshake. OpenSSL has verified it."""
-
-
 class _Context(ssl.SSLContext):
     """Owns the sessions that can be resumed, and the connections that are open.
 
-    asyncio has no argument for a session, but it makes every connection through `wrap_bio`. A host has one
-    request in flight, so its name is enough to find the connection again.
+    A host has one request in flight, so its name is enough to find the connection again.
     """
-
-    sslobject_class = _Connection
 
     def __init__(self, protocol: int) -> None:
         self.sessions: Cache[str, ssl.SSLSession] = Cache(_SESSIONS)
         self.opened: dict[str, ssl.SSLObject] = {}
         self.unproven: Sequence[Certificate] = ()  # Fetched intermediates, which may be forged.
 
-    def wrap_bio(self, incoming: ssl.MemoryBIO, outgoing: ssl.MemoryBIO, *_: Any, **how: Any) -> ssl.SSLObject:
-        host = how["server_hostname"]
-        connection = super().wrap_bio(incoming, outgoing, False, host, self.sessions.get(host))
-        self.opened[host] = connection
-        return connection
+    def open(self, host: str) -> TlsLayer:
+        layer = TlsLayer(self, host, self.sessions.get(host))
+        self.opened[host] = layer.connection
+        return layer
 
     def add_intermediates(self, intermediates: Sequence[Certificate]) -> None:
         """Without VERIFY_X509_PARTIAL_CHAIN, OpenSSL ends a chain only at a self-signed certificate."""

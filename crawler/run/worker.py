@@ -83,5 +83,5 @@ async def _main() -> None:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Service managers signal everyone; the parent stops us.
-    memory.tune_for_shard()
+    memory.tune()
     uvloop.run(_main())

@@ -67,10 +67,12 @@ def main() -> None:
         parent.sendall(frames.pack("ready"))
         while True:
             replies = []
-            for position, task in enumerate(frames.read(inbox)):
+            for position, (function, size, mode, seconds) in enumerate(frames.read(inbox)):
                 # If we die, this says of what. It wakes nobody.
                 os.pwrite(position_file, position.to_bytes(4), 0)
-                replies.append(_run(*task))
+                if len(body := inbox.read(size)) < size:
+                    return  # The parent has gone.
+                replies.append(_run(function, body, mode, seconds))
             parent.sendall(frames.pack(replies))
 
 

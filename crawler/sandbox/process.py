@@ -42,9 +42,10 @@ class Child:
             )
         return cls(process, reader, writer)
 
-    def send(self, message: object) -> None:
+    def send(self, message: object, *bodies: bytes) -> None:
+        """The `bodies` follow the message as they are, which spares two copies of each."""
         if not self._writer.is_closing():
-            self._writer.write(frames.pack(message))
+            self._writer.writelines([frames.pack(message), *bodies])
 
     async def receive(self) -> Any:
         return await frames.receive(self._reader)

@@ -95,7 +95,12 @@ class Worker:
                 raise CrawlError("the parser process could not start") from None
         if time.monotonic() < self._streams_until:
             batch = [each._replace(mode=each.mode._replace(streaming=True)) for each in batch]
-        self._child.send([(task.function, task.body(), mode, seconds) for task, mode, seconds, _ in batch])
+        bodies = [waiting.task.body() for waiting in batch]
+        tasks = [
+            (task.function, len(body), mode, seconds)
+            for (task, mode, seconds, _), body in zip(batch, bodies, strict=True)
+        ]
+        self._child.send(tasks, *filter(None, bodies))
         return list(await self._child.receive())
 
     def _after_death(self, batch: list[_Waiting], lost_time: float) -> _Waiting:

@@ -98,6 +98,9 @@ class Archive:
         if self._file is not None and (written := self._written) > self._synced:
             os.fsync(self._file)
             self._synced = written
+            # It is seldom read back, so it should not push the state out of the kernel's cache.
+            if hasattr(os, "posix_fadvise"):
+                os.posix_fadvise(self._file, 0, written, os.POSIX_FADV_DONTNEED)
 
     def before_commit(self) -> None:
         if self.length > self._committed:

@@ -48,9 +48,9 @@ def _record(
 
 def _stored(data: bytes) -> bytes:
     """A gzip member that does not deflate (RFC 1951, 3.2.4), for data that would not shrink again."""
-    parts = [b"\x1f\x8b\x08\0\0\0\0\0\0\xff"]
+    parts: list[bytes | memoryview] = [b"\x1f\x8b\x08\0\0\0\0\0\0\xff"]
     for start in range(0, len(data), 0xFFFF):
-        block = data[start : start + 0xFFFF]
+        block = memoryview(data)[start : start + 0xFFFF]
         parts += (struct.pack("<?HH", start + 0xFFFF >= len(data), len(block), len(block) ^ 0xFFFF), block)
     return b"".join((*parts, struct.pack("<II", isal_zlib.crc32(data), len(data) & 0xFFFFFFFF)))
 

@@ -54,7 +54,7 @@ class Actor:
         nodes.require_version(version)
         with self._folder.errors():
             database.own(self._folder, manifest, self._shard)
-        memory.tune_for_shard()
+        memory.tune()
         self._peers = peers
         settings = self._settings.with_secrets(dict(secrets))
         running = local.running(self._folder, settings, self._scoring, self._shard, self._send)
