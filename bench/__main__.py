@@ -18,12 +18,24 @@ from statistics import median
 import uvloop
 
 from bench import cluster, pages, yields
-from bench.measure import CORES, DELAY, amble, measure, scrapy, wget2
+from bench.measure import CORES, DELAY, amble, bare, measure, scrapy, wget2
 from bench.web import SUFFIX, Web, host
 from crawler.model import FAILURES
 
 HOSTS = 500
-SCENARIOS = ["peers", "protocols", "scrapy", "shapes", "workers", "cluster", "farm", "wide", "level", "deep"]
+SCENARIOS = [
+    "peers",
+    "bare",
+    "protocols",
+    "scrapy",
+    "shapes",
+    "workers",
+    "cluster",
+    "farm",
+    "wide",
+    "level",
+    "deep",
+]
 SHAPES = ["tiny", "manual", "not_utf8", "five_megabytes", "off_site", "many_links"]
 
 
@@ -81,6 +93,8 @@ class Bench:
             return await self.amble(name, "--seeds", seeds, "--delay", DELAY)
         if name == "Other Amble":
             return await self.run(name, amble("--seeds", seeds, "--delay", DELAY, python=self.options.other))
+        if name == "Bare loop":
+            return await self.run(name, bare(seeds))
         if name == "Scrapy":
             return await self.run(name, scrapy(seeds))
         return await self.run(name, wget2(seeds, self.web.ca_file, *name.split()[1:]))
@@ -91,6 +105,10 @@ class Bench:
     async def peers(self):
         print("HTTPS, a new connection for each fetch")
         await self.compare(self.peers_of("wget2", "wget2 --tls-resume"), self.pages.usual())
+
+    async def bare(self):
+        print("HTTPS, a new connection for each fetch")
+        await self.compare(["Amble", "Bare loop", "wget2"], self.pages.usual())
 
     async def protocols(self):
         for scheme, keep_alive in (("https", True), ("http", False), ("http", True)):

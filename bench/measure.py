@@ -93,6 +93,10 @@ def scrapy(seeds):
     return [sys.executable, Path(__file__).with_name("spider.py"), seeds, str(DELAY)]
 
 
+def bare(seeds):
+    return [sys.executable, Path(__file__).with_name("bare.py"), seeds]
+
+
 def wget2(seeds, ca_file, *more):
     options = """--recursive --level=0 --max-threads=64 --delete-after --quiet --compression=gzip
         --no-http2 --no-ocsp --no-hsts --no-hpkp --no-tcp-fastopen --ignore-tags=img,script,link"""

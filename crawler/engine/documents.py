@@ -64,7 +64,7 @@ class Documents:
 
     def _wants_novelty(self, visit: Visit) -> bool:
         """While pages queue for the parser, CPU is scarcer than requests, so a good template is sampled."""
-        is_trusted = visit.is_promising and self.parsers.backlog >= _BUSY and visit.id % _READ_ONE_IN > 0
+        is_trusted = visit.is_promising and self.parsers.load >= _BUSY and visit.id % _READ_ONE_IN > 0
         return self._settings.scope.learns and not visit.previous and not is_trusted
 
     def _job(self, visit: Visit, response: Response, plan: ParsePlan) -> Job:

@@ -62,7 +62,7 @@ def as_utf8(data: bytes, content_type: str, url: str) -> tuple[str, bytes]:
     encoding = html_encoding(content_type, whole, url=url)
     if encoding == "utf-8":
         return encoding, data.removeprefix(BOM_UTF8)
-    return encoding, html_to_unicode(content_type, whole, url=url)[1].encode()
+    return encoding, html_to_unicode(f"text/html; charset={encoding}", whole)[1].encode()
 
 
 def as_html(data: bytes, content_type: str, url: str) -> tuple[str, bytes]:

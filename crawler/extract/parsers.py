@@ -48,6 +48,10 @@ class Parsers:
     def backlog(self) -> int:
         return self._pool.backlog
 
+    @property
+    def load(self) -> int:
+        return self._pool.load
+
     async def read(self, job: Job, size: int, body: Callable[[], bytes]) -> Document:
         effort = 15 if job.reading.as_sitemap else 20 if job.compare or job.reading.as_requisite else 1
         task = Task(partial(parser_process.read, job), body, size, urls.split(job.url)[0], effort)

@@ -7,7 +7,7 @@ from itertools import filterfalse
 from math import inf
 from typing import NamedTuple
 
-from crawler.cache import Cache
+from crawler.cache import BUSY_HOSTS, Cache
 from crawler.config.settings import DEFAULTS, Settings
 from crawler.frontier.reaches import HostInfo, Reaches, family_of
 from crawler.frontier.referrers import Referrers
@@ -19,7 +19,7 @@ from crawler.store.roots import Arrival
 from crawler.store.store import Store
 
 _RECALL_STEP = 2000
-_MOST_OPEN = 100_000
+_MOST_OPEN = 2 * BUSY_HOSTS
 
 
 class NewRoot(NamedTuple):
@@ -68,7 +68,7 @@ class Intake:
         self._most_ports = settings.limits.max_ports_per_host
         # Finding a known URL by a shorter path costs a look at its row, and matters only near a limit.
         self.minds_depth = settings.limits.max_depth < DEFAULTS.limits.max_depth
-        self._destinations: Cache[str, _Destination] = Cache(25_000)
+        self._destinations: Cache[str, _Destination] = Cache(BUSY_HOSTS)
         self._open_origins: dict[str, int] = {}  # Those that take any ordinary link as it is, with their ids.
 
     def add(self, links: Outlinks, now: float) -> None:

@@ -11,7 +11,7 @@ import aiodns
 import pycares
 
 from crawler import clock
-from crawler.cache import Cache
+from crawler.cache import BUSY_HOSTS, Cache
 from crawler.model import Failure, Outcome
 from crawler.policy import domains
 
@@ -40,7 +40,7 @@ class Resolver:
         self._channel = self._open()
         self._retired: aiodns.DNSResolver | None = None
         self._opened = clock.now()
-        self._cache: Cache[str, _Entry] = Cache(50_000)
+        self._cache: Cache[str, _Entry] = Cache(BUSY_HOSTS)
 
     def _open(self) -> aiodns.DNSResolver:
         # Without NOSEARCH, a missing name is asked again under our own search domains.

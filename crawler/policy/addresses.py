@@ -5,6 +5,8 @@ from enum import Enum, auto
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
+from crawler.cache import BUSY_HOSTS
+
 _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 # Ranges that some of the Pythons we support still call global, and Azure's metadata address.
@@ -44,7 +46,7 @@ class Guard:
 
     def __init__(self, allow: Iterable[str]) -> None:
         self._allow = tuple(map(ip_network, allow))
-        self.access = lru_cache(50_000)(self._access)
+        self.access = lru_cache(BUSY_HOSTS)(self._access)
 
     def _access(self, text: str) -> Access:
         address = _unwrap(ip_address(text))

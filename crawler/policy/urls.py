@@ -1,6 +1,7 @@
 """URLs: resolved as a browser resolves them, then cleaned of what only tracks the visitor."""
 
 import re
+import struct
 from collections.abc import Collection, Iterable, Sequence
 from hashlib import blake2b
 from string import ascii_letters, digits
@@ -13,10 +14,12 @@ from crawler.model import LONGEST_URL
 
 _LONGEST_AUTHORITY = 253 + len(".:65535")
 _HASHER = blake2b(digest_size=7)
+_FOLDER_BYTES = [bytes([number ^ 0x80]) for number in range(256)]
 _ASCII = "".join(map(chr, range(128)))
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
 _PLAIN = r"-A-Za-z0-9._~:/?#\[\]@!&()+,;="
 _ODD = re.compile(f"[^{_PLAIN}]")  # One class is searched several times faster than an alternation.
+_PLAIN_BYTES = _ODD.sub("", _ASCII).encode()
 _RESPELT = re.compile(f"%[0-9A-Fa-f]{{2}}|[^{_PLAIN}%]")
 
 _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid)=[^/?;]*", re.I)
@@ -157,13 +160,13 @@ def url_key(target: str) -> int:
 
 def url_keys(targets: Sequence[str]) -> list[int]:
     """As `url_key`, and faster for many. Most have nothing to respell, which one search shows."""
-    keys, new_hasher = [], _HASHER.copy  # Setting one up takes longer than the hashing.
-    folder, prefix = None, 0
-    for target in map(respell, targets) if _ODD.search("".join(targets)) else targets:
-        spelt = target.encode()
-        if (its_folder := spelt.partition(b"?")[0].rpartition(b"/")[0]) != folder:
-            folder, prefix = its_folder, ((crc32(its_folder) & 0xFF) - 128) << 56
+    if "".join(targets).encode().translate(None, _PLAIN_BYTES):
+        targets = list(map(respell, targets))
+    parts: list[bytes] = []
+    new_hasher = _HASHER.copy  # Setting one up takes longer than the hashing.
+    for spelt in map(str.encode, targets):
         hasher = new_hasher()
         hasher.update(spelt)
-        keys.append(prefix | int.from_bytes(hasher.digest()))
-    return keys
+        path = spelt.partition(b"?")[0]
+        parts += _FOLDER_BYTES[crc32(path.rpartition(b"/")[0]) & 0xFF], hasher.digest()
+    return list(struct.unpack(f">{len(targets)}q", b"".join(parts)))

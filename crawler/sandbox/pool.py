@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from crawler.cache import Cache
+from crawler.cache import BUSY_HOSTS, Cache
 from crawler.sandbox.tasks import Exhausted, Mode, Reply, Task, TaskFailed
 from crawler.sandbox.worker import Plan, Worker
 
@@ -20,6 +20,7 @@ STREAMING_SECONDS = 30.0
 _SMALL = 1_500_000  # Inflated.
 _QUICK_SECONDS = 0.15
 _COSTLY_SECONDS = 0.01  # An ordinary page takes a tenth of this.
+_WEIGHT = 0.25  # Of the latest document, in the cost of its origin.
 _ROOMY_SECONDS = 2.0
 _NO_TIMER = 0.0
 _FEW_TASKS = 16
@@ -37,13 +38,19 @@ class Pool:
     def __init__(self, roomy: Sequence[Plan], quick: Plan | None = None, folder: Path | None = None) -> None:
         self._roomy = [Worker(plan, folder) for plan in roomy]
         self._quick = quick and Worker(quick, folder)
-        self._costs: Cache[str, float] = Cache(50_000)  # A moving average, so that one slow page is forgiven.
+        # A moving average, so that one slow page is forgiven. A cheap origin has no entry.
+        self._costs: Cache[str, float] = Cache(BUSY_HOSTS)
         self._deaths: Cache[str, int] = Cache(10_000)
 
     @property
     def backlog(self) -> int:
         """Ordinary documents that wait. The roomy workers hold up nobody but their own origins."""
         return self._quick.load if self._quick else 0
+
+    @property
+    def load(self) -> int:
+        """All documents that wait."""
+        return self.backlog + sum(worker.load for worker in self._roomy)
 
     async def run(self, task: Task) -> Done:
         """Raises Exhausted if no attempt kept within its bounds, and TaskFailed if the task itself raised."""
@@ -73,8 +80,13 @@ class Pool:
     def _value(self, task: Task, reply: Reply) -> Any:
         if reply.traceback is not None:
             raise TaskFailed(reply.traceback)
-        cost = 0.75 * (self._costs.get(task.origin) or 0) + 0.25 * reply.seconds / task.effort
-        self._costs.put(task.origin, _QUICK_SECONDS if self._deaths.get(task.origin) else cost)
+        cost = (1 - _WEIGHT) * (self._costs.get(task.origin) or 0) + _WEIGHT * reply.seconds / task.effort
+        if self._deaths.get(task.origin):
+            self._costs.put(task.origin, _QUICK_SECONDS)
+        elif cost >= _WEIGHT * _COSTLY_SECONDS:
+            self._costs.put(task.origin, cost)
+        else:
+            self._costs.drop(task.origin)
         return reply.value
 
     def close(self) -> None:
