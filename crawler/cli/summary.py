@@ -97,6 +97,8 @@ def time_limit(seconds: float) -> str:
 
 def revisits(found: Revisits) -> str:
     if not found.revisited and not found.new:
+        if found.has_tried:
+            return f"No page could be revisited, so each keeps its stored version{_next(found)}"
         return f"Nothing was due{_next(found)} `crawl recrawl --all` revisits everything."
     changes = f"{found.changed:,} changed, {found.gone:,} gone, {found.new:,} new"
     return f"{counted(found.revisited, 'URL')} revisited: {changes} (`crawl export changes`){_next(found)}"

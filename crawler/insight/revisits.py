@@ -8,6 +8,7 @@ from crawler.store.reading.view import View, steps
 
 class Revisits(NamedTuple):
     next_due: float | None
+    has_tried: bool = False  # It made requests, whatever came of them.
     revisited: int = 0
     changed: int = 0
     gone: int = 0
@@ -21,4 +22,5 @@ def revisits(view: View) -> Revisits:
         for bounds in steps(shard, "urls", 100_000)
     ]
     due = min(filter(None, map(totals.next_revisit, view.shards)), default=None)
-    return Revisits(due, *(int(sum(column)) for column in zip(*counts, strict=True)))
+    has_tried = any(totals.has_requested(shard, listing.latest_run(shard)) for shard in view.shards)
+    return Revisits(due, has_tried, *(int(sum(column)) for column in zip(*counts, strict=True)))

@@ -1,8 +1,8 @@
 """Handing the amendments in the crawl folder to the shards of a running crawl."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
 
+from crawler.cache import Cache
 from crawler.config import live
 from crawler.config.settings import Settings, assignment
 from crawler.store import amendments
@@ -15,13 +15,17 @@ class Feed:
 
     def __init__(self, folder: Folder, settings: Settings, log: Callable[[str], None]) -> None:
         self._folder, self._log = folder, log
-        self._read = lru_cache(4)(partial(amendments.read, folder))
+        self._recent: Cache[int, Amendment] = Cache(2)
         self.settings = settings
         self.latest = self._retired = folder.require().amended
         self.page_limit_set_by = 0  # The number of the last amendment that changed it.
 
+    def _read(self, number: int) -> Amendment | None:
+        found = self._recent.get(number) or amendments.read(self._folder, number)
+        return found and self._recent.put(number, found)
+
     def poll(self) -> None:
-        if (amendment := amendments.read(self._folder, self.latest + 1)) is None:
+        if (amendment := self._read(self.latest + 1)) is None:
             return
         self.latest = amendment.number
         self.settings = live.changed(self.settings, amendment.live)

@@ -333,3 +333,11 @@ async def test_urls_that_are_known_to_fail_do_not_slow_their_host_again(web, cra
     assert (await recrawl(web, crawl, all=True))[0] == ["/", "/1"]
     with closing(sqlite3.connect(next(crawl.folder.rglob("*.sqlite")))) as state:
         assert state.execute("SELECT backoff FROM hosts").fetchall() == [(0,)]
+
+
+def test_a_recrawl_whose_revisits_all_fail_does_not_say_that_nothing_was_due(web, crawl):
+    web.sites["a.test"] = {"/": page()}
+    crawl.fast(web.url("a.test"))
+    web.sites["a.test"] = {"/": Reply(status=500)}
+    said = crawl("recrawl", "--all").stderr
+    assert "No page could be revisited" in said and "Nothing was due" not in said

@@ -169,6 +169,12 @@ def revisits(shard: Shard, bounds: tuple[int, int], since: float) -> tuple[float
     return tuple(shard.rows(query, *bounds, since)[0])
 
 
+def has_requested(shard: Shard, since: float) -> bool:
+    return any(
+        started >= since for (started,) in shard.rows("SELECT started FROM requests ORDER BY id DESC LIMIT 1")
+    )
+
+
 def next_revisit(shard: Shard) -> float | None:
     return next((due for due, _ in shard.rows(NEXT_REVISIT)), None)
 

@@ -1,0 +1,94 @@
+import asyncio
+import os
+import random
+import ssl
+from contextlib import aclosing, closing
+
+import pytest
+
+from crawler.config import live
+from crawler.config.settings import DEFAULTS
+from crawler.model import Fetch, Outcome
+from crawler.net.body import Body, Budget
+from crawler.net.fetch import Fetcher
+from tests.support.web import Reply
+
+UNFRAMED = b"HTTP/1.1 200 OK\r\n\r\nIt ends with the connection."
+
+
+@pytest.fixture(params=[ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3], ids=["1.2", "1.3"])
+async def fetch(request, web, tmp_path, monkeypatch):
+    async def fetch(port=web.secure_port, **how):
+        fetch = Fetch(f"https://a.test:{port}/", 0, address="127.0.0.1")
+        with closing(Body(Budget(10**7, tmp_path))) as body:
+            await fetcher.fetch(fetch, body, lambda response: 10**7, **how)
+            return fetch, body.read()
+
+    web.tls.maximum_version = request.param
+    monkeypatch.setenv("SSL_CERT_FILE", str(web.ca_file))
+    async with aclosing(Fetcher(live.changed(DEFAULTS, {"fetch.connect_timeout": 1}))) as fetcher:
+        fetcher.tls.offer_more("a.test")  # In TLS 1.2, the curve of the server's certificate must be on offer.
+        yield fetch
+
+
+async def test_large_bodies_come_whole_on_new_resumed_and_kept_connections(web, fetch):
+    body = random.Random(0).randbytes(3_000_000)
+    web.sites["a.test"] = {"/": Reply(body)}
+    for keep_alive in (False, True, True):
+        assert (await fetch(keep_alive=keep_alive))[1] == body
+    assert [(hit.connection, hit.resumed) for hit in web.log] == [(1, False), (2, True), (2, True)]
+
+
+@pytest.mark.parametrize("says_goodbye", [True, False])
+async def test_a_body_may_end_with_the_connection(web, fetch, says_goodbye):
+    async def answer(hit, writer):
+        writer.write(UNFRAMED)
+        await asyncio.sleep(0.05)
+        if not says_goodbye:
+            writer.transport.abort()
+
+    web.sites["a.test"] = {"/": answer}
+    fetched, body = await fetch()
+    assert (fetched.failure, fetched.response.truncated, body) == (None, None, b"It ends with the connection.")
+
+
+async def test_a_forged_record_cuts_the_body_short(web, fetch):
+    async def answer(hit, writer):
+        writer.write(Reply("x" * 99).wire()[:-9])
+        await asyncio.sleep(0.05)
+        os.write(writer.get_extra_info("socket").fileno(), b"\x17\3\3\0\x20" + bytes(32))
+        await asyncio.sleep(0.05)
+
+    web.sites["a.test"] = {"/": answer}
+    fetched, _ = await fetch()
+    assert (fetched.failure.outcome, fetched.response.truncated) == (Outcome.CONNECTION_LOST, "disconnect")
+
+
+async def test_records_may_be_split_anywhere(web, fetch):
+    async def copy(reader, writer):
+        with closing(writer):
+            while piece := await reader.read(chance.randrange(1, 200)):
+                writer.write(piece)
+                await asyncio.sleep(0.001)
+
+    async def relay(reader, writer):
+        their_reader, their_writer = await asyncio.open_connection("127.0.0.1", web.secure_port)
+        await asyncio.gather(copy(reader, their_writer), copy(their_reader, writer), return_exceptions=True)
+
+    chance = random.Random(1)
+    web.sites["a.test"] = {"/": Reply(b"words " * 1000)}
+    async with await asyncio.start_server(relay, "127.0.0.1", 0) as server:
+        assert (await fetch(server.sockets[0].getsockname()[1]))[1] == b"words " * 1000
+
+
+async def test_a_handshake_that_gets_no_answer_leaves_no_connection_open(fetch):
+    async def listen(reader, writer):
+        with closing(writer):
+            await reader.read()
+        ended.set()
+
+    ended = asyncio.Event()
+    async with await asyncio.start_server(listen, "127.0.0.1", 0) as server:
+        fetched, _ = await fetch(server.sockets[0].getsockname()[1])
+        await asyncio.wait_for(ended.wait(), 10)
+    assert (fetched.failure.outcome, fetched.failure.unreached) == (Outcome.TIMED_OUT, True)
