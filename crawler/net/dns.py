@@ -20,6 +20,8 @@ _FAMILIES = (socket.AF_INET, socket.AF_INET6)
 _NOT_FOUND = Failure(Outcome.HOST_NOT_FOUND, "no such name in DNS", unreached=True)
 _MOST_ADDRESSES = 4
 _LONGEST_QUERY = 30.0
+# Of one channel. c-ares keeps 2 kB of each answer for up to an hour, and pycares has no way to turn that off.
+_MOST_ASKED = 2000
 NO_SUCH_NAME = (aiodns.error.ARES_ENOTFOUND, aiodns.error.ARES_ENODATA, aiodns.error.ARES_EBADNAME)
 NO_SERVER = (aiodns.error.ARES_ETIMEOUT, aiodns.error.ARES_ECONNREFUSED)
 
@@ -39,7 +41,7 @@ class Resolver:
         self._servers = list(servers) or None
         self._channel = self._open()
         self._retired: aiodns.DNSResolver | None = None
-        self._opened = clock.now()
+        self._opened, self._asked = clock.now(), 0
         self._cache: Cache[str, _Entry] = Cache(BUSY_HOSTS)
 
     def _open(self) -> aiodns.DNSResolver:
@@ -53,6 +55,9 @@ class Resolver:
         old = self._cache.get(host)
         if old is not None and clock.now() < old.expires:
             return old.addresses
+        self._asked += 1
+        if self._asked > _MOST_ASKED:
+            await self.reopen()
         found = await self._ask(self._channel, host)
         if isinstance(found, Failure):
             return found
@@ -106,10 +111,10 @@ class Resolver:
             return isinstance(await self._ask(channel, host), _Entry)
 
     async def reopen(self) -> None:
-        """Take up the system's DNS settings again: we may have woken on another network."""
+        """Start a new channel, with the system's DNS settings as they are now: we may be on another network."""
         if clock.now() - self._opened > _LONGEST_QUERY:  # So the channel before last has none left.
             stale, self._retired, self._channel = self._retired, self._channel, self._open()
-            self._opened = clock.now()
+            self._opened, self._asked = clock.now(), 0
             if stale is not None:
                 await stale.close()
 

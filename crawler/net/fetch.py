@@ -1,6 +1,7 @@
 """One GET, to the address that was leased. It never redirects or retries, and keeps no cookie."""
 
 import asyncio
+import ssl
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
@@ -163,6 +164,10 @@ def _failure(error: Exception, sent: bool) -> Failure:
         return error.failure
     if not sent:
         return Failure(Outcome.CONNECTION_FAILED, f"no connection ({type(error).__name__})", unreached=True)
+    if isinstance(error, Dropped) and isinstance(
+        alert := error.__cause__ and error.__cause__.__cause__, ssl.SSLError
+    ):
+        return Failure(Outcome.CONNECTION_LOST, f"TLS ended the connection: {alert.reason}")
     if isinstance(error, Dropped | aiohttp.ClientPayloadError | aiohttp.ClientConnectionError | OSError):
         return Failure(Outcome.CONNECTION_LOST, "the connection ended before the answer did")
     return Failure(Outcome.BAD_RESPONSE, "not valid HTTP, or headers over the limit")

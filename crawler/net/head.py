@@ -31,15 +31,13 @@ def stated_length(response: Response) -> int | None:
 
 
 def framing(response: Response) -> bytes:
-    """The head that aiohttp is given. Where the length is in doubt, the body runs to the connection's end."""
+    """The head that aiohttp is given. A body of no stated length goes to it in chunks."""
     fields = response.fields
     close = b"close" in fields.get(b"connection", b"").lower() or not response.lines[0].startswith(b"HTTP/1.1")
-    if is_chunked(response):
-        body = b"Transfer-Encoding: chunked\r\n"
-    elif (length := stated_length(response)) is not None:
+    if (length := stated_length(response)) is not None:
         body = b"Content-Length: %d\r\n" % length
     else:
-        body = b""
+        body = b"Transfer-Encoding: chunked\r\n"
     status = response.status if response.status in _BODILESS else 200
     return b"HTTP/1.1 %d OK\r\n%s%s\r\n" % (status, body, b"Connection: close\r\n" if close else b"")
 
@@ -54,6 +52,7 @@ class HeadReader(asyncio.Protocol):
         self._theirs = theirs
         self._on_head = on_head
         self._chunks: Dechunker | None = None
+        self._runs_to_the_end = False  # Of the connection. aiohttp would take even a broken one for that end.
         self._pending: bytearray | None = bytearray()  # None once the head has been passed on.
         self._room = LARGEST
         transport.set_protocol(self)
@@ -63,17 +62,22 @@ class HeadReader(asyncio.Protocol):
             data = self._take_head(self._pending, data)
         if self._chunks is not None:
             self._take_chunks(self._chunks, data)
+        elif self._runs_to_the_end:
+            self._pass_chunk(data)
         elif data:  # Apart from the head, so that whatever follows the body costs only the connection.
             self._theirs.data_received(data)
 
     def _take_chunks(self, chunks: Dechunker, data: bytes) -> None:
-        if content := chunks.feed(data):
-            self._theirs.data_received(b"%x\r\n%s\r\n" % (len(content), content))
+        self._pass_chunk(chunks.feed(data))
         if chunks.ended:
             self._chunks = None
             self._theirs.data_received(_LAST_CHUNK)
         elif chunks.malformed:
             self._transport.abort()
+
+    def _pass_chunk(self, content: bytes) -> None:
+        if content:
+            self._theirs.data_received(b"%x\r\n%s\r\n" % (len(content), content))
 
     def _take_head(self, pending: bytearray, data: bytes) -> bytes:
         """Returns whatever follows the head."""
@@ -86,8 +90,9 @@ class HeadReader(asyncio.Protocol):
                 break
             if response.status >= 200:
                 self._pending = None
-                if is_chunked(response) and response.status not in _BODILESS:
-                    self._chunks = Dechunker()
+                if stated_length(response) is None and response.status not in _BODILESS:
+                    self._runs_to_the_end = not is_chunked(response)
+                    self._chunks = None if self._runs_to_the_end else Dechunker()
                 self._on_head(response)
                 self._theirs.data_received(framing(response))
                 return bytes(pending[end.end() :])
@@ -100,6 +105,6 @@ class HeadReader(asyncio.Protocol):
         return b""
 
     def connection_lost(self, exc: Exception | None) -> None:
-        if self._chunks is not None and self._chunks.is_whole:
+        if (self._chunks is not None and self._chunks.is_whole) or (self._runs_to_the_end and exc is None):
             self._theirs.data_received(_LAST_CHUNK)
         self._theirs.connection_lost(exc)

@@ -24,6 +24,8 @@ class TlsLayer(asyncio.Protocol, asyncio.Transport):
         # It gives None, or the error that ended the handshake.
         self.handshake: asyncio.Future[OSError | None] = asyncio.get_running_loop().create_future()
         self._above: asyncio.Protocol | None = None
+        self._unsent = b""
+        self._is_mid_record = False
         self._error: OSError | None = None
 
     # As the protocol of the TCP transport.
@@ -41,20 +43,24 @@ class TlsLayer(asyncio.Protocol, asyncio.Transport):
                 self.handshake.set_result(None)
                 return  # Our last word goes out in one packet with the request.
             while self._incoming.pending and not has_ended:
+                self._is_mid_record = True
                 pieces.append(self.connection.read(_RECORD))
-                has_ended = not pieces[-1]
+                self._is_mid_record, has_ended = False, not pieces[-1]
         except ssl.SSLWantReadError:
             pass
         except ssl.SSLError as error:
             self._error, has_ended = error.with_traceback(None), True
-        self._flush()
         if self._above is not None and (text := b"".join(pieces)):
             self._above.data_received(text)
         if has_ended:
             self.close()
+        else:
+            self._send()
 
     def connection_lost(self, exc: Exception | None) -> None:
         """Many servers hang up with no `close_notify`. As in a browser, that is an ordinary end."""
+        if exc is None and self._is_mid_record:
+            exc = ConnectionResetError()
         error, above, self._above = self._error or exc, self._above, None
         if not self.handshake.done():
             self.handshake.set_result(error if isinstance(error, OSError) else ConnectionResetError())
@@ -67,7 +73,21 @@ class TlsLayer(asyncio.Protocol, asyncio.Transport):
         self._above = cast(asyncio.Protocol, protocol)
 
     def write(self, data: "bytes | bytearray | memoryview") -> None:
-        self.connection.write(data)
+        self._unsent += data
+        self._send()
+        if self._incoming.pending:  # It came with the end of the handshake, when nobody was listening yet.
+            asyncio.get_running_loop().call_soon(self.data_received, b"")
+
+    def _send(self) -> None:
+        if self._unsent:
+            try:
+                self.connection.write(self._unsent)
+                self._unsent = b""
+            except ssl.SSLWantReadError:
+                pass  # The server is renegotiating, and its next word brings us back here.
+            except ssl.SSLError as error:
+                self._error = error.with_traceback(None)
+                self.abort()
         self._flush()
 
     def _flush(self) -> None:

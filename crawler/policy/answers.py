@@ -48,6 +48,11 @@ def is_part(response: Response) -> bool:
     return span is None or int(span[1]) + 1 < int(span[2])
 
 
+def runs_to_the_end(response: Response) -> bool:
+    """Does only the end of the connection say where its body ends?"""
+    return b"content-length" not in response.fields and b"transfer-encoding" not in response.fields
+
+
 def is_miscounted(response: Response) -> bool:
     """Did the body fall short by so little that the fault is more likely in its Content-Length?"""
     return response.missing is not None and response.missing <= _MISCOUNT

@@ -1,6 +1,8 @@
 """Live sites that a browser shows, though their servers bend the rules."""
 
+import asyncio
 import gzip
+import json
 import sqlite3
 import zipfile
 
@@ -11,7 +13,7 @@ import pytest
 from crawler import CrawlError
 from crawler.extract.inflate import zstd
 from crawler.store import database
-from tests.support.web import Reply, moved, page, sitemap, text, tree
+from tests.support.web import Reply, moved, page, reset, sitemap, text, tree
 
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
 CHUNKED = HEAD + b"Transfer-Encoding: chunked\r\n\r\n"
@@ -98,6 +100,29 @@ async def test_robots_txt_that_ends_early_counts_only_if_its_length_is_at_fault(
     web.sites["a.test"] = tree(3) | {"/robots.txt": robots}
     await crawl.run(web.url("a.test"), max_time=None if pages else 4)
     assert len(crawl.fetched()) == pages and "/1" not in web.targets()
+
+
+async def test_a_body_that_ends_with_a_reset_is_kept_but_not_taken_for_whole(web, crawl):
+    def resetting(reply):
+        async def answer(hit, writer):
+            writer.write(reply)
+            await asyncio.sleep(0.1)
+            await reset(hit, writer)
+
+        return answer
+
+    robots, front = (
+        resetting(b"HTTP/1.1 200 OK\r\n\r\n" + RULES),
+        resetting(HEAD + b"\r\n<a href=/1></a>" + LINK),
+    )
+    web.sites["a.test"] = {"/robots.txt": robots, "/": front, "/after": page()}
+    await crawl.run(web.url("a.test"))
+    rows = map(json.loads, crawl("export", "pages").stdout.splitlines())
+    assert {row["url"]: row["truncated"] for row in rows if row["outcome"] == "fetched"} == {
+        web.url("a.test"): True,
+        web.url("a.test", "/after"): False,
+    }
+    assert "/1" not in web.targets()
 
 
 async def test_failing_dns_is_not_taken_for_a_missing_name(web, crawl):

@@ -1,8 +1,9 @@
 import asyncio
 import os
 import random
+import socket
 import ssl
-from contextlib import aclosing, closing
+from contextlib import aclosing, closing, suppress
 
 import pytest
 
@@ -52,16 +53,52 @@ async def test_a_body_may_end_with_the_connection(web, fetch, says_goodbye):
     assert (fetched.failure, fetched.response.truncated, body) == (None, None, b"It ends with the connection.")
 
 
-async def test_a_forged_record_cuts_the_body_short(web, fetch):
+@pytest.mark.parametrize("start", [UNFRAMED, Reply("x" * 99).wire()[:-9]])
+@pytest.mark.parametrize("size", [32, 9], ids=["forged", "unfinished"])
+async def test_a_bad_record_cuts_the_body_short(web, fetch, start, size):
     async def answer(hit, writer):
-        writer.write(Reply("x" * 99).wire()[:-9])
+        writer.write(start)
         await asyncio.sleep(0.05)
-        os.write(writer.get_extra_info("socket").fileno(), b"\x17\3\3\0\x20" + bytes(32))
-        await asyncio.sleep(0.05)
+        os.write(writer.get_extra_info("socket").fileno(), b"\x17\3\3\0\x20" + bytes(size))
+        writer.transport.abort()
 
     web.sites["a.test"] = {"/": answer}
     fetched, _ = await fetch()
     assert (fetched.failure.outcome, fetched.response.truncated) == (Outcome.CONNECTION_LOST, "disconnect")
+
+
+async def test_an_answer_that_comes_with_the_end_of_the_handshake_is_read(web, fetch):
+    async def answer(reader, writer):
+        incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        connection = web.tls.wrap_bio(incoming, outgoing, server_side=True)
+        with closing(writer):
+            while not connection.version():
+                writer.write(outgoing.read())
+                incoming.write(await reader.read(9999))
+                with suppress(ssl.SSLWantReadError):
+                    connection.do_handshake()
+            connection.write(Reply(status=503).wire())
+            writer.write(outgoing.read())
+            await reader.read()
+
+    async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
+        assert (await fetch(server.sockets[0].getsockname()[1]))[0].response.status == 503
+
+
+async def test_a_demand_for_a_client_certificate_is_named(web, fetch):
+    def demand(listener):
+        with listener.accept()[0] as plain, suppress(OSError), plain.dup() as kept_open:
+            with suppress(ssl.SSLError):
+                web.tls.wrap_socket(plain, server_side=True).close()
+            while kept_open.recv(9999):
+                pass
+
+    web.tls.verify_mode = ssl.CERT_REQUIRED
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        (fetched, _), _ = await asyncio.gather(
+            fetch(listener.getsockname()[1]), asyncio.to_thread(demand, listener)
+        )
+    assert fetched.failure.detail.endswith(("CERTIFICATE_REQUIRED", "HANDSHAKE_FAILURE"))
 
 
 async def test_records_may_be_split_anywhere(web, fetch):

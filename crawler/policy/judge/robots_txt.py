@@ -68,12 +68,12 @@ def _read(visit: Visit, hop: RobotsHop, fetch: Fetch, document: Document | None)
 
 
 def _short_file(hop: RobotsHop, response: Response | None, document: Document | None) -> bytes | None:
-    """The rules in a body that ended before its stated length, if the fault is surely in that length."""
+    """The rules in a body that ended badly, if that is just how the server ends it: by a miscount or a reset."""
     if response is None or document is None or document.form is not Form.FILE:
         return None
     if document.has_checksum:
         return document.file or b"\n"
-    if hop.was_cut and answers.is_miscounted(response):
+    if hop.was_cut and (answers.is_miscounted(response) or answers.runs_to_the_end(response)):
         return robots.without_doubtful_end(document.file) or b"\n"
     return None
 
