@@ -110,6 +110,13 @@ def main(home, rounds=1):
         time.sleep(3)
     for node in nodes:
         goes_on(node)
+    if rounds > 1:
+        step("lengthening the delay")
+        assert "has the change" in crawl("set", "politeness.default_delay=1.5s").stderr
+        before = {host: len(web.hits(host)) for host in spares}
+        wait_until(lambda: all(len(web.hits(host)) >= before[host] + 3 for host in spares), 300)
+        assert min(web.gaps(host)[-1] for host in spares) >= 1.5
+        crawl("set", f"politeness.default_delay={DELAY}")
     step("adding, removing and excluding")
     assert "has the change" in crawl("add", *hasty, *map(web.url, late)).stderr
     crawl("remove", *spares[::2])
