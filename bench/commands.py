@@ -141,6 +141,8 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     if unknown := set(arguments.jobs) - JOBS.keys():
         parser.error(f"there is no job {unknown.pop()}")
+    if arguments.hosts < 10:
+        parser.error("the jobs need at least 10 hosts")
     isolate()
     with tempfile.TemporaryDirectory(prefix="amble-bench-") as temporary:
         uvloop.run(main(arguments, Path(temporary)))
