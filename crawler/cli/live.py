@@ -74,8 +74,8 @@ class _Narrator:
         return [head + self._estimate(progress, rate), _activity(progress)]
 
     def _estimate(self, progress: Progress, rate: float) -> str:
-        most, tally = progress.max_pages, progress.tally
-        seconds = estimate.seconds_left(tally, most, rate if rate >= 0.5 else 0, progress.longest)
+        tally, past, most = progress.tally, progress.past_site_limit, progress.max_pages
+        seconds = estimate.seconds_left(tally, past, most, rate if rate >= 0.5 else 0, progress.longest)
         if not seconds or tally[Outcome.FETCHED] < estimate.FEWEST_PAGES:
             return ""
         return f" About {show_duration(max(seconds, 1))} for the queue so far."

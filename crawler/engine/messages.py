@@ -75,6 +75,7 @@ class Report(NamedTuple):
     version: int | None  # Of the exclusions that it goes by. Until it has some, it makes no request.
     has_unlimited_work: bool = False  # It may have some that needs no quota.
     longest: float = 0.0  # The seconds that its slowest host's queue will take.
+    past_site_limit: int = 0  # About how many of its queued URLs their sites have no room for.
     rendering: int = 0  # Pages that are in a tab, or wait for one or for their files.
     awaiting_files: int = 0  # Those of them that wait for files.
     longest_file_wait: float = 0.0  # In seconds, so far.

@@ -84,6 +84,7 @@ class Shard:
         self._rereading: asyncio.Task[None] | None = None
         self._commit_interval = _COMMIT_EVERY
         self._heartbeat = Heartbeat(0, False, False)
+        self._past_site_limit = 0  # Queued URLs, as of the last commit.
         self._supervised_at = time.time()
         self._may_send_until = 0.0
         self._version: int | None = None  # Of the exclusions in force.
@@ -196,6 +197,8 @@ class Shard:
         self._meta.set("canaries", self._client.outages.canaries)
         self._meta.set("wait", outlook.wait)
         self._meta.set("queue_ends", clock.now() + outlook.longest_queue)
+        self._past_site_limit = self._frontier.queued_past_site_limit(self._store.tally())
+        self._meta.set("past_site_limit", self._past_site_limit)
         self._meta.set("lines", self._permits.longest_lines())
         self._meta.set("paused", outlook.paused)
         began = time.monotonic()
@@ -253,6 +256,7 @@ class Shard:
             version=self._version,
             has_unlimited_work=has_unlimited_work and not is_idle,
             longest=outlook.longest_queue,
+            past_site_limit=self._past_site_limit,
             rendering=len(self._renderer.in_hand) if self._renderer else 0,
             awaiting_files=len(file_waits),
             longest_file_wait=max(file_waits, default=0.0),

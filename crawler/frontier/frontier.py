@@ -3,7 +3,7 @@
 It does no I/O but through the store, never waits, and is told the time.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import inf
 from typing import NamedTuple, assert_never
 
@@ -390,6 +390,10 @@ class Frontier:
         """Nothing is left but what is parked or held."""
         is_recrawling = self._recrawl is not None and (self._recrawl.follow or self._histories.has_hints())
         return self._schedule.is_idle() and not is_recrawling and not self._outside.is_recalling()
+
+    def queued_past_site_limit(self, tally: Mapping[str, int]) -> int:
+        """About how many queued URLs `limits.max_pages_per_site` is going to hold."""
+        return round(tally.get(Outcome.QUEUED, 0) * self._schedule.share_past_site_limit())
 
     def outlook(self, now: float) -> Outlook:
         schedule = self._schedule

@@ -253,6 +253,9 @@ class Schedule:
             return self._hosts.wait_for(waiting[1], waiting[0])
         return Wait(origin.due, origin.host, 0, origin.detail or "a long wait", 0) if origin else None
 
+    def share_past_site_limit(self) -> float:
+        return self._origins.share_past_site_limit(self._site_pages)
+
     def longest_queue(self, now: float) -> float:
         """In seconds. Each call holds a few more hosts against the slowest that it has come upon so far."""
         hosts = (*self._timetable.sample(_SAMPLE), self._hosts.active.get(self._slowest))

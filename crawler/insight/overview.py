@@ -147,7 +147,8 @@ def _rate(view: View, signs: list[Signs]) -> float | None:
 def _seconds_left(view: View, basics: Status, rate: float | None, lines: list[Line]) -> int:
     queues = [meta(shard, "queue_ends", 0) - shard.now() for shard in view.shards]
     longest = max(0, *queues, *(line.seconds for line in lines))
-    return round(estimate.seconds_left(basics.outcomes, view.settings.limits.max_pages, rate or 0, longest))
+    past, most = sum(meta(shard, "past_site_limit", 0) for shard in view.shards), view.settings.limits.max_pages
+    return round(estimate.seconds_left(basics.outcomes, past, most, rate or 0, longest))
 
 
 def _disk(view: View, basics: Status, rate: float | None) -> DiskUse:

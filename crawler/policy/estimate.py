@@ -9,9 +9,11 @@ from crawler.policy.politeness import Pace
 FEWEST_PAGES = 10  # Fewer say nothing of a crawl's pace, of what its pages cost or of how far it leads.
 
 
-def seconds_left(tally: Mapping[str, int], max_pages: int | None, rate: float, longest: float) -> float:
+def seconds_left(
+    tally: Mapping[str, int], past_site_limit: int, max_pages: int | None, rate: float, longest: float
+) -> float:
     """Hosts are crawled side by side, so it is as long as the `longest` host's queue, if the `rate` allows."""
-    left = queued = tally.get(Outcome.QUEUED, 0)
+    left = queued = max(tally.get(Outcome.QUEUED, 0) - past_site_limit, 0)
     if max_pages is not None:
         left = max(min(left, max_pages - tally.get(Outcome.FETCHED, 0)), 0)
     return max(longest * left / max(queued, 1), left / rate if rate else 0.0)

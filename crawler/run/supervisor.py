@@ -47,6 +47,7 @@ class Progress(NamedTuple):
     longest: float = 0.0
     awaiting_files: int = 0
     longest_file_wait: float = 0.0
+    past_site_limit: int = 0  # About how many queued URLs their sites have no room for.
     max_pages: int | None = None
 
 
@@ -163,4 +164,5 @@ def _progress(elapsed: float, reports: Sequence[Report], away: int) -> Progress:
         max((report.longest for report in reports), default=0.0),
         sum(report.awaiting_files for report in reports),
         max((report.longest_file_wait for report in reports), default=0.0),
+        sum(report.past_site_limit for report in reports),
     )

@@ -58,6 +58,7 @@ _SELECT = """SELECT id, url, host, site, state, detail, due, probed,
                     FROM origins """
 _DORMANT = "state = 'queued' AND waiting > 0 AND NOT active"
 _UNLIMITED = "state = 'queued' AND unlimited > 0 AND NOT active"
+_SAMPLE = 250
 
 
 class Origins:
@@ -120,6 +121,17 @@ class Origins:
         query = """SELECT count(*) FROM origins CROSS JOIN urls INDEXED BY urls_queue ON origin = origins.id
                    WHERE host = ? AND state = 'queued' AND band <= ?"""
         return int(self._db.execute(query, (host, int(Band.REQUISITE))).fetchone()[0])
+
+    def share_past_site_limit(self, most_pages: int) -> float:
+        """The share of all queued URLs for which their sites have no room, by an even sample of origins."""
+        last = self._db.execute("SELECT coalesce(max(id), 0) FROM origins").fetchone()[0]
+        sample = json.dumps(list(range(last, 0, -(last // _SAMPLE + 1))))
+        query = """SELECT total(past) / max(total(queued), 1) FROM (
+                       SELECT total(waiting) AS queued,
+                              max(total(waiting - unlimited) - max(?1 - coalesce(pages, 0), 0), 0) AS past
+                       FROM json_each(?2) CROSS JOIN origins ON origins.id = value
+                       LEFT JOIN sites ON name = site WHERE state = 'queued' GROUP BY site)"""
+        return float(self._db.execute(query, (most_pages, sample)).fetchone()[0])
 
     def deactivate_all(self) -> None:
         self._db.execute("UPDATE origins SET active = 0 WHERE active")

@@ -87,3 +87,15 @@ async def test_the_time_left_is_that_of_the_slowest_host_though_another_is_alway
                 assert 400 < run.progress.longest <= 441 and 400 < crawl.api.status().seconds_left <= 441
                 break
     assert page.depth == 3
+
+
+async def test_the_time_left_leaves_out_what_the_limit_of_a_site_will_hold(web, crawl):
+    for host in ("a.test", "b.test"):
+        web.sites[host] = tree(3001, fanout=3000) | {"/robots.txt": text("User-agent: *\nCrawl-delay: 0.1")}
+    async with crawl.run(*map(web.url, web.sites), max_pages_per_site=500) as run:
+        async for _ in run:
+            if run.progress.past_site_limit > 3000 and (seen := crawl.api.status()).seconds_left:
+                break
+    room = 2 * 500 - seen.pages
+    assert run.progress.past_site_limit == pytest.approx(5000, abs=100)
+    assert seen.seconds_left == pytest.approx(room / seen.pages_per_second, rel=0.25)

@@ -68,7 +68,7 @@ def _read(visit: Visit, hop: RobotsHop, fetch: Fetch, document: Document | None)
 
 
 def _short_file(hop: RobotsHop, response: Response | None, document: Document | None) -> bytes | None:
-    """The rules in a body that ended badly, if that is just how the server ends it: by a miscount or a reset."""
+    """The rules in a body that ended badly, if the server always ends it so: by a miscount or a reset."""
     if response is None or document is None or document.form is not Form.FILE:
         return None
     if document.has_checksum:
