@@ -1,4 +1,4 @@
-# Debian 13 has OpenSSL 3.5, whose handshakes cost far less than those of 3.0.
+# Debian 13 has OpenSSL 3.5, whose handshakes cost far less than those of 3.0. Ray has no build for Python 3.15.
 FROM python:3.14-slim-trixie
 
 # A list such as export,render,cluster. With render, the image has Chromium too.

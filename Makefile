@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 
-.PHONY: install demo npm test lint format typecheck check oldest bench lock up down
+.PHONY: install demo npm test lint format typecheck check others bench lock up down
 
 install: $(VENV)/.installed
 
@@ -27,7 +27,7 @@ test: $(VENV)/.dev
 # The rendering tests crawl an app that is built on Vue, and the replay test opens a WACZ in ReplayWeb.page.
 npm:
 	npm install --silent --no-audit --no-fund --no-save --ignore-scripts --prefix build vue@3.5.49
-	cd build && tar xzf "$$(npm pack --silent replaywebpage@2.4.6)" package/ui.js package/sw.js
+	cd build && tar xzf "$$(npm pack --silent replaywebpage@2.6.1)" package/ui.js package/sw.js
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -42,12 +42,13 @@ typecheck: $(VENV)/.dev
 
 check: test lint typecheck
 
-# An HTTPS crawl on the system's own Python, and one with each direct dependency at its lowest allowed version.
+# An HTTPS crawl on the newest Python, and one with each direct dependency at its lowest allowed version.
 UV := $(BIN)/uv --quiet --system-certs
-oldest: $(VENV)/.dev
-	$(UV) venv --clear --python /usr/bin/python3 build/system
-	$(UV) pip install --python build/system --constraint requirements.lock --editable .
-	PYTHONPATH=. $(BIN)/python .ci/https.py $(CURDIR)/build/system/bin/crawl
+NEWEST ?= 3.15
+others: $(VENV)/.dev
+	PYENV_VERSION=$(NEWEST) $(UV) venv --clear --python $(NEWEST) build/newest
+	$(UV) pip install --python build/newest --constraint requirements.lock --editable .
+	PYTHONPATH=. $(BIN)/python .ci/https.py $(CURDIR)/build/newest/bin/crawl
 	$(UV) venv --clear --python $(BIN)/python build/lowest
 	$(UV) pip install --python build/lowest --resolution lowest-direct --requirements pyproject.toml --editable .
 	PYTHONPATH=. $(BIN)/python .ci/https.py $(CURDIR)/build/lowest/bin/crawl
@@ -59,7 +60,7 @@ bench: install
 	$(BIN)/python -m bench $(BENCH) $(if $(PAGES),--pages $(PAGES)) $(OPTIONS)
 
 lock: $(VENV)/.dev
-	$(UV) pip compile --universal --python-version 3.11 --all-extras --no-annotate \
+	$(UV) pip compile --universal --python-version 3.14 --all-extras --no-annotate \
 		--custom-compile-command 'make lock' pyproject.toml --output-file requirements.lock
 
 up:

@@ -1,15 +1,10 @@
 """A bounded cache."""
 
-from typing import Generic, TypeVar
-
-K = TypeVar("K")
-V = TypeVar("V")
-
 # How many hosts one core keeps busy at the default delay. A cache of hosts needs no greater capacity.
 BUSY_HOSTS = 20_000
 
 
-class Cache(Generic[K, V]):
+class Cache[K, V]:
     """Holds what was used lately, within twice `capacity`.
 
     Two generations stand in for an LRU list, so that a hit is one dictionary look-up.

@@ -174,12 +174,12 @@ class Purpose:
     size_cap: int | None = None  # In place of `fetch.max_size`.
     adds_depth: bool = True  # If false, it has the depth of the page that names it.
     skips_by_extension: bool = False  # It is not asked for if its name shows a type that is not wanted.
-    takes_over: tuple["Purpose", ...] = ()  # It replaces these purposes on a URL that has not been read yet.
-    redirects_as: "Purpose | None" = None  # The purpose of a redirect's target, if that is another.
+    takes_over: tuple[Purpose, ...] = ()  # It replaces these purposes on a URL that has not been read yet.
+    redirects_as: Purpose | None = None  # The purpose of a redirect's target, if that is another.
     takes_file_delay: bool = False  # The gap before it is `politeness.file_delay`.
     if_absent: Outcome | None = None  # For a URL that we guessed: its outcome if nothing of use is there.
 
-    by_code: ClassVar[dict[int, "Purpose"]] = {}
+    by_code: ClassVar[dict[int, Purpose]] = {}
 
     def __post_init__(self) -> None:
         if not self.may_be_page and not self.band.is_unlimited:
@@ -187,7 +187,7 @@ class Purpose:
         if self.by_code.setdefault(self.code, self) is not self:
             raise ValueError(f"{self} has the same code as {self.by_code[self.code]}")
 
-    def __reduce__(self) -> tuple[Callable[[int], "Purpose"], tuple[int]]:
+    def __reduce__(self) -> tuple[Callable[[int], Purpose], tuple[int]]:
         """Another process has the same table, so purposes can be compared with `is` there too."""
         return purpose_of, (self.code,)
 
@@ -287,7 +287,7 @@ class Request(NamedTuple):
     site: str
     seed: str
     headers: Mapping[str, str]
-    size_cap: Callable[["Response"], int]  # How much of the body to read, given the headers.
+    size_cap: Callable[[Response], int]  # How much of the body to read, given the headers.
     keeps_alive: bool = False
     keeps_cookies: bool = False
     is_own_site: bool = False  # The operator named it, so the gap at its address may be under a second.
@@ -368,7 +368,7 @@ class Response:
     missing: int | None = None  # By how many bytes the body fell short of its Content-Length.
 
     @classmethod
-    def parse(cls, head: bytes) -> "Response":
+    def parse(cls, head: bytes) -> Response:
         """Raises ValueError unless it starts with a status line. Any other bad line is passed over."""
         lines = [line for line in head.splitlines() if not line.isspace() and line]
         if not 0 < len(lines) <= _MOST_HEADERS or not (status := _STATUS.match(lines[0])):
@@ -591,7 +591,7 @@ class Result(NamedTuple):
     cookie_loop: Sequence[str] = ()  # The URLs of a loop of redirects that its domain's cookies may end.
     # A known redirect that must be asked for again, for the cookie that it sets.
     revisit_first: str | None = None
-    robots: "RobotsHop | tuple[RobotsAnswer, ...] | None" = None  # For a robots.txt: the next hop, or the end.
+    robots: RobotsHop | tuple[RobotsAnswer, ...] | None = None  # For a robots.txt: the next hop, or the end.
     host: HostReport = HostReport(Service.SERVED)
     is_locked_out: bool = False  # Its host has secrets, and the answer seems one for a stranger.
 

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, TypedDict, TypeVar, Unpack
+from typing import Any, BinaryIO, Literal, TypedDict, Unpack
 
 from crawler.api import extraction, live_inspection, stored
 from crawler.api.page import Page
@@ -39,7 +39,6 @@ from crawler.store.folder import Folder
 from crawler.store.reading.selection import Selection
 from crawler.store.reading.view import View
 
-T = TypeVar("T")
 File = str | os.PathLike[str]
 Seeds = Iterable[str] | os.PathLike[str]
 _log = logging.getLogger("crawler")
@@ -156,7 +155,7 @@ class Crawl:
         with opened(self._folder) as view:
             return stored.content(view, url, text=text, markdown=markdown, at=at)
 
-    def extract(self, function: Callable[[Page], T], **filters: Unpack[Filters]) -> Iterator[T]:
+    def extract[T](self, function: Callable[[Page], T], **filters: Unpack[Filters]) -> Iterator[T]:
         """What `function` returns for each of `pages`. It runs in other processes, on every core.
 
         If it raises, so does this: a `CrawlError` with the page's URL and the function's traceback.
@@ -184,7 +183,9 @@ class Crawl:
         """The pages that are new, have changed or have gone, in the latest run or `since` a date."""
         return self._rows(changes, filters)
 
-    def _rows(self, table: Callable[[View, Selection, Account], Iterator[T]], filters: Filters) -> Iterator[T]:
+    def _rows[T](
+        self, table: Callable[[View, Selection, Account], Iterator[T]], filters: Filters
+    ) -> Iterator[T]:
         account = Account()
         with opened(self._folder) as view:
             yield from table(view, selection(**filters), account)
@@ -312,7 +313,7 @@ def _apart(arguments: TextArguments) -> tuple[Filters, TextOptions]:
     return filters, options
 
 
-def _checked(parse: Callable[[str], T], given: str) -> T:
+def _checked[T](parse: Callable[[str], T], given: str) -> T:
     try:
         return parse(given)
     except ValueError as error:

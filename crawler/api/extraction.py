@@ -6,8 +6,8 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import cache, partial
-from itertools import islice
-from typing import Any, TypeVar
+from itertools import batched
+from typing import Any
 
 from crawler.api.page import Page
 from crawler.errors import CrawlError, UsageError
@@ -15,17 +15,15 @@ from crawler.sandbox import functions
 from crawler.sandbox.blocking import BlockingPool, Ending
 from crawler.sandbox.tasks import Exhausted, Mode, Task, TaskFailed
 
-T = TypeVar("T")
-
 _BATCH = 8  # Few, so that a slow function's first results come soon.
 _packed_function = b""  # In a child. It is sent once, for it may hold a large model.
 
 
-def results(function: Callable[[Page], T], pages: Iterable[Page]) -> Iterator[T]:
+def results[T](function: Callable[[Page], T], pages: Iterable[Page]) -> Iterator[T]:
     """In the order of the pages. Raises CrawlError at the first page that the function fails on."""
     tasks = ((page.url, _task(page)) for page in pages)
     with closing(BlockingPool(partial(_keep, _packed(function)), memory=None)) as pool:
-        for url, ending in pool.run(iter(lambda: list(islice(tasks, _BATCH)), [])):
+        for url, ending in pool.run(batched(tasks, _BATCH)):
             yield _result(url, ending)
 
 

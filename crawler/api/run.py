@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Sequence
 from contextlib import AsyncExitStack, ExitStack, aclosing
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from crawler.api.page import Page
 from crawler.config.layers import Given
@@ -29,7 +29,6 @@ _STEP = 200
 _BATCH_BYTES = 2_000_000
 # A page that is rendered comes by the second, once that is done.
 _FEEDS = ((partial(last_id, table="requests"), finished_by), (last_rendering, rendered))
-T = TypeVar("T")
 _log = logging.getLogger("crawler").warning
 
 
@@ -63,7 +62,7 @@ class Run:
         """End the crawl as Ctrl-C would. The pages that it has fetched are still yielded."""
         self._stop.set()
 
-    def __aiter__(self) -> AsyncGenerator[Page, None]:
+    def __aiter__(self) -> AsyncGenerator[Page]:
         pages = self._run(reading=True)
         if self._entered is not None:
             self._entered.push_async_callback(pages.aclose)
@@ -93,7 +92,7 @@ class Run:
         assert self.ending is not None
         return self.ending
 
-    async def _run(self, *, reading: bool) -> AsyncGenerator[Page, None]:
+    async def _run(self, *, reading: bool) -> AsyncGenerator[Page]:
         with ExitStack() as stack, ExitStack() as locked:
             preparing = prepared(
                 self._folder, self._given, self._seeds, _log, self._recrawl, self._stop.is_set, self._scoring
@@ -125,11 +124,11 @@ class Run:
         self.ending = await crawl(self._folder, settings, self._stop, show, _log, self._scoring)
 
 
-async def _off_the_loop(work: Callable[[], T], hurry: Callable[[], None] = lambda: None) -> T:
+async def _off_the_loop[T](work: Callable[[], T], hurry: Callable[[], None] = lambda: None) -> T:
     return await _to_the_end(asyncio.create_task(asyncio.to_thread(work)), hurry)
 
 
-async def _to_the_end(task: "asyncio.Task[T]", hurry: Callable[[], None] = lambda: None) -> T:
+async def _to_the_end[T](task: asyncio.Task[T], hurry: Callable[[], None] = lambda: None) -> T:
     """If we are cancelled, the folder must stay locked until the task has let go of it."""
     try:
         await asyncio.wait([task])

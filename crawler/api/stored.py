@@ -65,7 +65,7 @@ def _body(view: View, version: Version) -> bytes:
         if (record := records.decode(member)).response is None:
             raise CrawlError(f"only the links of {version.url} were kept, not its body")
         return record.inflated(max(version.size, view.settings.fetch.max_size)).data
-    except (records.Damaged, CodingError):
+    except records.Damaged, CodingError:
         raise CrawlError(f"the record of {version.url} is damaged: see `crawl check`") from None
 
 

@@ -125,7 +125,7 @@ def _addresses(arguments: Sequence[str]) -> list[ranges.Address]:
     return found
 
 
-def _row(finding: "Finding", access_log: "Log | None" = None) -> dict[str, Any]:
+def _row(finding: Finding, access_log: Log | None = None) -> dict[str, Any]:
     address, verdict, bot, reason = finding
     requests = {"requests": access_log.claims[address, bot]} if access_log and bot else {}
     return {"address": str(address), "verdict": verdict, "bot": bot and bot.name, **requests, "reason": reason}
@@ -138,7 +138,7 @@ def _table(rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for line in cells:
-        yield "  ".join(map(str.ljust, line, widths)).rstrip()
+        yield "  ".join(map(str.ljust, line, widths, strict=True)).rstrip()
 
 
 def _tally(rows: Sequence[Mapping[str, Any]]) -> str:
@@ -146,7 +146,7 @@ def _tally(rows: Sequence[Mapping[str, Any]]) -> str:
     return ", ".join(f"{number:,} {verdict}" for verdict, number in verdicts.most_common())
 
 
-def _summarise(access_log: "Log", rows: Sequence[Mapping[str, Any]], who: str) -> None:
+def _summarise(access_log: Log, rows: Sequence[Mapping[str, Any]], who: str) -> None:
     claimed = f"{counted(access_log.claims.total(), 'request')} claimed to be {who}"
     log(
         f"Of {counted(access_log.lines, 'line')}, {claimed}."

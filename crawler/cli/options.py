@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -11,8 +11,6 @@ from crawler.cli.text import safe
 from crawler.config import layers
 from crawler.config.settings import PROFILES
 from crawler.store.folder import Folder
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 folder = click.option(
     "--dir",
@@ -59,7 +57,7 @@ _SETTINGS = [
 ]
 
 
-def settings(command: F) -> F:
+def settings[F: Callable[..., Any]](command: F) -> F:
     """`--dir`, and the options that `layers.of_call` takes."""
     for option in reversed(_SETTINGS):
         command = option(command)

@@ -31,7 +31,7 @@ def _exit(number: int, frame: FrameType | None) -> None:
     raise SystemExit(128 + number)
 
 
-def _on_signals(handler: "signal._HANDLER") -> None:
+def _on_signals(handler: signal._HANDLER) -> None:
     for number in _SIGNALS:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, handler)

@@ -70,7 +70,7 @@ def from_yaml(path: Path) -> list[Given]:
         hint = " (put quotes around a value that starts with *)" if "alias" in str(error) else ""
         problem = re.sub(r"""(found[^'"]*)(['"]).*\2""", r"\1…", error.problem or "")  # It may be a secret.
         raise UsageError(f"{path}{line}: not valid YAML: {problem}{hint}") from None
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError, RecursionError:
         raise UsageError(f"{path}: not a YAML text file") from None
     if root is None or root.value == "":
         return []

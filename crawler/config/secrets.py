@@ -38,12 +38,12 @@ class Secrets:
     def __bool__(self) -> bool:
         return bool(self.login or self.headers)
 
-    def with_login(self, login: str | None) -> "Secrets":
+    def with_login(self, login: str | None) -> Secrets:
         if login is not None and not _REFERENCE.search(login):
             login = _login(login)
         return Secrets(login, self.headers)
 
-    def with_header(self, name: str, value: str | None) -> "Secrets":
+    def with_header(self, name: str, value: str | None) -> Secrets:
         others = {other: its for other, its in self.headers.items() if other.lower() != name.lower()}
         if value is None:
             return Secrets(self.login, others)
@@ -52,7 +52,7 @@ class Secrets:
                 raise ValueError(f"this header cannot be set: {why}")
         return Secrets(self.login, others | {name: _header_value(value)})
 
-    def resolved(self, environment: Mapping[str, str]) -> "Secrets":
+    def resolved(self, environment: Mapping[str, str]) -> Secrets:
         values = [self.login or "", *self.headers.values()]
         if self.login and "authorization" in map(str.lower, self.headers):
             raise ValueError("give a login or an Authorization header, not both")

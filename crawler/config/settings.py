@@ -337,7 +337,7 @@ class Settings(_Section):
     def secret_variables(self) -> frozenset[str]:
         return frozenset(name for secrets in self.secrets.values() for name in secrets.variables)
 
-    def with_secrets(self, secrets: Mapping[str, Secrets]) -> "Settings":
+    def with_secrets(self, secrets: Mapping[str, Secrets]) -> Settings:
         """With these, and no others."""
         sites = {
             host: self.sites.get(host, Site()).model_copy(update={"secrets": secrets.get(host, Secrets())})
@@ -356,7 +356,7 @@ class Settings(_Section):
             sections[f"sites.{host}"] = {key: value for key, value in site.items() if value is not None}
         return {f"{name}.{key}": value for name, section in sections.items() for key, value in section.items()}
 
-    def differences(self, other: "Settings") -> dict[str, Any]:
+    def differences(self, other: Settings) -> dict[str, Any]:
         """A key that only `other` has is None."""
         ours, theirs = self.flat(), other.flat()
         return {key: ours.get(key) for key in ours | theirs if ours.get(key) != theirs.get(key)}

@@ -23,8 +23,8 @@ def choose(layout: Layout, shape: Shape, chances: Numbers) -> Kept:
         if box.tag in _WHOLE and kept_length[number] > 0.6 * length[number]:
             is_own = shape.ancestors[1][box.start : box.end] == number
             kept[box.start : box.end] |= is_own | (chances[box.start : box.end] > _DOUBTFUL)
-    for number in np.flatnonzero(shape.is_heading[:-1] & (chances[:-1] > _DOUBTFUL))[::-1]:
-        kept[number] |= kept[number + 1] and kept[:number].any()  # A section within the text keeps its heading.
+    for block in np.flatnonzero(shape.is_heading[:-1] & (chances[:-1] > _DOUBTFUL))[::-1]:
+        kept[block] |= kept[block + 1] and kept[:block].any()  # A section within the text keeps its heading.
     kept &= chances > 0
     *others, last = np.flatnonzero(kept)
     kept[last] = not (others and shape.is_heading[last])  # It heads something that was left out.

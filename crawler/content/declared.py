@@ -78,7 +78,7 @@ def _json_ld(tree: Document) -> Iterator[Node]:
     for script in tree.select('script[type="application/ld+json"]')[:_MAX_ITEMS]:
         try:
             data = json.loads(script.text, strict=False)  # Raw newlines in strings are common.
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             continue
         for top in _objects(data):
             yield top

@@ -51,7 +51,7 @@ class Hints(NamedTuple):
     is_article: bool
 
     @classmethod
-    def of(cls, tree: Document) -> "Hints":
+    def of(cls, tree: Document) -> Hints:
         def content(selector: str) -> str:
             found = tree.select_one(selector)
             return " ".join((found.attr("content") or found.text).lower().split()) if found else ""
@@ -235,7 +235,7 @@ def steps_to_common_box(shape: Shape, box: int) -> Indexes:
     for _ in range(levels):
         edges[shape.start[box]] += 1
         edges[shape.end[box]] -= 1
-        box = shape.parent[box]
+        box = int(shape.parent[box])
     return levels - np.cumsum(edges[:-1])
 
 

@@ -25,7 +25,7 @@ class Version(NamedTuple):
     own: frozenset[str]
     everything: frozenset[str]
 
-    def is_same(self, other: "Version") -> bool:
+    def is_same(self, other: Version) -> bool:
         """A block on the edge may be chosen in one version only, so each is looked for in all of the other."""
         return self.own <= other.everything and other.own <= self.everything
 

@@ -19,13 +19,13 @@ class Tasks:
         self.ended: asyncio.Future[None] = self._loop.create_future()
         self.failure: BaseException | None = None
 
-    def spawn(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = self._loop.create_task(work)
         self.running.add(task)
         task.add_done_callback(self._reap)
         return task
 
-    def _reap(self, task: "asyncio.Task[None]") -> None:
+    def _reap(self, task: asyncio.Task[None]) -> None:
         self.running.discard(task)
         if not task.cancelled() and (error := task.exception()):
             self.fail(error)
@@ -71,7 +71,7 @@ class Tasks:
         self.failure = self.failure or error
         self.end()
 
-    async def cancel(self, *others: "asyncio.Task[None]") -> None:
+    async def cancel(self, *others: asyncio.Task[None]) -> None:
         """Afterwards `failure` is final."""
         self._closed = True
         tasks = [*self.running, *others]

@@ -3,13 +3,10 @@
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 from crawler import extras
 from crawler.store.reading.listing import Bounds
 from crawler.store.reading.view import Shard, View, steps
-
-T = TypeVar("T")
 
 
 @dataclass(slots=True)
@@ -39,7 +36,7 @@ class Account:
     def begin(self, stage: str, total: int = 0) -> None:
         self.stage, self.done, self.total = stage, 0, total
 
-    def through(self, stage: str, items: Iterable[T], total: int) -> Iterator[T]:
+    def through[T](self, stage: str, items: Iterable[T], total: int) -> Iterator[T]:
         self.begin(stage, total)
         for item in items:
             yield item

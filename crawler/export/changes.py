@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from difflib import unified_diff
 from functools import partial
-from itertools import islice
+from itertools import batched, islice
 from typing import NamedTuple
 
 from crawler.export import articles
@@ -32,7 +32,7 @@ def changes(view: View, selection: Selection = EVERYTHING, account: Account | No
     found = _changes(view, selection, account or Account())
     read = partial(articles.read, Wanted(), frozenset())
     with Contents(view, prepare=articles.prepare) as contents:
-        while batch := list(islice(found, _AT_A_TIME)):
+        for batch in batched(found, _AT_A_TIME):
             versions = (version for _, pair in batch for version in pair)
             texts = dict(contents.read_each(lambda _: read, versions, Account()))
             for change, pair in batch:

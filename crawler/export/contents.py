@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import groupby
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self
 
 from crawler.config.settings import DEFAULTS
 from crawler.export import readings
@@ -41,10 +41,6 @@ class Located(NamedTuple):
     warc_length: int | None
 
 
-P = TypeVar("P", bound=StoredPage)
-T = TypeVar("T")
-
-
 class Contents:
     """Owns a pool of parsers. Keep one open for many pages: its children take a moment to start."""
 
@@ -65,7 +61,7 @@ class Contents:
     def __exit__(self, *error: object) -> None:
         self._pool.close()
 
-    def read(self, reader: Reader[T], pages: Iterable[P]) -> Iterator[tuple[P, T]]:
+    def read[P: StoredPage, T](self, reader: Reader[T], pages: Iterable[P]) -> Iterator[tuple[P, T]]:
         """Lazily, and in order. A page that cannot be read is left out, and goes into the account."""
         tasks = (
             [(page, self._task(reader, page, member)) for page, member in batch]
@@ -73,7 +69,7 @@ class Contents:
         )
         return self._run(tasks, self._account)
 
-    def read_each(
+    def read_each[P: StoredPage, T](
         self, reader_of: Callable[[P], Reader[T]], pages: Iterable[P], account: Account
     ) -> Iterator[tuple[P, T]]:
         """As `read`, with a reader for each page, more time, and no page blamed for its origin's others."""
@@ -87,7 +83,9 @@ class Contents:
         )
         return self._run(tasks, account)
 
-    def _run(self, batches: Iterable[list[tuple[P, Task]]], account: Account) -> Iterator[tuple[P, Any]]:
+    def _run[P: StoredPage](
+        self, batches: Iterable[list[tuple[P, Task]]], account: Account
+    ) -> Iterator[tuple[P, Any]]:
         for page, ending in self._pool.run(batches):
             if isinstance(ending, TaskFailed):
                 _log.warning("Amble failed on %s, which is a fault in Amble:\n%s", page.url, ending)
@@ -102,10 +100,10 @@ class Contents:
                 account.streamed += ending.streamed and getattr(page, "content_type", "") != "application/pdf"
                 yield page, ending.value
 
-    def _stored(self, pages: Iterable[P], account: Account) -> Iterator[list[tuple[P, bytes]]]:
+    def _stored[P: StoredPage](self, pages: Iterable[P], account: Account) -> Iterator[list[tuple[P, bytes]]]:
         return (list(self._members(batch, account)) for batch in _batches(pages))
 
-    def _members(self, pages: list[P], account: Account) -> Iterator[tuple[P, bytes]]:
+    def _members[P: StoredPage](self, pages: list[P], account: Account) -> Iterator[tuple[P, bytes]]:
         located = [(page, location) for page in pages if (location := location_of(page))]
         account.unreadable += len(pages) - len(located)
         for host, group in groupby(located, key=lambda each: urls.host_of(each[0].url)):
@@ -116,14 +114,14 @@ class Contents:
                 else:
                     yield page, member
 
-    def _task(self, reader: Reader[T], page: P, member: bytes) -> Task:
+    def _task[T](self, reader: Reader[T], page: StoredPage, member: bytes) -> Task:
         size = page.size or 0
         options = self._options._replace(max_size=size) if size > self._options.max_size else self._options
         function = partial(readings.read, reader, options, page.url)
         return Task(function, partial(bytes, member), size, urls.split(page.url)[0], 0.5 + size / 2e6)
 
 
-def _batches(pages: Iterable[P]) -> Iterator[list[P]]:
+def _batches[P: StoredPage](pages: Iterable[P]) -> Iterator[list[P]]:
     batch: list[P] = []
     size = 0
     for page in pages:

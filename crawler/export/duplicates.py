@@ -44,7 +44,7 @@ def _bands(signature: bytes) -> list[int]:
 
 def _likeness(signature: bytes, other: bytes) -> float:
     ours, theirs = memoryview(signature).cast("I"), memoryview(other).cast("I")
-    return int(sum(map(eq, ours, theirs))) / len(ours)
+    return int(sum(map(eq, ours, theirs, strict=True))) / len(ours)
 
 
 def _original(contenders: Sequence[Contender]) -> Contender:

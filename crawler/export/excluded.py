@@ -18,7 +18,7 @@ class Excluded:
         self._known: Cache[tuple[str, str | None], bool] = Cache(10_000)
 
     @classmethod
-    def of(cls, view: View) -> "Excluded":
+    def of(cls, view: View) -> Excluded:
         """A link or a waiting URL has no address, so the log must say which hosts lie in an excluded range."""
         excluded = cls(view.exclusions)
         if any("/" in name or domains.is_address(name) for name in excluded._names):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar, Unpack
+from typing import Any, BinaryIO, Unpack
 
 from crawler import disk
 from crawler.errors import UsageError
@@ -16,8 +16,6 @@ from crawler.extras import require
 from crawler.store.reading import totals
 from crawler.store.reading.selection import EVERYTHING, Selection
 from crawler.store.reading.view import View
-
-T = TypeVar("T")
 
 _WRITERS = {
     "jsonl": formats.jsonl,
@@ -102,7 +100,7 @@ def _format(what: str, format: str | None, path: str, markdown: bool) -> str:
     return format
 
 
-def _counted(rows: Iterable[T], account: Account) -> Iterator[T]:
+def _counted[T](rows: Iterable[T], account: Account) -> Iterator[T]:
     for row in rows:
         account.rows += 1
         yield row

@@ -28,7 +28,7 @@ def by_page(
     account: Account | None = None,
     *,
     excluded: Excluded | None = None,
-) -> Generator[tuple[PageRecord, list[readings.Found]], None, None]:
+) -> Generator[tuple[PageRecord, list[readings.Found]]]:
     """Each page with its `(target, anchor, nofollow)`. It reads little ahead: close it to stop early."""
     excluded = Excluded.of(view) if excluded is None else excluded
     read = pages(view, selection, account, outcomes=[Outcome.FETCHED, Outcome.NOINDEX], excluded=excluded)

@@ -41,7 +41,7 @@ class Package:
     def _write(self, path: str, pieces: Iterable[bytes]) -> dict[str, object]:
         info, hashed = ZipInfo(path, time.gmtime()[:6]), sha256()
         info.compress_type = ZIP_STORED if path.endswith(".gz") else ZIP_DEFLATED  # Those are read by offset.
-        info._compresslevel = _LEVEL  # type: ignore[attr-defined]  # Public only from Python 3.13.
+        info.compress_level = _LEVEL
         info.external_attr = 0o644 << 16
         # An entry's own header has a ZIP64 field, as its size is not yet known. ReplayWeb.page skips that only
         # if the directory has an extra field too, so each entry gets the one for a Unix time.

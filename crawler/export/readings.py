@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from enum import Enum
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from crawler.extract import decoding, documents, embeds, shells
 from crawler.extract.inflate import CodingError
@@ -13,7 +13,6 @@ from crawler.sandbox.tasks import Mode
 from crawler.store import records
 from crawler.store.records import Record
 
-T = TypeVar("T")
 Found = tuple[str, str, bool]  # A link's target, its anchor, and whether it is nofollow.
 _PLAIN = ("text/plain", "text/markdown")
 
@@ -23,17 +22,17 @@ class Lack(Enum):
     PDF_READER = "the library that reads PDFs is not installed"
 
 
-Reader = Callable[[Options, str, Record, bool], T | Lack]
+type Reader[T] = Callable[[Options, str, Record, bool], T | Lack]
 
 
 def prepare() -> None:
     """Unpickling this function imports the module, which is all that a new child needs."""
 
 
-def read(reader: Reader[T], options: Options, url: str, member: bytes, mode: Mode) -> T | Lack | None:
+def read[T](reader: Reader[T], options: Options, url: str, member: bytes, mode: Mode) -> T | Lack | None:
     try:
         return reader(options, url, records.decode(member), mode.streaming)
-    except (records.Damaged, CodingError):
+    except records.Damaged, CodingError:
         return None
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import batched
 from typing import NamedTuple
 
 from crawler.export import readings
@@ -88,7 +88,7 @@ def seeds(
         removed = listing.removed(view.shards[0])
         every = map(_End._make, store.ends())
         ends = (end for end in every if selection.covers(urls.host_of(end.seed)) and not excluded.url(end.seed))
-        while batch := list(islice(ends, 5000)):
+        for batch in batched(ends, 5000):
             answers = contents.read(readings.needs_rendering, (end for end in batch if end.may_be_shell))
             shells = {end.seed for end, is_shell in answers if is_shell}
             for end in batch:

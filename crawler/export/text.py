@@ -49,7 +49,7 @@ def text(
     selection: Selection = EVERYTHING,
     account: Account | None = None,
     **options: Unpack[TextOptions],
-) -> Generator[TextRecord, None, None]:
+) -> Generator[TextRecord]:
     """A bad option is refused at once. The first row comes only when every page has been read."""
     account = account or Account()
     fields = filters.fields(options.get("fields", {}), taken=TextRecord._fields)
@@ -94,7 +94,7 @@ def _chosen(
 
 def _rows(
     chosen: Iterable[tuple[PageRecord, Article]], account: Account, record: Any, unique: bool, distinct: bool
-) -> Generator[TextRecord, None, None]:
+) -> Generator[TextRecord]:
     with Spool() as spool:
         for page, article in chosen:
             spool.add(pickle.dumps((_cells(page, article), article.fields)), _traits(page, article))

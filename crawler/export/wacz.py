@@ -6,7 +6,7 @@ import pickle
 import time
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
-from itertools import islice
+from itertools import batched
 from typing import BinaryIO
 from zipfile import ZipFile
 
@@ -123,7 +123,7 @@ def _add_index(package: Package, lines: Iterator[bytes], count: int) -> None:
 
     def blocks() -> Iterator[bytes]:
         offset = 0
-        while batch := list(islice(lines, _BLOCK_LINES)):
+        for batch in batched(lines, _BLOCK_LINES):
             yield (block := gzip.compress(b"".join(batch)))
             place = {"offset": offset, "length": len(block), "digest": f"sha256:{sha256(block).hexdigest()}"}
             key, stamp, _ = batch[0].decode().split(" ", 2)

@@ -28,7 +28,7 @@ def of_versions(
     return fingerprint, fingerprint if version and earlier and version.is_same(earlier) else _of(earlier, *old)
 
 
-def _version(data: bytes, job: Job) -> "Version | None":
+def _version(data: bytes, job: Job) -> Version | None:
     from crawler.content import tree, versions
 
     return None if (html := _html(data, job)) is None else versions.of(tree.of(html), job.url)
@@ -39,7 +39,7 @@ def _html(data: bytes, job: Job) -> bytes | None:
     return decoding.as_html(data, job.content_type, job.url)[1] if is_html else None
 
 
-def _of(version: "Version | None", data: bytes, job: Job) -> bytes:
+def _of(version: Version | None, data: bytes, job: Job) -> bytes:
     if version is not None:
         data = "\n".join(sorted(version.own)).encode(errors="replace")
     elif (html := _html(data, job)) is not None:  # No tree can hold it.

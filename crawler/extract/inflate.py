@@ -1,17 +1,12 @@
 """Content codings, undone piece by piece so that a bomb costs no more than the cap."""
 
-import sys
 from collections.abc import Callable, Iterator
+from compression import zstd
 from functools import partial
 from typing import NamedTuple
 
 import brotli
 from isal import isal_zlib
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 GZIP_MAGIC = b"\x1f\x8b"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"

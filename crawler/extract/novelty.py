@@ -35,7 +35,7 @@ class Text(NamedTuple):
     markup: Markup | None = None
 
     @classmethod
-    def of(cls, markup: Markup, tree: LexborHTMLParser, url: str) -> "Text":
+    def of(cls, markup: Markup, tree: LexborHTMLParser, url: str) -> Text:
         """The tree loses its links and scripts for it."""
         boxes = list(_teasers(tree, url))
         teasers = "\n".join(box.text(separator="\n", skip_empty=True) for box in boxes)

@@ -43,10 +43,10 @@ class Job(NamedTuple):
     depth: int = 0  # Given only near a limit on depth. A link is then reported again at each new depth.
     wants_novelty: bool = False
     compare: bool = False  # Its content fingerprint is wanted.
-    earlier: "tuple[Job, bytes] | None" = None  # And so is that of this earlier version and its body.
+    earlier: tuple[Job, bytes] | None = None  # And so is that of this earlier version and its body.
 
     @classmethod
-    def of(cls, url: str, response: Response, reading: ParsePlan = AS_PAGE) -> "Job":
+    def of(cls, url: str, response: Response, reading: ParsePlan = AS_PAGE) -> Job:
         header = response.header
         return cls(
             url,

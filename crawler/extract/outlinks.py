@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import batched, chain, islice
 
 from crawler.extract.markup import Markup
 from crawler.extract.options import Options
@@ -73,8 +73,8 @@ def next_pages(page: Page, markup: Markup) -> list[str]:
 
 def with_anchors(links: Iterable[tuple[str, str, bool]], about: Outlinks) -> Iterator[Outlinks]:
     """Those of a page's links that may be followed, each once for each anchor that it has."""
-    followed = iter(dict.fromkeys((url, anchor) for url, anchor, nofollow in links if not nofollow))
-    while batch := list(islice(followed, _BATCH)):
+    followed = dict.fromkeys((url, anchor) for url, anchor, nofollow in links if not nofollow)
+    for batch in batched(followed, _BATCH):
         its_urls, anchors = zip(*batch, strict=True)
         yield about._replace(urls="\n".join(its_urls), anchors="\n".join(anchors))
 
@@ -101,8 +101,8 @@ def batches(
     source: Source = Source.PAGE,
 ) -> Iterator[Outlinks]:
     """Small enough to be queued without holding up the event loop."""
-    found, dates = iter(found), iter(dates)
-    while batch := list(islice(found, _BATCH)):
+    dates = iter(dates)
+    for batch in batched(found, _BATCH):
         its_dates = [" ".join(date.split()) if date else "" for date in islice(dates, _BATCH)]
         yield Outlinks(
             "\n".join(batch),

@@ -144,7 +144,7 @@ def _xml_entries(pieces: Iterable[bytes], entries: _Entries) -> Iterator[tuple[s
     yield from entries.found
 
 
-def _text_entries(pieces: Iterable[bytes], capped: "_Capped") -> Iterator[tuple[str, None]]:
+def _text_entries(pieces: Iterable[bytes], capped: _Capped) -> Iterator[tuple[str, None]]:
     for piece in _whole((piece.replace(b"\r", b"\n") for piece in pieces), b"\n"):
         if piece.endswith(b"\n") or not capped.cut:  # Half a URL is another URL.
             for line in _URL_LINE.findall(piece):

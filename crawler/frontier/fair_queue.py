@@ -1,12 +1,9 @@
 """A queue that is fair between sites."""
 
 from collections import OrderedDict, deque
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 
-class FairQueue(Generic[T]):
+class FairQueue[T]:
     """Owns the items that wait.
 
     Sites alternate, so one with a thousand hosts is served as often as one with a single host.

@@ -25,7 +25,7 @@ class HostInfo:
     epoch: int = 0  # Of its slot, when `reach` was worked out.
 
     @classmethod
-    def of(cls, host: str) -> "HostInfo":
+    def of(cls, host: str) -> HostInfo:
         domain = domains.registered(host)
         return cls(host, domain, domains.slot_of(domain))
 

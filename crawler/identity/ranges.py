@@ -65,7 +65,7 @@ def _prefixes(text: str, name: str) -> list[str]:
         return [str(entry.get("ipv4Prefix") or entry["ipv6Prefix"]) for entry in json.loads(text)["prefixes"]]
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{name}: not valid JSON: {error}") from None
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         raise UsageError(f'{name}: expected "prefixes", each with "ipv4Prefix" or "ipv6Prefix"') from None
 
 

@@ -23,7 +23,7 @@ class Signs(NamedTuple):
     heartbeat: Heartbeat | None  # Since then.
 
     @classmethod
-    def of(cls, shard: Shard) -> "Signs":
+    def of(cls, shard: Shard) -> Signs:
         opened, heartbeat = meta(shard, "opened", 0), meta(shard, "heartbeat")
         ahead = skew(shard)
         return cls(

@@ -23,13 +23,13 @@ class Certificate(NamedTuple):
     issuer_urls: Sequence[str]
 
     @classmethod
-    def of(cls, der: bytes, fields: dict[str, Any]) -> "Certificate":
+    def of(cls, der: bytes, fields: dict[str, Any]) -> Certificate:
         return cls(der, fields.get("subject"), fields.get("issuer"), fields.get("caIssuers", ()))
 
 
 def chain_of(connection: ssl.SSLObject, *, verified: bool) -> list[Certificate]:
     """The chain that the server sent, or the one that OpenSSL built from it up to a trust anchor."""
-    inner = vars(connection)["_sslobj"]  # Python 3.13 makes these methods public, but without the fields.
+    inner = vars(connection)["_sslobj"]  # The public methods give no fields.
     found = inner.get_verified_chain() if verified else inner.get_unverified_chain()
     return [
         Certificate.of(ssl.PEM_cert_to_DER_cert(each.public_bytes()), each.get_info()) for each in found or ()

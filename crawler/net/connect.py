@@ -8,7 +8,7 @@ import socket
 import ssl
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from crawler.model import Failure, Outcome, Unreached
 from crawler.net.proxy import Proxy
@@ -16,9 +16,6 @@ from crawler.net.tls import Tls
 
 _SPARE_FILES = 100
 _REFUSALS = (errno.ECONNREFUSED, errno.ECONNRESET)
-
-
-P = TypeVar("P", bound=asyncio.Protocol)
 
 
 class Endpoint(NamedTuple):
@@ -40,12 +37,14 @@ def socket_allowance(wanted: int) -> int:
     limit = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
     try:
         resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
-    except (ValueError, OSError):  # Some systems have a ceiling below the one that they report.
+    except ValueError, OSError:  # Some systems have a ceiling below the one that they report.
         limit = soft
     return max(1, (limit - _SPARE_FILES) // 3)
 
 
-async def connect(tls: Tls, proxy: Proxy | None, endpoint: Endpoint, make_protocol: Callable[[], P]) -> P:
+async def connect[P: asyncio.Protocol](
+    tls: Tls, proxy: Proxy | None, endpoint: Endpoint, make_protocol: Callable[[], P]
+) -> P:
     """Raises Unreached."""
     address, port, host, is_secure = endpoint
     context = tls.context(host) if is_secure else None

@@ -92,7 +92,7 @@ class Outages:
         recently = clock.now() - _PROOF_LIFE
         return self._connected > recently or self._answered > (started if known else recently)
 
-    def _probe(self, canary: Canary, by_name: bool) -> "asyncio.Task[bool]":
+    def _probe(self, canary: Canary, by_name: bool) -> asyncio.Task[bool]:
         """Failures come in floods, so they share a probe."""
         now = clock.now()
         self._probes = {

@@ -16,7 +16,6 @@ from crawler.net.certificates import Certificate
 from crawler.net.tls_layer import TlsLayer
 
 _SESSIONS = 8000  # Each holds its server's parsed certificate.
-_LEGACY_SERVER_CONNECT = 0x4  # `ssl` names it from Python 3.12 on.
 _ISSUER_UNKNOWN = (2, 20, 21)  # OpenSSL's X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT and its kin.
 # Python's own list leaves out the older suites, which are all that some servers have.
 _ALL_CIPHERS = "DEFAULT:!aNULL:!eNULL:!3DES"
@@ -73,11 +72,11 @@ def _own_context(offer: Offer, authorities: str) -> _Context:
 def _offering(made: _Context, offer: Offer) -> _Context:
     made.set_alpn_protocols(["http/1.1"])
     if offer is Offer.CHEAPEST:
-        with suppress(ssl.SSLError, ValueError):  # Older Pythons cannot name it, and offer the whole list.
+        with suppress(ssl.SSLError, ValueError):  # OpenSSL 1.1.1 cannot name it, and offers its whole list.
             made.set_ecdh_curve("X25519")
     else:
         made.set_ciphers(_ALL_CIPHERS + ":!kDHE" if offer is Offer.WITHOUT_DHE else _ALL_CIPHERS)
-        made.options |= _LEGACY_SERVER_CONNECT
+        made.options |= ssl.OP_LEGACY_SERVER_CONNECT
     return made
 
 

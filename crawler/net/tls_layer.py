@@ -72,7 +72,7 @@ class TlsLayer(asyncio.Protocol, asyncio.Transport):
     def set_protocol(self, protocol: asyncio.BaseProtocol) -> None:
         self._above = cast(asyncio.Protocol, protocol)
 
-    def write(self, data: "bytes | bytearray | memoryview") -> None:
+    def write(self, data: bytes | bytearray | memoryview) -> None:
         self._unsent += data
         self._send()
         if self._incoming.pending:  # It came with the end of the handshake, when nobody was listening yet.

@@ -9,8 +9,8 @@ from crawler.cache import BUSY_HOSTS
 
 _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
-# Ranges that some of the Pythons we support still call global, and Azure's metadata address.
-_SPECIAL = tuple(map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "168.63.129.16/32", "3fff::/20")))
+# Ranges that `ipaddress` calls global, in whole or in part, and Azure's metadata address.
+_SPECIAL = tuple(map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "168.63.129.16/32")))
 _INTERNAL = tuple(
     ip_network(network)
     for networks in (

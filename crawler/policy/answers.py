@@ -113,7 +113,7 @@ def _date(value: str) -> float | None:
     try:
         parts = parsedate_tz(value)
         return float(mktime_tz((*parts[:9], parts[9] or 0))) if parts else None
-    except (ValueError, OverflowError, IndexError):
+    except ValueError, OverflowError, IndexError:
         return None
 
 

@@ -57,8 +57,8 @@ def learn(habit: Habit, elapsed: float, size: int, *, changed: bool, hub: bool =
     download = _DOWNLOAD_COST * min(max(size / _USUAL_SIZE, 1 / 4), 4)
 
     def worth(interval: float) -> float:
-        cost = _REQUEST_COST * sum(weights) + download * sum(map(mul, weights, _CHANGED[interval]))
-        return float(sum(map(mul, weights, _FRESH[interval])) - cost * DAY / interval)
+        cost = _REQUEST_COST * sum(weights) + download * sum(map(mul, weights, _CHANGED[interval], strict=True))
+        return float(sum(map(mul, weights, _FRESH[interval], strict=True)) - cost * DAY / interval)
 
     # A visit made early earns no longer wait than the one that it cut short.
     longest = min(max(habit.interval, _STEP * elapsed), LONGEST_FOR_HUBS if hub else LONGEST)

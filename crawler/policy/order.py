@@ -21,7 +21,7 @@ class Rotation(NamedTuple):
     visits: int = 0
     since_sitemap: int = 0
 
-    def after(self, visit: Visit) -> "Rotation":
+    def after(self, visit: Visit) -> Rotation:
         if visit.band <= Band.REQUISITE:
             return self
         return Rotation(self.visits + 1, 0 if visit.band >= Band.SITEMAP_REVISIT else self.since_sitemap + 1)

@@ -14,7 +14,7 @@ class Pattern(NamedTuple):
     anchored: bool
 
     @classmethod
-    def parse(cls, text: str) -> "Pattern":
+    def parse(cls, text: str) -> Pattern:
         head, *pieces = map(respell, text.removesuffix("$").split("*"))
         return cls(head, (*filter(None, pieces[:-1]), *pieces[-1:]), text.endswith("$"))
 

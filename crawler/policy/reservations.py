@@ -96,7 +96,7 @@ def tdmrep_rules(file: bytes) -> list[tuple[Pattern, bool]]:
     """Each rule's location, and whether it is reserved. There are none in a file that is something else."""
     try:
         rules = json.loads(file)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return []
     found = []
     for rule in rules if isinstance(rules, list) else [rules]:

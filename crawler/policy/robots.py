@@ -91,7 +91,7 @@ class Rules:
         first = min(matches, key=lambda match: match.line or 0)
         return first if first_match and matches[0].allowed and not first.allowed else matches[0]
 
-    def says_the_same(self, other: "Rules") -> bool:
+    def says_the_same(self, other: Rules) -> bool:
         return self._in_file_order() == other._in_file_order() and self.delay == other.delay
 
     def _in_file_order(self) -> list[tuple[int, str]]:

@@ -24,7 +24,7 @@ class Root(NamedTuple):
     own: bool  # The operator wrote it down.
     is_removed: bool = False  # Its seed has been taken out of the crawl.
 
-    def under(self, mode: str) -> "Root":
+    def under(self, mode: str) -> Root:
         """Only what matters in this mode, so that a site's many seeds come to a few roots."""
         return self if self.confined or mode == "prefix" else self._replace(prefix="")
 

@@ -71,14 +71,14 @@ class Browser:
         self._chromium: async_api.Browser | None = None
         self._changing = asyncio.Lock()
 
-    async def running(self) -> "async_api.Browser":
+    async def running(self) -> async_api.Browser:
         async with self._changing:
             if self._chromium is None or not self._chromium.is_connected():
                 await self.close()
                 self._chromium = await self._launch()
             return self._chromium
 
-    async def _launch(self) -> "async_api.Browser":
+    async def _launch(self) -> async_api.Browser:
         from playwright.async_api import Error, async_playwright
 
         logging.getLogger("asyncio").addFilter(_is_news)
@@ -102,7 +102,7 @@ class Browser:
                     break
         raise CrawlError(f"{path} does not start as a browser: {why.splitlines()[0]}")
 
-    async def discard(self, chromium: "async_api.Browser") -> None:
+    async def discard(self, chromium: async_api.Browser) -> None:
         """It no longer answers. Another tab may have found that out first."""
         async with self._changing:
             if chromium is self._chromium:

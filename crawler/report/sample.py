@@ -1,7 +1,7 @@
 """An even sample of the request log. In a small crawl it is the whole log."""
 
 import random
-from itertools import islice
+from itertools import batched
 from math import ceil
 from typing import NamedTuple
 
@@ -33,6 +33,6 @@ def take(view: View, most: int) -> Sample:
     requests: list[Request] = []
     for shard, last in zip(view.shards, lasts, strict=True):
         ids = (first + chance.randrange(one_in) for first in range(1, last + 1, one_in))
-        while batch := list(islice(ids, _STATEMENT)):
+        for batch in batched(ids, _STATEMENT):
             requests += map(Request._make, survey.requests(shard, batch))
     return Sample(requests, one_in)

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain, islice
+from itertools import batched, chain
 
 from crawler.config.layers import Given
 from crawler.config.settings import DEFAULTS, Settings, assignment
@@ -118,8 +118,8 @@ def _update(
 
 def _add_seeds(seeds: Iterable[Seed], setups: Sequence[Setup], settings: Settings, inherited: list[str]) -> int:
     """Count those that have been removed, and stay so."""
-    numbered, removed = enumerate(seeds), 0
-    while batch := list(islice(numbered, _BATCH)):
+    removed = 0
+    for batch in batched(enumerate(seeds), _BATCH):
         for setup, share in zip(setups, shares_of(batch, len(setups)), strict=True):
             if inherited and (stranger := setup.stranger(share)):
                 raise delays.ask_again(settings, inherited, f"{stranger} is a new site")

@@ -24,7 +24,7 @@ class Worker:
         settings: Settings,
         scoring: Scoring | None,
         shard: int,
-        peers: list["Worker"],
+        peers: list[Worker],
         log: Callable[[str], None],
     ) -> None:
         self._setup = (folder.path, settings, scoring, shard)

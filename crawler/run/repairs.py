@@ -14,7 +14,7 @@ def restore_manifest(folder: Folder) -> bool:
     with folder.errors():
         try:
             folder.read()
-        except (LostManifest, DamagedManifest):
+        except LostManifest, DamagedManifest:
             with folder.locked():
                 if (manifest := manifest_from_state(folder)) is None:
                     raise

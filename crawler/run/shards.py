@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
-from typing import Protocol, TypeVar, cast
+from typing import Protocol, cast
 
 from crawler.config import layers
 from crawler.config.settings import DEFAULTS
@@ -19,7 +19,6 @@ class Closable(Protocol):
     def close(self) -> None: ...
 
 
-T = TypeVar("T", bound=Closable)
 _KEPT_IN_STATE = ("amended", "stated", "login_hosts")  # Fields of the manifest.
 
 
@@ -39,7 +38,7 @@ def manifest_from_state(folder: Folder) -> Manifest | None:
 
 
 @contextmanager
-def at_each(
+def at_each[T: Closable](
     folder: Folder, manifest: Manifest, make: Callable[[Folder, Manifest, int], T], *, restartable: bool = False
 ) -> Iterator[list[T]]:
     """Only the methods of what `make` returns may be used, and only with plain values."""

@@ -53,7 +53,7 @@ class _Borrowing(Exclusions):
         self.wanted: asyncio.Queue[str] = asyncio.Queue()
         self.asked: set[str] = set()
 
-    def under(self, entries: Iterable[Entry]) -> "_Borrowing":
+    def under(self, entries: Iterable[Entry]) -> _Borrowing:
         """The same loans, with other entries."""
         gate = _Borrowing(entries)
         gate.wanted, gate.asked, gate.pauses = self.wanted, self.asked, self.pauses

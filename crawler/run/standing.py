@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from enum import StrEnum
 from functools import cache
-from itertools import chain, islice, pairwise
-from typing import Any, NamedTuple, TypeVar
+from itertools import batched, chain, pairwise
+from typing import Any, NamedTuple
 
 from crawler.config import layers, live, sites
 from crawler.config.layers import Given
@@ -30,7 +30,6 @@ _STEP = 5000  # Seeds in one amendment.
 _POLL = 0.05
 _PATIENCE = 10.0  # For a running crawl to take up one more amendment.
 _STOP_PATIENCE = 120.0
-T = TypeVar("T")
 
 
 class Effect(StrEnum):
@@ -156,10 +155,9 @@ def _new_settings(folder: Folder, manifest: Manifest, given: Sequence[Given]) ->
     return settings, Amendment(settings=stated | settings.differences(before), live=now)
 
 
-def _batches(items: Iterable[T]) -> Iterator[tuple[list[T], bool]]:
+def _batches[T](items: Iterable[T]) -> Iterator[tuple[list[T], bool]]:
     """Each with whether it is the last."""
-    rest = iter(items)
-    batches = chain(iter(lambda: list(islice(rest, _STEP)), []), [[]])
+    batches = chain(map(list, batched(items, _STEP)), [[]])
     return ((batch, not following) for batch, following in pairwise(batches))
 
 

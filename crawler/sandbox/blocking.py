@@ -7,33 +7,28 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from typing import TypeVar
 
 from crawler.sandbox.pool import Done, Pool
 from crawler.sandbox.tasks import Exhausted, Task, TaskFailed
 from crawler.sandbox.worker import Plan
 
-K = TypeVar("K")
 Ending = Done | Exhausted | TaskFailed
 
 BATCH_BYTES = 4_000_000
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class BlockingPool:
     """Owns a pool, and the thread whose event loop runs it."""
 
     def __init__(self, prepare: Callable[[], object], memory: int | None) -> None:
-        self._ahead = 2 * _cores()
-        self._pool = Pool([Plan(prepare, memory, BATCH_BYTES)] * _cores())
+        cores = os.process_cpu_count() or 1
+        self._ahead = 2 * cores
+        self._pool = Pool([Plan(prepare, memory, BATCH_BYTES)] * cores)
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
 
-    def run(self, batches: Iterable[Sequence[tuple[K, Task]]]) -> Iterator[tuple[K, Ending]]:
+    def run[K](self, batches: Iterable[Sequence[tuple[K, Task]]]) -> Iterator[tuple[K, Ending]]:
         """How each task ended, in the order given. Only a few batches are taken ahead of the caller."""
         ahead: deque[Future[list[tuple[K, Ending]]]] = deque()
         for batch in batches:
@@ -43,10 +38,10 @@ class BlockingPool:
         while ahead:
             yield from ahead.popleft().result()
 
-    async def _run_batch(self, batch: Sequence[tuple[K, Task]]) -> list[tuple[K, Ending]]:
+    async def _run_batch[K](self, batch: Sequence[tuple[K, Task]]) -> list[tuple[K, Ending]]:
         return await asyncio.gather(*(self._run_one(key, task) for key, task in batch))
 
-    async def _run_one(self, key: K, task: Task) -> tuple[K, Ending]:
+    async def _run_one[K](self, key: K, task: Task) -> tuple[K, Ending]:
         try:
             return key, await self._pool.run(task)
         except (Exhausted, TaskFailed) as error:

@@ -33,7 +33,7 @@ def _run(function: Callable[[bytes, Mode], object], body: bytes, mode: Mode, sec
         return Reply(function(body, mode), time.process_time() - began)
     except TooLarge:
         return Reply(None, 0, too_large=True)
-    except (MemoryError, SelectolaxError):  # That is how the tree parser runs out of memory.
+    except MemoryError, SelectolaxError:  # That is how the tree parser runs out of memory.
         os._exit(1)  # The heap may be huge.
     except Exception:
         return Reply(None, 0, traceback=traceback.format_exc())

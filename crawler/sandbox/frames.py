@@ -14,7 +14,7 @@ def pack(message: object) -> bytes:
     return len(data).to_bytes(_HEADER) + data
 
 
-async def receive(reader: "asyncio.StreamReader") -> Any:
+async def receive(reader: asyncio.StreamReader) -> Any:
     """Raises EOFError when the other process has gone."""
     try:
         size = int.from_bytes(await reader.readexactly(_HEADER))

@@ -24,9 +24,7 @@ class Child:
         self._writer = writer
 
     @classmethod
-    async def start(
-        cls, module: str, stdout: int = subprocess.DEVNULL, hidden: Collection[str] = ()
-    ) -> "Child":
+    async def start(cls, module: str, stdout: int = subprocess.DEVNULL, hidden: Collection[str] = ()) -> Child:
         """`hidden` are environment variables that it is not given."""
         shown = {name: value for name, value in os.environ.items() if name not in hidden}
         ours, theirs = socket.socketpair()

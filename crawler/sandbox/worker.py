@@ -32,7 +32,7 @@ class _Waiting(NamedTuple):
     task: Task
     mode: Mode
     seconds: float
-    reply: "asyncio.Future[Reply]"
+    reply: asyncio.Future[Reply]
 
 
 class Worker:
@@ -49,7 +49,7 @@ class Worker:
         self._streams_until = 0.0
         self.load = 0  # Tasks that wait or are in hand.
 
-    def run(self, task: Task, mode: Mode, seconds: float) -> "asyncio.Future[Reply]":
+    def run(self, task: Task, mode: Mode, seconds: float) -> asyncio.Future[Reply]:
         """The future raises Exhausted if the task ends the child."""
         reply = asyncio.get_running_loop().create_future()
         self._waiting.append(_Waiting(task, mode, seconds, reply))

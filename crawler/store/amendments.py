@@ -47,7 +47,7 @@ def read(folder: Folder, number: int) -> Amendment | None:
         return found._replace(add=[Seed(*seed) for seed in found.add])
     except FileNotFoundError:
         return None
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise CrawlError(
             f"{_path(folder, number)} is damaged. Delete its folder, and make the last changes again."
         ) from None

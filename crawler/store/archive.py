@@ -115,7 +115,7 @@ class Archive:
         """The file in hand is no longer at its path. It is then to be finished, before it is taken further."""
         try:
             return self._file is not None and not os.path.samestat(os.fstat(self._file), self._path.stat())
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return True
 
     def _rescue(self) -> None:
@@ -220,6 +220,6 @@ def is_valid(path: Path) -> bool:
         with igzip.IGzipFile(path) as file:  # type: ignore[no-untyped-call]
             while file.read(_BUFFER):
                 pass
-    except (igzip.BadGzipFile, EOFError, isal_zlib.error):  # type: ignore[misc]
+    except igzip.BadGzipFile, EOFError, isal_zlib.error:  # type: ignore[misc]
         return False
     return True

@@ -58,7 +58,7 @@ def _records(file: BinaryIO) -> Iterator[tuple[int, int, str | None]]:
         try:
             fields = records.fields_of(head)
             is_one_record = length == len(head) + int(fields["Content-Length"]) + 2 * len(b"\r\n\r\n")
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             is_one_record = False
         if not is_one_record:  # Such as a file that has been compressed again, as a whole.
             raise records.Damaged

@@ -77,7 +77,7 @@ class Folder:
         """Those that a crawl has run on, whatever the manifest says."""
         return [path for path in sorted(self.path.glob("state/of-*/shard-*.sqlite")) if _has_run(path)]
 
-    def _lost_manifest(self) -> "LostManifest":
+    def _lost_manifest(self) -> LostManifest:
         return LostManifest(
             f"{self.path} holds a crawl whose crawl.json is missing: "
             + ("have `crawl check --repair` write it again" if self.used_databases() else "restore that")
@@ -90,11 +90,11 @@ class Folder:
             if stored["format"] > FORMAT:
                 raise CrawlError(f"{self.path} was written by a newer Amble (format {stored['format']})")
             return Manifest(**stored)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             if self.used_databases() and not self._manifest.exists():
                 raise self._lost_manifest() from None
             return None
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise DamagedManifest(
                 f"{self._manifest} is damaged, or is not Amble's. If it was, "
                 "`crawl check --repair` writes it again."

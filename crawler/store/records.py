@@ -85,7 +85,7 @@ def decode(member: bytes) -> Record:
             response = Response.parse(http)
             response.truncated = fields.get("WARC-Truncated")
         return Record(kind, fields["WARC-Record-ID"], fields["WARC-Target-URI"], response, block)
-    except (isal_zlib.error, ValueError, KeyError):  # type: ignore[misc]
+    except isal_zlib.error, ValueError, KeyError:  # type: ignore[misc]
         raise Damaged from None
 
 
@@ -95,7 +95,7 @@ def head_of(start: bytes) -> dict[str, str]:
         fields = fields_of(
             isal_zlib.decompressobj(_GZIP).decompress(start, LONGEST_HEAD).partition(b"\r\n\r\n")[0]
         )
-    except (isal_zlib.error, ValueError):  # type: ignore[misc]
+    except isal_zlib.error, ValueError:  # type: ignore[misc]
         raise Damaged from None
     if "WARC-Type" not in fields:
         raise Damaged

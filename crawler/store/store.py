@@ -54,7 +54,7 @@ class Store:
 
     @classmethod
     @contextmanager
-    def open(cls, folder: Folder, shard: int = 0, shards: int = 1) -> Iterator["Store"]:
+    def open(cls, folder: Folder, shard: int = 0, shards: int = 1) -> Iterator[Store]:
         """Whatever has not been committed on the way out is undone, in the state and in the archive."""
         path = folder.database(shard, shards)
         path.parent.mkdir(parents=True, exist_ok=True)

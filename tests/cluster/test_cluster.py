@@ -2,12 +2,20 @@ import shutil
 import socket
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 from tests.support import cluster
+from tests.support.lacking import lacking
 from tests.support.web import tree
+
+
+@pytest.fixture(autouse=True)
+def ray():
+    if find_spec("ray") is None:
+        lacking("Ray is not installed: it has no build for Python 3.15")
 
 
 def test_a_crawl_on_two_nodes_outlives_a_cut_link_and_killed_processes(tmp_path):

@@ -1,6 +1,5 @@
-"""What the rendering tests need installed. Without it they are skipped, except in CI."""
+"""What the rendering tests need installed."""
 
-import os
 from pathlib import Path
 
 import pytest
@@ -8,13 +7,10 @@ import pytest
 from crawler.config.settings import DEFAULTS
 from crawler.errors import UsageError
 from crawler.render import browser
+from tests.support.lacking import lacking
 from tests.support.web import Reply
 
 _BUILD = Path(__file__).parents[2] / "build"
-
-
-def _lacking(reason):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 @pytest.fixture
@@ -22,12 +18,12 @@ def chromium():
     try:
         return browser.find(DEFAULTS.render)
     except UsageError as error:
-        _lacking(str(error))
+        lacking(str(error))
 
 
 def _installed(path):
     if not (_BUILD / path).exists():
-        _lacking(f"build/{path} is not installed: run `make npm`")
+        lacking(f"build/{path} is not installed: run `make npm`")
     return (_BUILD / path).read_bytes()
 
 

@@ -65,7 +65,7 @@ class Distant:
         self._answering = report is not None
         return report
 
-    def _result(self, reply: "asyncio.Future[Any]") -> Any:
+    def _result(self, reply: asyncio.Future[Any]) -> Any:
         with suppress(Away), nodes.errors(self._node):
             return reply.result()
 
@@ -78,7 +78,7 @@ class Distant:
             self._log(f"{self._name} did not say that it had stopped. The same command does what it left.")
 
 
-def _future(answer: Any) -> "asyncio.Future[Any]":
+def _future(answer: Any) -> asyncio.Future[Any]:
     future: asyncio.Future[Any] = asyncio.wrap_future(answer.future())
     future.add_done_callback(lambda done: done.cancelled() or done.exception())  # It may never be looked at.
     return future

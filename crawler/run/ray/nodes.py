@@ -8,15 +8,17 @@ import logging
 import os
 import signal
 import socket
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from contextlib import contextmanager
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 from crawler import __version__
-from crawler.errors import Away, CrawlError
+from crawler.errors import Away, CrawlError, UsageError
 from crawler.extras import require
 from crawler.store.folder import Folder
 
@@ -26,6 +28,8 @@ _JOINING = 20.0  # How long a new crawl waits for a core for each shard, before 
 
 def connect(address: str) -> Any:
     """The `ray` module, attached to the cluster. A program that has attached to one already keeps that."""
+    if sys.version_info >= (3, 15) and find_spec("ray") is None:
+        raise UsageError("--cluster needs Ray, which has no build for Python 3.15 yet: install Amble on 3.14")
     require("ray", "--cluster")
     os.environ.setdefault("RAY_AUTH_MODE", "token")
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"

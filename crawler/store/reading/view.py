@@ -103,7 +103,7 @@ class View(NamedTuple):
     exclusions: Exclusions
     shards: Sequence[Shard]
 
-    def within_reach(self) -> tuple["View", list[str]]:
+    def within_reach(self) -> tuple[View, list[str]]:
         """Only the shards that answer, and the nodes of the rest. `shard_of` is no use on that view."""
         here, away = [], []
         for shard in self.shards:
