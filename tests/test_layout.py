@@ -1,5 +1,6 @@
 import ast
 import re
+from functools import cache
 from pathlib import Path
 
 from crawler import Crawl
@@ -9,13 +10,19 @@ ORDER = """cache clock errors extras spelling disk memory model config policy sa
            render engine run insight identity export report api cli""".split()
 
 
+@cache
+def _imports(path):
+    nodes = ast.walk(ast.parse(path.read_bytes()))
+    return [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
+
+
 def test_imports_point_one_way():
     upward = []
     for path in ROOT.rglob("*.py"):
         if path.parent == ROOT and path.stem.startswith("__"):
             continue
         above = ORDER[ORDER.index(path.relative_to(ROOT).parts[0].removesuffix(".py")) + 1 :]
-        for node in ast.walk(ast.parse(path.read_bytes())):
+        for node in _imports(path):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("crawler"):
                 parts = node.module.split(".")[1:2] or [name.name for name in node.names]
                 upward += [(path.name, part) for part in parts if part in above]
@@ -26,11 +33,10 @@ def _importers(module):
     """The files of the package that import a module, or anything in it."""
     found = set()
     for path in ROOT.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                if any(f"{prefix}{name.name}.".startswith(module + ".") for name in node.names):
-                    found.add(path.relative_to(ROOT).as_posix())
+        for node in _imports(path):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            if any(f"{prefix}{name.name}.".startswith(module + ".") for name in node.names):
+                found.add(path.relative_to(ROOT).as_posix())
     return found
 
 

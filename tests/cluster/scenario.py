@@ -34,10 +34,9 @@ def main(home, rounds=1):
         return [hit for hit in web.log if hit.client == f"10.77.0.{100 + machine.number}"]
 
     def endless(hit):
-        """It keeps the crawl going until the mishaps are over."""
-        return (
-            page(f"/{int(hit.target[1:] or 0) + 1}") if hit.target[1:].isdigit() or hit.target == "/" else None
-        )
+        """It keeps the crawl going until the mishaps are over, with a URL queued while another is fetched."""
+        number = hit.target[1:] or "0"
+        return page(f"/{int(number) + 1}", f"/{int(number) + 2}") if number.isdigit() else None
 
     began = time.monotonic()
     cluster.build_bridges()

@@ -7,7 +7,6 @@ from contextlib import aclosing, closing, suppress
 
 import pytest
 
-from crawler.config import live
 from crawler.config.settings import DEFAULTS
 from crawler.model import Fetch, Outcome
 from crawler.net.body import Body, Budget
@@ -19,7 +18,8 @@ UNFRAMED = b"HTTP/1.1 200 OK\r\n\r\nIt ends with the connection."
 
 @pytest.fixture(params=[ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3], ids=["1.2", "1.3"])
 async def fetch(request, web, tmp_path, monkeypatch):
-    async def fetch(port=web.secure_port, **how):
+    async def fetch(port=web.secure_port, connect_timeout=60, **how):
+        monkeypatch.setattr(fetcher, "_connect_timeout", connect_timeout)
         fetch = Fetch(f"https://a.test:{port}/", 0, address="127.0.0.1")
         with closing(Body(Budget(10**7, tmp_path))) as body:
             await fetcher.fetch(fetch, body, lambda response: 10**7, **how)
@@ -27,7 +27,7 @@ async def fetch(request, web, tmp_path, monkeypatch):
 
     web.tls.maximum_version = request.param
     monkeypatch.setenv("SSL_CERT_FILE", str(web.ca_file))
-    async with aclosing(Fetcher(live.changed(DEFAULTS, {"fetch.connect_timeout": 1}))) as fetcher:
+    async with aclosing(Fetcher(DEFAULTS)) as fetcher:
         fetcher.tls.offer_more("a.test")  # In TLS 1.2, the curve of the server's certificate must be on offer.
         yield fetch
 
@@ -126,6 +126,6 @@ async def test_a_handshake_that_gets_no_answer_leaves_no_connection_open(fetch):
 
     ended = asyncio.Event()
     async with await asyncio.start_server(listen, "127.0.0.1", 0) as server:
-        fetched, _ = await fetch(server.sockets[0].getsockname()[1])
+        fetched, _ = await fetch(server.sockets[0].getsockname()[1], connect_timeout=1)
         await asyncio.wait_for(ended.wait(), 10)
     assert (fetched.failure.outcome, fetched.failure.unreached) == (Outcome.TIMED_OUT, True)
