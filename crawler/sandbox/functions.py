@@ -3,8 +3,9 @@
 import io
 import marshal
 import sys
+from annotationlib import Format, ForwardRef, get_annotations
 from collections.abc import Callable
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 
@@ -17,6 +18,14 @@ def packed(function: Callable[..., object]) -> bytes:
             # cloudpickle drops the name of the code's file, without which a traceback shows no source.
             if isinstance(value, CodeType):
                 return marshal.loads, (marshal.dumps(value),)
+            # It also evaluates a function's annotations, which may name what only a type checker imports.
+            if isinstance(value, FunctionType):
+                try:
+                    return super().reducer_override(value)
+                except NameError:
+                    value.__annotations__ = get_annotations(value, format=Format.STRING)
+            if isinstance(value, ForwardRef):  # Such a name in a class would bring all of its module along.
+                return ForwardRef, (value.__forward_arg__,)
             return super().reducer_override(value)
 
     module = sys.modules.get(getattr(function, "__module__", ""))
