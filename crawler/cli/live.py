@@ -67,6 +67,8 @@ class _Narrator:
         if tally[Outcome.PARKED]:
             counts.append(f"{tally[Outcome.PARKED]:,} parked")
         counts.append(counted(progress.hosts, "active host"))
+        if progress.away:  # The counts may lack theirs.
+            counts.append(f"{counted(progress.away, 'worker')} yet to report")
         if rate >= 2:
             counts.append(f"{rate:,.0f} requests/s")
         seconds = int(progress.elapsed)

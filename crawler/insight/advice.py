@@ -19,8 +19,8 @@ def for_failure(host: str, detail: str | None, settings: Settings) -> str | None
         return f"{host} was not sent its login or headers, which never go by {why}: give an https:// seed."
     if logins.THOUGH_SENT in detail:
         return (
-            f"{host} was sent its login or headers, and did not let us in. If they are wrong or have expired, "
-            f"correct them under sites.{host}, and use `crawl retry`."
+            f"{host} was sent its login or headers, and still refused a request (`crawl export log` lists "
+            f"each). If they are wrong or have expired, correct them under sites.{host}, and use `crawl retry`."
         )
     if "HTTP 401" in detail:
         return f"{host} asks for a login. If you have one, give it as sites.{host}.login: user:password."
