@@ -94,7 +94,8 @@ def _activity(progress: Progress) -> str:
     elif (wait := progress.wait) and (seconds := wait.due - clock.now()) > 0.5:
         gap = f", {show_duration(wait.gap)}" if wait.gap else ""
         when = show_duration(round(seconds))
-        doing.append(f"Next request in {when}, to {clip(wait.host, 60)} ({clip(wait.why)}{gap}).")
+        which = "Another" if progress.in_flight else "Next"  # A busy host's next may come sooner.
+        doing.append(f"{which} request in {when}, to {clip(wait.host, 60)} ({clip(wait.why)}{gap}).")
     return " ".join(doing) or "Fetching."
 
 

@@ -1,6 +1,7 @@
 """What a child in the sandbox makes of a page's record."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from enum import Enum
 from itertools import chain
 from typing import NamedTuple
@@ -109,4 +110,9 @@ def searchable(options: Options, url: str, record: Record, streaming: bool) -> s
     if record.response is None:
         return Lack.BODY
     it = decoded(options, url, record)
+    if it.media_type == "application/pdf" and not streaming:  # One that cannot be read is still listed.
+        from crawler.content import pdf
+
+        with suppress(ImportError, pdf.Unreadable):
+            return pdf.read(record.inflated(options.max_size).data)[0]
     return visible_text(it.text) if it.is_html else it.text.decode(errors="replace")

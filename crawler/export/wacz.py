@@ -138,8 +138,9 @@ def _page_list(view: View, selection: Selection, captures: Captures, account: Ac
     yield _line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages", "hasText": True})
     account.begin("Reading pages")
     reading = Account()  # A record that is away or damaged has been counted already.
-    with Contents(view, reading) as contents:
-        for page, text in contents.read(readings.searchable, _pages(view, selection, captures, account)):
+    with Contents(view) as contents:
+        pages = _pages(view, selection, captures, account)
+        for page, text in contents.read_each(lambda _: readings.searchable, pages, reading):
             account.rows += 1
             about = {"id": str(account.rows), "url": page.url, "ts": warc.timestamp(page.started)}
             yield _line(about | {"title": page.title or page.url, "text": text})

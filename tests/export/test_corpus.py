@@ -1,5 +1,6 @@
 """The text export and `Crawl.extract`, through the command and from Python."""
 
+import json
 import os
 import random
 import sys
@@ -7,6 +8,7 @@ import threading
 import time
 from contextlib import closing
 from pathlib import Path
+from zipfile import ZipFile
 
 import pandas
 import pytest
@@ -192,6 +194,20 @@ def test_the_sample_of_a_site_does_not_depend_on_the_filters(corpus, monkeypatch
             assert {each.host: len(whole(each)) for each in ours} == {"a.test": 5, "b.test": 0}
             with learnt(view, selection(since=last.fetched_at[:22]), Account(), Numbering()) as part:
                 assert part(last) == whole(last)
+
+
+def test_a_wacz_lists_every_pdf_with_what_text_it_has(crawl, web):
+    files = {"/good.pdf": PDF, "/bad.pdf": b"%PDF-1.4\nnothing"}
+    web.sites["a.test"] = {target: Reply(body, type="application/pdf") for target, body in files.items()}
+    crawl.fast("--profile", "corpus", *(web.url("a.test", target) for target in files))
+    crawl("export", "wacz", "-o", "all.wacz")
+    with ZipFile(crawl.home / "all.wacz") as file:
+        listed = map(json.loads, file.read("pages/pages.jsonl").splitlines()[1:])
+    [good] = crawl.api.text()
+    assert good.text and {each["url"]: each["text"] for each in listed} == {
+        good.url: good.text,
+        web.url("a.test", "/bad.pdf"): "",
+    }
 
 
 def test_hostile_documents_cost_only_their_own_rows(crawl, web):
